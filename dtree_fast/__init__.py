@@ -1,0 +1,14 @@
+"""Exact, fast decision trees: CART, ID3 and C4.5."""
+
+from ._version import __version__
+from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from .tree import Tree
+
+__all__ = [
+    "C45Classifier",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ID3Classifier",
+    "Tree",
+    "__version__",
+]

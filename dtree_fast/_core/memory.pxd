@@ -1,0 +1,41 @@
+# Allocation without the GIL. Failure raises MemoryError.
+
+from libc.stdlib cimport free, realloc
+
+
+cdef struct Vector:
+    void* data
+    Py_ssize_t size
+    Py_ssize_t capacity
+
+
+cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
+    """Resize the block that `pointer` points to. On failure the old block stays valid."""
+    cdef void* block = realloc((<void**>pointer)[0], n_bytes + 1)
+    if block == NULL:
+        with gil:
+            raise MemoryError(f"Could not allocate {n_bytes:,} bytes.")
+    (<void**>pointer)[0] = block
+    return 0
+
+
+cdef inline void* reserve(Vector* vector, Py_ssize_t count, size_t item_size) except NULL nogil:
+    """Make room for `count` items in all, and return the first."""
+    if count >= vector.capacity:
+        count = max(count + 1, 2 * vector.capacity, 16)
+        reallocate(&vector.data, count * item_size)
+        vector.capacity = count
+    return vector.data
+
+
+cdef inline void* append(Vector* vector, Py_ssize_t count, size_t item_size) except NULL nogil:
+    """Add `count` uninitialised items, and return the first of them."""
+    cdef char* first = <char*>reserve(vector, vector.size + count, item_size)
+    vector.size += count
+    return first + (vector.size - count) * item_size
+
+
+cdef inline void release(Vector* vector) noexcept nogil:
+    free(vector.data)
+    vector.data = NULL
+    vector.size = vector.capacity = 0

@@ -1,0 +1,146 @@
+"""Encoded columns as the kernels see them, without a copy."""
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport uint32_t, uint64_t
+
+from .layout cimport address
+from .memory cimport release, reserve
+
+import numpy as np
+
+cdef object ndarray = np.ndarray, FLOAT32 = np.dtype("f4"), FLOAT64 = np.dtype("f8")
+
+
+cdef Py_ssize_t describe(array, int n_dimensions, Column* column) except? -1:
+    """Fill `column` from the first axis of a float array, and return the last axis's stride."""
+    cdef Py_buffer view
+    dtype = array.dtype
+    if (dtype != FLOAT64 and dtype != FLOAT32) or array.ndim != n_dimensions:
+        raise TypeError(f"A Table takes {n_dimensions}-D float32 or float64 arrays.")
+    if not array.flags.aligned:
+        raise TypeError("A Table takes aligned arrays.")
+    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    column[0] = Column(<const char*>view.buf, view.strides[0], view.itemsize == 8)
+    cdef Py_ssize_t last_stride = view.strides[n_dimensions - 1]
+    PyBuffer_Release(&view)
+    return last_stride
+
+
+cdef bint any_infinite(Column column, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint32_t found = 0
+    cdef uint64_t wide_found = 0
+    # Bit patterns, because these loops then vectorise.
+    if column.stride == 4 and not column.wide:
+        for i in range(count):
+            found |= (<const uint32_t*>column.data)[i] << 1 == 0xFF000000U
+    elif column.stride == 8 and column.wide:
+        for i in range(count):
+            wide_found |= (((<const uint64_t*>column.data)[i] << 1) ^ 0xFFE0000000000000ULL) >> 1 \
+                == 0
+    else:
+        for i in range(count):
+            found |= abs(read(&column, i)) > 1.7976931348623157e308
+    return found or wide_found
+
+
+cdef class Table:
+    """Float columns, with NaN for missing and level codes for categories.
+
+    `data` is a 2-D array, a list of equally long 1-D arrays, or a valid CSR or CSC matrix
+    in canonical format. Values are aligned, native float32 or float64, with any strides.
+    """
+
+    def __init__(self, data):
+        cdef Column* columns
+        cdef Py_ssize_t j
+        self.data = data
+        if isinstance(data, list):
+            self.cells.n_rows, self.cells.n_columns = len(data[0]), len(data)
+        else:
+            self.cells.n_rows, self.cells.n_columns = data.shape
+        if not isinstance(data, (list, ndarray)):
+            self.cells.storage = {"csr": BY_ROWS, "csc": BY_COLUMNS}[data.format]
+            self.index_arrays = starts, indices = (
+                np.ascontiguousarray(data.indptr, np.int64),
+                np.ascontiguousarray(data.indices, np.int32),
+            )
+            self.cells.starts = <const int64_t*>address(starts.view("u1"))
+            self.cells.indices = <const int32_t*>address(indices.view("u1"))
+            describe(data.data, 1, &self.cells.stored)
+            return
+        columns = <Column*>reserve(&self.columns, self.cells.n_columns, sizeof(Column))
+        self.cells.columns = columns
+        if isinstance(data, list):
+            for j in range(self.cells.n_columns):
+                describe(data[j], 1, &columns[j])
+                if len(data[j]) != self.cells.n_rows:
+                    raise ValueError("The columns of a Table must be equally long.")
+            return
+        self.cells.is_matrix = True
+        self.cells.column_stride = describe(data, 2, columns)
+        for j in range(1, self.cells.n_columns):
+            columns[j] = columns[0]
+            columns[j].data += j * self.cells.column_stride
+
+    def __dealloc__(self):
+        release(&self.columns)
+
+    def __reduce__(self):
+        return Table, (self.data,)
+
+    @property
+    def n_rows(self):
+        return self.cells.n_rows
+
+    @property
+    def n_columns(self):
+        return self.cells.n_columns
+
+    @property
+    def is_sparse(self):
+        return self.cells.storage != DENSE
+
+    def by_rows(self):
+        """The same table, as CSR if it is sparse."""
+        return Table(self.data.tocsr()) if self.cells.storage == BY_COLUMNS else self
+
+    def by_columns(self):
+        """The same table, as CSC if it is sparse."""
+        return Table(self.data.tocsc()) if self.cells.storage == BY_ROWS else self
+
+    def column(self, index):
+        """One column as a dense 1-D array."""
+        if self.cells.storage != DENSE:
+            return self.data[:, [index]].toarray().ravel()
+        return self.data[:, index] if self.cells.is_matrix else self.data[index]
+
+    def take(self, rows):
+        """A table of the rows that an index array or a slice selects."""
+        if isinstance(self.data, list):
+            return Table([column[rows] for column in self.data])
+        taken = self.data[rows]
+        if self.cells.storage != DENSE:
+            taken.sort_indices()
+        return Table(taken)
+
+    def has_infinity(self):
+        cdef const Cells* cells = &self.cells
+        cdef Column flat
+        cdef Py_ssize_t j
+        if cells.storage != DENSE:
+            return any_infinite(cells.stored, len(self.data.data))
+        flat = cells.columns[0]
+        flat.stride = 8 if flat.wide else 4
+        if cells.is_matrix and cells.column_stride == flat.stride:
+            for j in range(cells.n_rows):
+                if cells.columns[0].stride == flat.stride * cells.n_columns:
+                    return any_infinite(flat, cells.n_rows * cells.n_columns)
+                if any_infinite(flat, cells.n_columns):
+                    return True
+                flat.data += cells.columns[0].stride
+            return False
+        for j in range(cells.n_columns):
+            if any_infinite(cells.columns[j], cells.n_rows):
+                return True
+        return False

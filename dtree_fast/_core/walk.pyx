@@ -1,0 +1,131 @@
+"""Sweeps over the nodes of a valid tree."""
+
+from libc.stdint cimport int32_t
+
+from .layout cimport PASS, Branch, Node, Records, Split, Value, address, records_of
+
+import numpy as np
+
+
+def depths(tree):
+    cdef Records records = records_of(tree)
+    cdef const Node* node
+    cdef Py_ssize_t index, child
+    result = np.zeros(records.n_nodes, np.intp)
+    cdef Py_ssize_t[::1] depth = result
+    for index in range(records.n_nodes):
+        node = &records.nodes[index]
+        for child in range(node.first_child, node.first_child + node.n_children):
+            depth[child] = depth[index] + 1
+    return result
+
+
+def sum_over_leaves(tree, amounts):
+    cdef Records records = records_of(tree)
+    cdef const Node* node
+    cdef Py_ssize_t index, child
+    result = np.array(amounts, np.float64).reshape(records.n_nodes)
+    cdef double[::1] total = result
+    for index in reversed(range(records.n_nodes)):
+        node = &records.nodes[index]
+        if node.n_children:
+            total[index] = 0
+        for child in range(node.first_child, node.first_child + node.n_children):
+            total[index] += total[child]
+    return result
+
+
+def heaviest_slots(tree, int32_t first_slot, int32_t end_slot):
+    """For each node, the first slot in the range with the largest share, and all others' amount.
+
+    The others are summed, not subtracted, so that light classes are not lost beside a heavy one.
+    """
+    cdef Records records = records_of(tree)
+    cdef const Node* node
+    cdef Value value
+    cdef Py_ssize_t index, at
+    cdef double most
+    slots, rest = np.zeros(records.n_nodes, np.intp), np.zeros(records.n_nodes)
+    cdef Py_ssize_t[::1] heaviest = slots
+    cdef double[::1] others = rest
+    for index in range(records.n_nodes):
+        node = &records.nodes[index]
+        most = 0
+        for at in range(node.first_value, node.first_value + node.n_values):
+            value = records.values[at]
+            if first_slot <= value.slot < end_slot:
+                others[index] += min(most, value.amount)
+                if value.amount / node.weight > most / node.weight:
+                    most, heaviest[index] = value.amount, value.slot - first_slot
+    return slots, rest
+
+
+def shares(tree, const Py_ssize_t[::1] wanted, Py_ssize_t n_slots):
+    """The amounts of the wanted nodes over their weights, as dense rows."""
+    cdef Records records = records_of(tree)
+    cdef const Node* node
+    cdef Py_ssize_t row, at
+    result = np.zeros((wanted.shape[0], n_slots))
+    cdef double[:, ::1] share = result
+    for row in range(wanted.shape[0]):
+        if not 0 <= wanted[row] < records.n_nodes:
+            raise IndexError(f"The tree has no node {wanted[row]}.")
+        node = &records.nodes[wanted[row]]
+        for at in range(node.first_value, node.first_value + node.n_values):
+            share[row, records.values[at].slot] = records.values[at].amount / node.weight
+    return result
+
+
+def renumber(tree, const unsigned char[::1] is_cut):
+    """Copy what the root reaches into standard order, making leaves of the nodes that are cut.
+
+    Children may lie anywhere in the input, if siblings are adjacent. Returns the four record
+    arrays and each new node's old index.
+    """
+    cdef Records old = records_of(tree)
+    if is_cut.shape[0] != old.n_nodes:
+        raise ValueError(f"The mask has {is_cut.shape[0]} entries for {old.n_nodes} nodes.")
+    arrays = [np.empty_like(a) for a in (tree.nodes, tree.splits, tree.branches, tree.values)]
+    origins = np.zeros(old.n_nodes, np.intp)
+    cdef Py_ssize_t[::1] origin = origins
+    cdef int32_t[::1] waiting = np.zeros(old.n_nodes, np.int32)
+    cdef Node* nodes = <Node*>address(arrays[0].view("u1"))
+    cdef Split* splits = <Split*>address(arrays[1].view("u1"))
+    cdef Branch* branches = <Branch*>address(arrays[2].view("u1"))
+    cdef Value* values = <Value*>address(arrays[3].view("u1"))
+    cdef Py_ssize_t n_nodes = 1, n_splits = 0, n_branches = 0, n_values = 0, n_waiting = 1
+    cdef Py_ssize_t index, at, rank
+    cdef Node* node
+    cdef Split* split
+    with nogil:
+        while n_waiting:
+            n_waiting -= 1
+            index = waiting[n_waiting]
+            node = &nodes[index]
+            node[0] = old.nodes[origin[index]]
+            for at in range(node.n_values):
+                values[n_values + at] = old.values[node.first_value + at]
+            node.first_value = n_values
+            n_values += node.n_values
+            if is_cut[origin[index]] or node.n_children == 0:
+                node.first_child = node.n_children = node.first_split = node.n_splits = 0
+                node.fallback = PASS
+                continue
+            for rank in range(node.n_splits):
+                split = &splits[n_splits + rank]
+                split[0] = old.splits[node.first_split + rank]
+                for at in range(split.n_branches):
+                    branches[n_branches + at] = old.branches[split.first_branch + at]
+                split.first_branch = n_branches if split.n_branches else 0
+                n_branches += split.n_branches
+            node.first_split = n_splits
+            n_splits += node.n_splits
+            for at in reversed(range(node.n_children)):
+                origin[n_nodes + at] = node.first_child + at
+                waiting[n_waiting] = n_nodes + at
+                n_waiting += 1
+            node.first_child = n_nodes
+            n_nodes += node.n_children
+    for array, size in zip(arrays, (n_nodes, n_splits, n_branches, n_values)):
+        array.resize(size, refcheck=False)
+    return arrays, origins[:n_nodes]

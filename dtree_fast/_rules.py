@@ -1,0 +1,39 @@
+"""The settings of the one grower. ID3, C4.5 and CART differ only in these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNLIMITED = 2**31 - 1
+
+
+@dataclass
+class Rules:
+    """How to grow a tree, with every share already turned into a count or a weight."""
+
+    criterion: str  # gini, entropy, squared_error, poisson or absolute_error
+    n_levels: NDArray[np.int32]  # Per column: the size of its vocabulary, or 0 if it is ordered.
+    n_classes: NDArray[np.intp]  # Per output. Ones in regression.
+    # How columns compete. "cart" takes the largest gain and gives ties to the widest gap. The
+    # others need a positive gain and give ties to the first column.
+    selection: Literal["cart", "gain", "gain_ratio", "c45"] = "cart"
+    nominal: str = "subset"  # subset, one_vs_rest or multiway
+    numeric: str = "binary"  # binary, random or intervals
+    missing: str = "learn"  # learn, surrogate, branch or blend
+    max_depth: int = UNLIMITED
+    max_leaves: int | None = None  # If given, growth is best first.
+    max_features: int = UNLIMITED
+    min_split_rows: int = 2
+    min_leaf_rows: int = 1
+    min_leaf_weight: float = 0.0
+    min_decrease: float = 0.0  # Of weight × impurity, summed over the node.
+    min_impurity: float = 0.0
+    min_score: float = 0.0  # ID3's ε.
+    min_branch_weight: float = 0.0  # C4.5's M, in rows.
+    rows_per_weight: float = 1.0
+    monotonic: NDArray[np.int8] | None = None
+    seed: int = 0

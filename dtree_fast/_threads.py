@@ -1,0 +1,50 @@
+"""Threads for one call. A pool that outlived the call would hang after `fork`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Self, TypeVar
+
+from joblib import effective_n_jobs
+
+from ._progress import Progress
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def count_threads(n_jobs: int | None) -> int:
+    return 1 if n_jobs is None else effective_n_jobs(n_jobs)
+
+
+class Team:
+    """Runs calls side by side, or inline with one thread. An error or Ctrl-C stops them all."""
+
+    def __init__(self, size: int, progress: Progress) -> None:
+        self.size = size
+        self._progress = progress
+        self._pool = ThreadPoolExecutor(size) if size > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        if self._pool is None:
+            return [function(item) for item in items]
+        futures = []
+        try:
+            for item in items:
+                futures.append(self._pool.submit(function, item))
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        except BaseException:
+            # The caller may free what the tasks use, so none may be running when it goes on.
+            self._progress.cancel()
+            self._pool.shutdown(cancel_futures=True)
+            raise
+        return [future.result() for future in futures]

@@ -1,0 +1,246 @@
+"""What all four estimators share: fitting, size limits and reading the fitted tree."""
+
+from __future__ import annotations
+
+from abc import ABCMeta, abstractmethod
+from math import ceil
+from numbers import Integral
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
+
+from .. import _parameters as allow
+from .._core.table import Table
+from .._data import encode_table, read_sample
+from .._growth import grow
+from .._progress import Progress
+from .._rules import UNLIMITED, Rules
+from .._sample import Sample
+from .._schema import Schema
+from ..tree import Tree
+
+
+class Totals(NamedTuple):
+    """The number and the weight of the training rows whose weight is positive."""
+
+    rows: int
+    weight: float
+
+    @classmethod
+    def of(cls, sample: Sample) -> Totals:
+        if sample.weights is None:
+            return cls(sample.table.n_rows, float(sample.table.n_rows))
+        return cls(int(np.count_nonzero(sample.weights)), float(sample.weights.sum()))
+
+
+def _row_count(limit: float, n_rows: int) -> int:
+    if isinstance(limit, Integral):
+        return min(int(limit), UNLIMITED)
+    # 0.07 * 100 is 7.000000000000001, and means 7.
+    return ceil(float(limit) * n_rows * (1 - 2.0**-50))
+
+
+class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
+    """The base of every dtree_fast estimator."""
+
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+
+    _constraints: ClassVar[allow.Constraints] = {
+        "max_depth": [allow.NONE, allow.whole_number(1)],
+        "min_samples_split": [allow.whole_number(2), allow.share("(]")],
+        "min_samples_leaf": [allow.whole_number(1), allow.share("()")],
+        "min_weight_fraction_leaf": [allow.number(0.0, 0.5, "[]")],
+        "max_leaf_nodes": [allow.NONE, allow.whole_number(2)],
+        "min_impurity_decrease": [allow.number()],
+        "categorical_features": [allow.one_of("auto", "all", "from_dtype"), allow.NONE, allow.LIST],
+        "n_jobs": [
+            allow.NONE,
+            allow.Allowed("an int other than 0", lambda v: isinstance(v, Integral) and v != 0),
+        ],
+        "verbose": [allow.NONE, allow.instance_of("a bool", Integral, np.bool_)],
+    }
+    _is_classifier: ClassVar[bool] = False
+
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    categorical_features: Any
+    pruning: Any
+    n_jobs: int | None
+    verbose: bool | None
+
+    tree_: Tree
+    schema_: Schema
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Grow the tree, and prune it if asked. A failed fit leaves the earlier model as it was.
+
+        Parameters
+        ----------
+        X : data frame, array, sparse matrix or list of rows, of shape (n_rows, n_features)
+            The table as it is, with any text, categories, dates and missing values.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Class labels or target values.
+        sample_weight : array-like of shape (n_rows,), optional
+            Non-negative weights. A row of weight zero is left out.
+        check_input : bool, default=True
+            Accepted as in scikit-learn. Input is always checked, which costs little.
+        groups : array-like of shape (n_rows,), optional
+            Group labels, for a pruner whose `cv` keeps groups together.
+
+        Returns
+        -------
+        self
+        """
+        allow.check_parameters(self, self._constraints)
+        schema, sample = read_sample(
+            X, y, sample_weight, self.categorical_features, classify=self._is_classifier
+        )
+        sample = self._weigh(sample, schema)
+        with Progress(self.verbose) as progress:
+            tree, findings = self._grow_and_prune(sample, schema, groups, progress)
+        return self._adopt(schema, tree, findings)
+
+    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
+        """The sample with any weights that parameters add."""
+        return sample
+
+    def _grow_and_prune(
+        self, sample: Sample, schema: Schema, groups: ArrayLike | None, progress: Progress
+    ) -> tuple[Tree, dict[str, Any]]:
+        """The final tree, and any further fitted attributes."""
+        return self._grow(sample, schema, self.n_jobs, progress), {}
+
+    def _grow(self, sample: Sample, schema: Schema, n_jobs: int | None, progress: Progress) -> Tree:
+        """An unpruned tree. This changes nothing, so folds can call it side by side."""
+        return self._tidy(grow(sample, self._rules(schema, Totals.of(sample)), n_jobs, progress))
+
+    def _tidy(self, tree: Tree) -> Tree:
+        """What the algorithm does to every grown tree, pruned or not."""
+        return tree
+
+    @abstractmethod
+    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+        """The grower's settings for this estimator and these rows."""
+
+    def _limited_rules(self, criterion: str, schema: Schema, totals: Totals) -> Rules:
+        min_leaf_rows = _row_count(self.min_samples_leaf, totals.rows)
+        max_leaves = self.max_leaf_nodes
+        return Rules(
+            criterion,
+            schema.n_levels,
+            schema.n_classes,
+            max_depth=min(int(self.max_depth or UNLIMITED), UNLIMITED),
+            max_leaves=None if max_leaves is None else min(int(max_leaves), UNLIMITED),
+            min_split_rows=max(_row_count(self.min_samples_split, totals.rows), 2 * min_leaf_rows),
+            min_leaf_rows=min_leaf_rows,
+            min_leaf_weight=float(self.min_weight_fraction_leaf) * totals.weight,
+            min_decrease=float(self.min_impurity_decrease) * totals.weight,
+        )
+
+    def _adopt(self, schema: Schema, tree: Tree, findings: dict[str, Any]) -> Self:
+        """Replace every fitted attribute in one step, which Ctrl-C cannot split."""
+        kept = {k: v for k, v in vars(self).items() if not k.endswith("_") or k.startswith("_")}
+        self.__dict__ = kept | self._describe(schema) | findings | {"tree_": tree}
+        return self
+
+    def _describe(self, schema: Schema) -> dict[str, Any]:
+        """The fitted attributes that follow from the schema."""
+        is_nominal = schema.n_levels > 0
+        attributes = {
+            "schema_": schema,
+            "n_features_in_": len(is_nominal),
+            "n_outputs_": len(schema.n_classes),
+            "is_categorical_": is_nominal if is_nominal.any() else None,
+        }
+        if schema.feature_names is not None:
+            attributes["feature_names_in_"] = np.array(schema.feature_names, dtype=object)
+        return attributes
+
+    def _fitted_tree(self) -> Tree:
+        if "tree_" not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        return self.tree_
+
+    def _encode(self, X: Any) -> Table:
+        self._fitted_tree()
+        return encode_table(X, self.schema_, type(self).__name__)
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
+        """Find the node where each row ends.
+
+        That is a leaf, unless ID3 or C4.5 has no branch for the row's value. A row that C4.5
+        blends gets the leaf with its largest share.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes.
+        check_input : bool, default=True
+            Accepted as in scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Indices into the arrays of `tree_`.
+        """
+        return self._fitted_tree().apply(self._encode(X))
+
+    def decision_path(self, X: Any, check_input: bool = True) -> sparse.csr_matrix:
+        """Mark the nodes that each row passes.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes.
+        check_input : bool, default=True
+            Accepted as in scikit-learn.
+
+        Returns
+        -------
+        CSR matrix of shape (n_rows, n_nodes)
+        """
+        return self._fitted_tree().decision_path(self._encode(X))
+
+    def get_depth(self) -> int:
+        """Return the largest number of splits between the root and a leaf."""
+        return self._fitted_tree().max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return self._fitted_tree().n_leaves
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the fall in impurity. All zero for a single leaf."""
+        return self._fitted_tree().compute_feature_importances()

@@ -1,0 +1,160 @@
+"""What the three classifiers share: class weights, labels and probabilities."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
+
+from .. import _parameters as allow
+from .._sample import Sample
+from .._schema import Schema
+from ._prunable import PrunableEstimator
+
+
+def weights_of_classes(
+    class_weight: Any, classes: tuple[NDArray[Any], ...], counts: list[NDArray[Any]]
+) -> list[NDArray[np.float64]]:
+    """For each output, the weight of each class, given how many rows each has."""
+    if class_weight == "balanced":
+        return [rows.sum() / (len(rows) * np.maximum(rows, 1)) for rows in counts]
+    mappings = [class_weight] if isinstance(class_weight, dict) else class_weight
+    if len(mappings) != len(classes) or not all(isinstance(m, dict) for m in mappings):
+        raise ValueError(
+            f"class_weight needs one dict for each of the {len(classes)} outputs. "
+            f"Got {class_weight!r} instead."
+        )
+    return [_listed_weights(m, labels) for m, labels in zip(mappings, classes, strict=True)]
+
+
+def _listed_weights(mapping: dict[Any, float], classes: NDArray[Any]) -> NDArray[np.float64]:
+    labels = classes.tolist()
+    unweighted = [label for label in labels if label not in mapping]
+    # A fold may lack a listed class, so only a key beside an unlisted class suggests a typo.
+    if unweighted and (unknown := [key for key in mapping if key not in labels]):
+        raise ValueError(
+            f"The classes {unweighted} are not in class_weight, and its keys {unknown} are not in y."
+        )
+    weights = [mapping.get(label, 1.0) for label in labels]
+    if not all(map(allow.number().accepts, weights)):
+        raise ValueError(f"class_weight must hold finite, non-negative numbers. Got {mapping!r}.")
+    return np.array(weights, np.float64)
+
+
+class TreeClassifier(ClassifierMixin, PrunableEstimator):
+    """The base of the classifiers."""
+
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **PrunableEstimator._constraints,
+        "class_weight": [
+            allow.NONE,
+            allow.one_of("balanced"),
+            allow.instance_of("a dict or a list of dicts", dict, list),
+        ],
+    }
+    _is_classifier = True
+
+    class_weight: Any
+    classes_: Any
+
+    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
+        if self.class_weight is None:
+            return sample
+        assert schema.classes is not None
+        outputs = sample.targets.T
+        counts = [np.bincount(y, minlength=n) for y, n in zip(outputs, schema.n_classes, strict=True)]
+        weights = np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
+        by_class = weights_of_classes(self.class_weight, schema.classes, counts)
+        for y, class_weights in zip(outputs, by_class, strict=True):
+            weights = weights * class_weights[y]
+        if not 0 < weights.sum() < np.inf:
+            raise ValueError("With class_weight, the rows' weights are all zero or overflow.")
+        return replace(sample, weights=weights)
+
+    def _describe(self, schema: Schema) -> dict[str, Any]:
+        assert schema.classes is not None
+        is_single = len(schema.classes) == 1
+        return super()._describe(schema) | {
+            "classes_": schema.classes[0] if is_single else list(schema.classes),
+            "n_classes_": schema.n_classes[0] if is_single else schema.n_classes,
+        }
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """Predict each row's most probable class, the first in `classes_` on a tie.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes. Named columns are matched by name.
+        check_input : bool, default=True
+            Accepted as in scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        """
+        indices = self._fitted_tree().classify_rows(self._encode(X))
+        if indices.shape[1] == 1:
+            return self.classes_.take(indices[:, 0])
+        labels = [classes.take(i) for classes, i in zip(self.classes_, indices.T, strict=True)]
+        is_mixed = len({column.dtype.kind for column in labels}) > 1
+        return np.stack(labels, axis=1, dtype=object if is_mixed else None)
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Predict class probabilities: the classes' shares of the weight where each row ends.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes. Named columns are matched by name.
+        check_input : bool, default=True
+            Accepted as in scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list of them with several outputs
+            Columns follow `classes_`.
+        """
+        tree = self._fitted_tree()
+        shares = tree.answer_rows(self._encode(X))
+        return shares if tree.n_outputs == 1 else np.split(shares, tree.slot_starts[1:-1], axis=1)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Predict the natural logarithms of the class probabilities.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list of them with several outputs
+        """
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return [np.log(s) for s in shares] if isinstance(shares, list) else np.log(shares)
+
+
+class OneOutputClassifier(TreeClassifier):
+    """The base of ID3 and C4.5, which are defined for one target."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
+        if len(schema.n_classes) > 1:
+            raise ValueError(
+                f"{type(self).__name__} takes one target, but y has {len(schema.n_classes)} "
+                "columns. DecisionTreeClassifier takes several."
+            )
+        return super()._weigh(sample, schema)

@@ -1,0 +1,88 @@
+"""The parts of the estimators' docstrings that they share."""
+
+from inspect import cleandoc
+from string import Template
+from typing import TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+
+_SECTIONS = {
+    "cart": """
+        splitter : {"best", "random"}, default="best"
+            Try every split of a column, or one drawn at random.
+        max_features : int, float, {"sqrt", "log2"} or None, default=None
+            How many columns to draw at each node, or what share. More are drawn until one can
+            be split.
+        random_state : int, RandomState or None, default=None
+            Seeds `max_features` and the random splitter. Without those it has no effect.
+        ccp_alpha : float, default=0.0
+            Prune every subtree that lowers the weighted impurity by no more than this per leaf.
+        monotonic_cst : array-like of shape (n_features,), default=None
+            1 where the prediction may not fall as the column rises, -1 where it may not rise,
+            else 0. For two classes, this concerns the probability of the second.
+        categorical_split : {"subset", "one_vs_rest"}, default="subset"
+            Divide the levels into any two sets, or set one level against the others.
+        missing : {"learn", "surrogate"}, default="learn"
+            Send missing rows to the better side, or route them by up to five surrogate splits.
+        min_impurity : float, default=0.0
+            A node whose impurity is below this stays a leaf.
+    """,
+    "limits": """
+        max_depth : int, default=None
+            The most splits between the root and a leaf.
+        min_samples_split : int or float, default=2
+            The fewest rows that a node needs to be split. A float is a share of all rows.
+        min_samples_leaf : int or float, default=1
+            The fewest rows in a branch. A float is a share of all rows.
+        min_weight_fraction_leaf : float, default=0.0
+            The least share of the whole weight in a branch.
+        max_leaf_nodes : int, default=None
+            The most leaves. Nodes are then split in order of their fall in impurity.
+        min_impurity_decrease : float, default=0.0
+            The least fall in impurity, times the node's share of the weight, that a split needs.
+    """,
+    "class_weight": """
+        class_weight : dict, list of dicts or "balanced", default=None
+            Weights by class label, one dict per output. "balanced" gives each class a weight
+            inverse to its number of rows. They multiply `sample_weight`.
+    """,
+    "common": """
+        categorical_features : {"auto", "all", "from_dtype"}, None or list, default="auto"
+            The columns whose values are unordered levels. "auto" reads each column's kind from
+            its type. A list holds names, indices or a boolean mask.
+        pruning : str, pruner or None
+            A method of `dtree_fast.pruning`, or its name, to apply after growing.
+        n_jobs : int, default=None
+            The number of threads, as joblib counts them. It never changes the tree.
+        verbose : bool, default=None
+            Force the progress bar on or off. By default it appears after two seconds, on a
+            terminal or in a notebook.
+    """,
+    "classes": """
+        classes_ : ndarray, or a list of them with several outputs
+            The sorted class labels.
+        n_classes_ : int or ndarray
+            The number of classes of each output.
+    """,
+    "fitted": """
+        tree_ : Tree
+            The fitted tree.
+        schema_ : Schema
+            Each column's name, kind and levels.
+        feature_importances_ : ndarray of shape (n_features,)
+            Each column's share of the fall in impurity.
+        n_features_in_, n_outputs_ : int
+            The numbers of columns and of targets.
+        feature_names_in_ : ndarray of shape (n_features,)
+            The column names, if `X` had any.
+        is_categorical_ : ndarray of shape (n_features,), or None
+            Which columns are nominal, or None if none is.
+    """,
+}
+
+
+def documented(estimator: _Class) -> _Class:
+    """Fill the `$section` lines of a class's docstring."""
+    sections = {name: cleandoc(text).rstrip() for name, text in _SECTIONS.items()}
+    estimator.__doc__ = Template(cleandoc(estimator.__doc__ or "")).substitute(sections)
+    return estimator

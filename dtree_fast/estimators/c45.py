@@ -1,0 +1,83 @@
+"""Quinlan's C4.5, release 8."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from .. import _parameters as allow
+from .._rules import Rules
+from .._sample import rows_per_weight
+from .._schema import Schema
+from ..tree import Tree
+from ._base import Totals
+from ._classifier import OneOutputClassifier
+from ._docs import documented
+
+# A subtree must misclassify this many rows fewer than a leaf would, or it is collapsed.
+_COLLAPSE_MARGIN = 1e-3
+
+
+@documented
+class C45Classifier(OneOutputClassifier):
+    """Quinlan's C4.5, which grows the same trees as Weka's J48.
+
+    It takes the best gain ratio among columns of at least average gain, sends a row with a
+    missing value down every branch in fractions, and by default prunes by estimated errors.
+
+    Parameters
+    ----------
+    min_branch_weight : float, default=2
+        At least two branches of a split must hold this many rows. This is J48's -M.
+    $limits
+    $class_weight
+    $common
+
+    Attributes
+    ----------
+    $classes
+    $fitted
+
+    Examples
+    --------
+    >>> from dtree_fast import C45Classifier
+    >>> model = C45Classifier().fit([[x] for x in range(8)], list("aaaabbbb"))
+    >>> model.predict_proba([[1], [None]]).tolist()
+    [[1.0, 0.0], [0.5, 0.5]]
+    """
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **OneOutputClassifier._constraints,
+        "min_branch_weight": [allow.number(ends="()")],
+    }
+
+    min_branch_weight: float
+
+    def __init__(
+        self,
+        *,
+        min_branch_weight: float = 2,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        categorical_features: Any = "auto",
+        pruning: Any = "error_based",
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+        rules = self._limited_rules("entropy", schema, totals)
+        rules.selection, rules.nominal, rules.missing = "c45", "multiway", "blend"
+        rules.min_branch_weight = float(self.min_branch_weight)
+        rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+        return rules
+
+    def _tidy(self, tree: Tree) -> Tree:
+        saved_errors = tree.errors - tree.sum_over_leaves(tree.errors)
+        saved_rows = saved_errors * rows_per_weight(tree.weight[0] / tree.n_node_samples[0])
+        return tree.cut(saved_rows <= _COLLAPSE_MARGIN)[0]

@@ -1,0 +1,267 @@
+"""CART: binary trees with scikit-learn's parameters."""
+
+from __future__ import annotations
+
+import warnings
+from math import isqrt
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+
+from .. import _parameters as allow
+from .._rules import UNLIMITED, Rules
+from .._schema import Schema
+from ._base import Totals
+from ._classifier import TreeClassifier
+from ._docs import documented
+from ._prunable import PrunableEstimator
+
+
+class Cart(MultiOutputMixin, PrunableEstimator):
+    """What CART's classifier and regressor share."""
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **PrunableEstimator._constraints,
+        "splitter": [allow.one_of("best", "random")],
+        "max_features": [
+            allow.NONE,
+            allow.one_of("sqrt", "log2"),
+            allow.whole_number(1),
+            allow.share("(]"),
+        ],
+        "random_state": [
+            allow.NONE,
+            allow.whole_number(0),
+            allow.instance_of("a RandomState", np.random.RandomState),
+        ],
+        "ccp_alpha": [allow.number()],
+        "monotonic_cst": [allow.NONE, allow.LIST],
+        "categorical_split": [allow.one_of("subset", "one_vs_rest")],
+        "missing": [allow.one_of("learn", "surrogate")],
+        "min_impurity": [allow.number()],
+    }
+
+    criterion: str
+    splitter: str
+    max_features: float | str | None
+    random_state: Any
+    ccp_alpha: float
+    monotonic_cst: ArrayLike | None
+    categorical_split: str
+    missing: str
+    min_impurity: float
+
+    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+        synonyms = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+        rules = self._limited_rules(synonyms.get(self.criterion, self.criterion), schema, totals)
+        n_features = len(schema.n_levels)
+        rules.nominal = self.categorical_split
+        rules.numeric = "random" if self.splitter == "random" else "binary"
+        rules.missing = self.missing
+        rules.min_impurity = float(self.min_impurity)
+        rules.max_features = min(self._count_features(n_features), UNLIMITED)
+        rules.monotonic = self._monotonic_signs(schema)
+        if rules.max_features < n_features or self.splitter == "random":
+            rules.seed = self._seed()
+        return rules
+
+    def _seed(self) -> int:
+        # Seeding a RandomState takes longer than growing a small tree.
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state) % 2**64
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _count_features(self, n_features: int) -> int:
+        if self.max_features is None:
+            return n_features
+        if isinstance(self.max_features, str):
+            is_root = self.max_features == "sqrt"
+            return max(1, isqrt(n_features) if is_root else n_features.bit_length() - 1)
+        if isinstance(self.max_features, Integral):
+            return int(self.max_features)
+        return max(1, int(self.max_features * n_features))
+
+    def _monotonic_signs(self, schema: Schema) -> NDArray[np.int8] | None:
+        if self.monotonic_cst is None:
+            return None
+        signs = np.asarray(self.monotonic_cst)
+        if len(schema.n_classes) > 1:
+            raise ValueError(
+                "monotonic_cst: Monotonicity constraints are not supported with multiple outputs."
+            )
+        if schema.n_classes[0] > 2:
+            raise ValueError(
+                "monotonic_cst: Monotonicity constraints are not supported with multiclass "
+                f"classification, and y has {schema.n_classes[0]} classes."
+            )
+        if signs.shape != schema.n_levels.shape:
+            raise ValueError(
+                f"monotonic_cst has shape {signs.shape} but the input data X has "
+                f"{len(schema.n_levels)} features."
+            )
+        if not np.isin(signs, (-1, 0, 1)).all():
+            raise ValueError(
+                f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {signs}."
+            )
+        for index in np.flatnonzero((signs != 0) & (schema.n_levels > 0)):
+            name = index if schema.feature_names is None else repr(schema.feature_names[index])
+            raise ValueError(f"monotonic_cst constrains column {name}, whose levels have no order.")
+        if self.missing == "surrogate" and signs.any():
+            raise ValueError(
+                "monotonic_cst needs missing='learn': surrogates could break the constraint."
+            )
+        return signs.astype(np.int8)
+
+    def _describe(self, schema: Schema) -> dict[str, Any]:
+        max_features = self._count_features(len(schema.n_levels))
+        return super()._describe(schema) | {"max_features_": max_features}
+
+
+@documented
+class DecisionTreeClassifier(TreeClassifier, Cart):
+    """A CART classification tree, and a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity that splits lower. "log_loss" is another name for "entropy".
+    $cart
+    $limits
+    $class_weight
+    $common
+
+    Attributes
+    ----------
+    $classes
+    $fitted
+
+    Examples
+    --------
+    >>> from dtree_fast import DecisionTreeClassifier
+    >>> model = DecisionTreeClassifier().fit([["red", 1.0], ["blue", 2.0]], ["stop", "go"])
+    >>> model.predict([["red", 1.0]]).tolist()
+    ['stop']
+    """
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **TreeClassifier._constraints,
+        **Cart._constraints,
+        "criterion": [allow.one_of("gini", "entropy", "log_loss")],
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: ArrayLike | None = None,
+        categorical_features: Any = "auto",
+        categorical_split: str = "subset",
+        missing: str = "learn",
+        min_impurity: float = 0.0,
+        pruning: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@documented
+class DecisionTreeRegressor(RegressorMixin, Cart):
+    """A CART regression tree, and a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        The loss that splits lower. Leaves predict the median under "absolute_error", and
+        otherwise the mean. "friedman_mse" is a deprecated name for "squared_error".
+    $cart
+    $limits
+    $common
+
+    Attributes
+    ----------
+    $fitted
+
+    Examples
+    --------
+    >>> from dtree_fast import DecisionTreeRegressor
+    >>> DecisionTreeRegressor().fit([[1], [2], [3]], [10.0, 10.0, 40.0]).predict([[2.6]])
+    array([40.])
+    """
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **Cart._constraints,
+        "criterion": [allow.one_of("squared_error", "absolute_error", "poisson", "friedman_mse")],
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: ArrayLike | None = None,
+        categorical_features: Any = "auto",
+        categorical_split: str = "subset",
+        missing: str = "learn",
+        min_impurity: float = 0.0,
+        pruning: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+        if self.criterion == "friedman_mse":
+            warnings.warn(
+                "criterion='friedman_mse' is deprecated in scikit-learn. It grows the same tree "
+                "as 'squared_error', so use that.",
+                FutureWarning,
+                stacklevel=2,
+            )
+        return super()._rules(schema, totals)
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes. Named columns are matched by name.
+        check_input : bool, default=True
+            Accepted as in scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        """
+        values = self._fitted_tree().answer_rows(self._encode(X))
+        return values[:, 0] if values.shape[1] == 1 else values

@@ -1,0 +1,85 @@
+"""ID3, and the textbook's C4.5, which is ID3 by gain ratio."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from .. import _parameters as allow
+from .._rules import Rules
+from .._sample import rows_per_weight
+from .._schema import Schema
+from ._base import Totals
+from ._classifier import OneOutputClassifier
+from ._docs import documented
+
+
+@documented
+class ID3Classifier(OneOutputClassifier):
+    """A multiway classification tree, grown by information gain.
+
+    A categorical column gets one branch for each value at the node, and missing is a value of
+    its own. A row whose value has no branch gets that node's class distribution.
+
+    Parameters
+    ----------
+    criterion : {"gain", "gain_ratio"}, default="gain"
+        What chooses the column. "gain_ratio" makes this the textbook's C4.5.
+    min_gain : float, default=0.0
+        The textbook's ε. A node stays a leaf if its best `criterion` is below this, or is zero.
+    numeric_split : {"binary", "intervals"}, default="binary"
+        Cut a numeric column at its best threshold, or into as many intervals as Fayyad and
+        Irani's MDL rule accepts.
+    $limits
+    $class_weight
+    $common
+
+    Attributes
+    ----------
+    $classes
+    $fitted
+
+    Examples
+    --------
+    >>> from dtree_fast import ID3Classifier
+    >>> ID3Classifier().fit([["晴朗"], ["多云"], ["下雨"]], ["否", "是", "否"]).get_n_leaves()
+    3
+    """
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **OneOutputClassifier._constraints,
+        "criterion": [allow.one_of("gain", "gain_ratio")],
+        "min_gain": [allow.number()],
+        "numeric_split": [allow.one_of("binary", "intervals")],
+    }
+
+    criterion: str
+    min_gain: float
+    numeric_split: str
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gain",
+        min_gain: float = 0.0,
+        numeric_split: str = "binary",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        categorical_features: Any = "auto",
+        pruning: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+        rules = self._limited_rules("entropy", schema, totals)
+        rules.selection = "gain" if self.criterion == "gain" else "gain_ratio"
+        rules.nominal, rules.numeric, rules.missing = "multiway", self.numeric_split, "branch"
+        rules.min_score = float(self.min_gain)
+        rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+        return rules

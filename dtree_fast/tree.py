@@ -1,0 +1,356 @@
+"""The fitted tree: frozen flat arrays, and what can be read from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from ._core import walk
+from ._core.route import Router
+from ._core.table import Table
+from ._records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
+
+# scikit-learn's markers for a leaf.
+TREE_LEAF = -1
+TREE_UNDEFINED = -2
+# A blended row can reach every leaf, so this many (row, leaf) pairs are held at a time.
+_BLENDED_PAIRS = 1 << 24
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+class Tree:
+    """A decision tree as read-only arrays, whichever algorithm grew it.
+
+    The root is node 0. Siblings are adjacent and follow their parent, so a reversed loop visits
+    children first. A binary tree also answers to scikit-learn's array names. Methods that route
+    rows take encoded columns, which for a numeric model are the plain numbers.
+
+    Attributes
+    ----------
+    nodes, splits, branches, values : structured ndarray
+        The records, whose fields `dtree_fast._records` describes.
+    n_features : int
+        The number of columns that the tree reads.
+    n_classes : ndarray of shape (n_outputs,)
+        Classes per output, or ones in regression.
+    is_classifier : bool
+        Whether values are class weights.
+    """
+
+    def __init__(
+        self, records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
+    ) -> None:
+        self.nodes, self.splits, self.branches, self.values = map(_frozen, records)
+        self.n_features = n_features
+        self.n_classes = _frozen(np.array(n_classes, np.intp))
+        self.is_classifier = is_classifier
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, (self.records, self.n_features, self.n_classes, self.is_classifier)
+
+    @property
+    def records(self) -> Records:
+        """The four record arrays."""
+        return Records(self.nodes, self.splits, self.branches, self.values)
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of targets."""
+        return len(self.n_classes)
+
+    @property
+    def max_n_classes(self) -> int:
+        """The most classes that any output has."""
+        return int(self.n_classes.max())
+
+    @property
+    def node_count(self) -> int:
+        """The number of nodes, leaves included."""
+        return len(self.nodes)
+
+    capacity = node_count
+
+    @property
+    def first_child(self) -> NDArray[np.int32]:
+        """Each node's first child, or 0 at a leaf."""
+        return self.nodes["first_child"]
+
+    @property
+    def n_children(self) -> NDArray[np.int32]:
+        """Each node's number of children."""
+        return self.nodes["n_children"]
+
+    @cached_property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        """Whether each node is a leaf."""
+        return _frozen(self.n_children == 0)
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of leaves."""
+        return int(np.count_nonzero(self.is_leaf))
+
+    @cached_property
+    def parent(self) -> NDArray[np.intp]:
+        """Each node's parent, or -1 at the root."""
+        parent = np.full(self.node_count, -1)
+        parents = np.repeat(np.arange(self.node_count), self.n_children)
+        parent[ranges(self.first_child, self.n_children)] = parents
+        return _frozen(parent)
+
+    @cached_property
+    def depth(self) -> NDArray[np.intp]:
+        """Each node's distance from the root."""
+        return _frozen(walk.depths(self))
+
+    @property
+    def max_depth(self) -> int:
+        """The depth of the deepest leaf."""
+        return int(self.depth.max())
+
+    def compute_node_depths(self) -> NDArray[np.intp]:
+        """Each node's depth as scikit-learn counts it, with 1 at the root."""
+        return self.depth + 1
+
+    @cached_property
+    def weight(self) -> NDArray[np.float64]:
+        """The training weight at each node."""
+        return _frozen(self.nodes["weight"].copy())
+
+    @property
+    def weighted_n_node_samples(self) -> NDArray[np.float64]:
+        """scikit-learn's name for `weight`."""
+        return self.weight
+
+    @cached_property
+    def n_node_samples(self) -> NDArray[np.intp]:
+        """The number of training rows at each node."""
+        return _frozen(self.nodes["n_rows"].astype(np.intp))
+
+    @cached_property
+    def impurity(self) -> NDArray[np.float64]:
+        """Each node's impurity under the criterion that grew the tree."""
+        return _frozen(self.nodes["impurity"].copy())
+
+    def _of_primary_split(self, field: str, at_leaf: float) -> NDArray[Any]:
+        result = np.full(self.node_count, at_leaf)
+        inner = ~self.is_leaf
+        result[inner] = self.splits[field][self.nodes["first_split"][inner]]
+        return result
+
+    @cached_property
+    def feature(self) -> NDArray[np.intp]:
+        """The column that each node tests, or -2 at a leaf."""
+        return _frozen(self._of_primary_split("feature", TREE_UNDEFINED))
+
+    @cached_property
+    def threshold(self) -> NDArray[np.float64]:
+        """Each node's threshold: -2 at a leaf, and NaN at a split of another kind."""
+        threshold = self._of_primary_split("threshold", float(TREE_UNDEFINED))
+        threshold[self._of_primary_split("kind", THRESHOLD) >= LEVELS] = np.nan
+        return _frozen(threshold)
+
+    def _binary_child(self, child: int) -> NDArray[np.intp]:
+        if self.n_children.max() > 2:
+            raise AttributeError(
+                "This tree has multiway splits, so its nodes have no left and right. "
+                "Use first_child and n_children, or convert it with to_sklearn."
+            )
+        return _frozen(np.where(self.is_leaf, TREE_LEAF, self.first_child + np.intp(child)))
+
+    @cached_property
+    def children_left(self) -> NDArray[np.intp]:
+        """Each node's first child, or -1 at a leaf. Binary trees only."""
+        return self._binary_child(0)
+
+    @cached_property
+    def children_right(self) -> NDArray[np.intp]:
+        """Each node's second child, or -1 at a leaf. Binary trees only."""
+        return self._binary_child(1)
+
+    @cached_property
+    def missing_go_to_left(self) -> NDArray[np.uint8]:
+        """Whether a row that no split can place takes the first child."""
+        own = self._of_primary_split("on_missing", PASS)
+        return _frozen((np.where(own == PASS, self.nodes["fallback"], own) == 0).view(np.uint8))
+
+    @cached_property
+    def _answering(self) -> NDArray[np.intp]:
+        """The node whose values each node answers with: itself, or an empty leaf's parent."""
+        own, is_empty = np.arange(self.node_count), self.nodes["n_values"] == 0
+        return np.where(is_empty, self.parent, own) if is_empty.any() else own
+
+    @cached_property
+    def slot_starts(self) -> NDArray[np.intp]:
+        """Where each output's slots start, followed by the number of slots."""
+        return _frozen(np.concatenate([[0], np.cumsum(self.n_classes)]))
+
+    @cached_property
+    def _heaviest(self) -> list[tuple[NDArray[np.intp], NDArray[np.float64]]]:
+        starts = self.slot_starts
+        return [walk.heaviest_slots(self, *starts[k : k + 2]) for k in range(self.n_outputs)]
+
+    @cached_property
+    def majority(self) -> NDArray[np.intp]:
+        """The class index that each node predicts, of shape (node_count, n_outputs)."""
+        return _frozen(np.column_stack([slots for slots, _ in self._heaviest])[self._answering])
+
+    @cached_property
+    def errors(self) -> NDArray[np.float64]:
+        """The weight that each node would misclassify as a leaf, averaged over outputs."""
+        return _frozen(sum(others for _, others in self._heaviest) / np.float64(self.n_outputs))
+
+    @cached_property
+    def amounts(self) -> sparse.csr_array:
+        """Class weights, or in regression predictions, of shape (node_count, slots)."""
+        counts = self.nodes["n_values"]
+        values = self.values[ranges(self.nodes["first_value"], counts)]
+        return sparse.csr_array(
+            (values["amount"].copy(), values["slot"].copy(), np.append(0, np.cumsum(counts))),
+            shape=(self.node_count, self.slot_starts[-1]),
+        )
+
+    @cached_property
+    def _all_answers(self) -> NDArray[np.float64]:
+        if self.is_classifier:
+            return walk.shares(self, self._answering, self.slot_starts[-1])
+        return self.values["amount"][self.nodes["first_value"][:, None] + self.slot_starts[:-1]]
+
+    def answers(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The class probabilities or predictions of some nodes, of shape (len(nodes), slots)."""
+        n_slots = self.slot_starts[-1]
+        # A dense table is quicker to read from, but with many classes it would dwarf the tree.
+        if self.node_count * n_slots <= 8 * len(self.values):
+            return self._all_answers.take(nodes, axis=0)
+        return walk.shares(self, self._answering[nodes], n_slots)
+
+    def _by_output(self, answers: NDArray[np.float64]) -> NDArray[np.float64]:
+        padded = np.zeros((len(answers), self.n_outputs, self.max_n_classes))
+        padded[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = answers
+        return padded
+
+    @cached_property
+    def value(self) -> NDArray[np.float64]:
+        """Every node's answer, of shape (node_count, n_outputs, max_n_classes)."""
+        return _frozen(self._by_output(self.answers(np.arange(self.node_count))))
+
+    def sum_over_leaves(self, amounts: ArrayLike) -> NDArray[np.float64]:
+        """For each node, the sum of the per-node `amounts` over the leaves below it."""
+        return walk.sum_over_leaves(self, amounts)
+
+    def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
+        """Each column's part in the fall of impurity, as a primary split or a surrogate."""
+        shares = np.zeros(self.n_features)
+        np.add.at(shares, self.splits["feature"], self.splits["improvement"])
+        if not normalize:
+            return shares * self.impurity[0]
+        return shares / (shares.sum() or 1.0)
+
+    def with_records(self, records: Records) -> Tree:
+        """A tree for the same columns and targets, from other records."""
+        return Tree(records, self.n_features, self.n_classes, self.is_classifier)
+
+    def cut(self, is_cut: NDArray[np.bool_]) -> tuple[Tree, NDArray[np.intp]]:
+        """The tree in which the marked nodes are leaves, and the old index of each of its nodes."""
+        arrays, origins = walk.renumber(self, np.ascontiguousarray(is_cut, bool).view(np.uint8))
+        return self.with_records(Records(*arrays)), origins
+
+    def graft(self, leaves: Sequence[int], subtrees: Sequence[Records]) -> Tree:
+        """The tree in which each of the given leaves is replaced by a subtree."""
+        parts = [self.records, *subtrees]
+        sizes = np.array([[len(array) for array in part] for part in parts])
+        starts = np.cumsum(sizes, axis=0) - sizes
+        joined = Records(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        for field, pool in [("first_child", 0), ("first_split", 1), ("first_value", 3)]:
+            joined.nodes[field] += np.repeat(starts[:, pool], sizes[:, 0])
+        joined.splits["first_branch"] += np.repeat(starts[:, 2], sizes[:, 1])
+        joined.nodes[np.asarray(leaves, np.intp)] = joined.nodes[starts[1:, 0]]
+        return self.with_records(joined).cut(np.zeros(len(joined.nodes), bool))[0]
+
+    @cached_property
+    def router(self) -> Router:
+        """The kernel that sends encoded rows down this tree."""
+        return Router(self)
+
+    @cached_property
+    def blends(self) -> bool:
+        """Whether any node divides a row among its children."""
+        return bool((self.nodes["fallback"] == BLEND).any())
+
+    def reach(self, table: Table) -> Iterator[tuple[slice, sparse.csr_array]]:
+        """Runs of rows, each with the share of its rows that ends at each node."""
+        table = table.by_rows()
+        step = max(1, _BLENDED_PAIRS // self.node_count if self.blends else table.n_rows)
+        for start in range(0, table.n_rows, step):
+            rows = slice(start, min(start + step, table.n_rows))
+            if self.blends:
+                starts, visits = self.router.visits(table.take(rows), True)
+                ends = visits["share"].copy(), visits["node"].copy(), starts
+            else:
+                ends = np.ones(step), self.router.stops(table), np.arange(step + 1)
+            yield rows, sparse.csr_array(ends, shape=(rows.stop - start, self.node_count))
+
+    def _blended(
+        self, table: Table, stops: NDArray[np.intp]
+    ) -> Iterator[tuple[NDArray[np.intp], sparse.csr_array]]:
+        if self.blends and len(held := np.flatnonzero(~self.is_leaf[stops])):
+            for rows, shares in self.reach(table.take(held)):
+                yield held[rows], shares
+
+    def answer_rows(self, table: Table) -> NDArray[np.float64]:
+        """Each row's class probabilities or predictions, of shape (n_rows, slots)."""
+        stops = self.router.stops(table)
+        answers = self.answers(stops)
+        for rows, shares in self._blended(table, stops):
+            answers[rows] = shares @ self._all_answers
+        return answers
+
+    def classify_rows(self, table: Table) -> NDArray[np.intp]:
+        """Each row's most probable class index, of shape (n_rows, n_outputs)."""
+        stops = self.router.stops(table)
+        classes = self.majority.take(stops, axis=0)
+        for rows, shares in self._blended(table, stops):
+            classes[rows] = self._by_output(shares @ self._all_answers).argmax(axis=2)
+        return classes
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each row's entry of `value`, without the outputs' axis if there is only one."""
+        answers = self.answer_rows(_as_table(X))
+        return answers if self.n_outputs == 1 else self._by_output(answers)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The node where each row ends. A blended row gets the end with its largest share."""
+        table = _as_table(X)
+        stops = self.router.stops(table)
+        for rows, shares in self._blended(table, stops):
+            stops[rows] = shares.argmax(axis=1)
+        return stops
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """Ones at the nodes that each row passes, of shape (n_rows, node_count)."""
+        starts, visits = self.router.visits(_as_table(X), False)
+        entries = np.ones(len(visits), np.intp), visits["node"].copy(), starts
+        return sparse.csr_matrix(entries, shape=(len(starts) - 1, self.node_count))
+
+
+def _as_table(X: Any) -> Table:
+    if isinstance(X, Table):
+        return X
+    if sparse.issparse(X):
+        matrix = sparse.csr_array(X, dtype=np.float64, copy=True)
+        matrix.check_format()
+        matrix.sum_duplicates()
+        return Table(matrix)
+    return Table(np.require(X, np.float64, "AE"))

@@ -1,0 +1,48 @@
+"""Build the Cython core against the limited API, so that one wheel serves Python 3.11 and later."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SANITIZE = os.environ.get("DTREE_FAST_SANITIZE") == "1"
+CORES = os.cpu_count() or 1
+
+# Fused multiply-adds would make gains, and so ties, depend on the processor.
+compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+link_flags = []
+if sys.platform == "win32":
+    compile_flags = ["/O2", "/fp:precise"]
+elif SANITIZE:
+    link_flags = ["-fsanitize=address,undefined"]
+    compile_flags += ["-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all", *link_flags]
+
+extensions = [
+    Extension(
+        f"dtree_fast._core.{source.stem}",
+        [source.as_posix()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        extra_compile_args=compile_flags,
+        extra_link_args=link_flags,
+    )
+    for source in sorted(Path("dtree_fast/_core").glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/sanitized" if SANITIZE else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": SANITIZE,
+            "initializedcheck": SANITIZE,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": CORES}},
+)
