@@ -1,0 +1,250 @@
+"""One column's cells in a form that no longer depends on the library they came from."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _values
+from .._core.encode import factorize, factorize_objects, unbox_numbers
+
+NOT_A_TIME = -(2**63)
+
+
+class UnsupportedTypeError(TypeError, ValueError):
+    """Input of a type that a tree cannot split."""
+
+
+class Numbers(NamedTuple):
+    """Booleans, integers (Python's, if they pass 64 bits) or floats, where NaN is missing too."""
+
+    values: NDArray[Any]
+    missing: NDArray[np.bool_] | None = None
+
+
+class Times(NamedTuple):
+    """datetime64, in UTC if there is a zone, or timedelta64. NaT is missing."""
+
+    values: NDArray[Any]
+    zone: str | None = None
+
+
+class Levels(NamedTuple):
+    """Indices into plain values, which may repeat. The index -1 and the value None are missing."""
+
+    codes: NDArray[Any]
+    values: list[Any]
+    is_category: bool = False
+    is_ordered: bool = False
+
+    def spread(self, per_value: Any, at_missing: Any, dtype: Any) -> NDArray[Any]:
+        """Give each row the entry of its value."""
+        return np.array([*per_value, at_missing], dtype).take(self.codes)
+
+    def in_use(self) -> Levels:
+        """The same cells, without the values that no row has."""
+        codes, used = factorize(self.codes)
+        return Levels(codes, [self.values[i] if i >= 0 else None for i in used.tolist()])
+
+
+Cells = Numbers | Times | Levels
+
+
+def unsupported(where: str, what: str, value: Any) -> UnsupportedTypeError:
+    if isinstance(value, (complex, np.complexfloating)):
+        return UnsupportedTypeError(
+            f"Complex data not supported: {where} holds {show(value)}. Use its real and "
+            "imaginary parts as two columns."
+        )
+    return UnsupportedTypeError(
+        f"{where} holds {show(value)}, of the unsupported type {what}. Each argument must be a "
+        "string, a number, a boolean, a date or a duration. Convert it, or leave it out."
+    )
+
+
+def show(value: Any) -> str:
+    """A value as a message quotes it."""
+    text = repr(str(value)) if isinstance(value, str) else str(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def plain_values(values: list[Any], where: str) -> list[Any]:
+    if set(map(type, values)) <= {str, int}:
+        return values
+    found = []
+    for value in values:
+        try:
+            found.append(_values.plain(value))
+        except TypeError:
+            raise unsupported(where, type(value).__name__, value) from None
+    return found
+
+
+def read_array(array: NDArray[Any], where: str) -> Cells:
+    """The cells of a 1-D NumPy array, masked or not."""
+    if isinstance(array, np.ma.MaskedArray):
+        return _read_masked(array.data, np.ma.getmaskarray(array), where)
+    kind = array.dtype.kind
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
+    if kind in "biuf":
+        return Numbers(array)
+    if kind in "Mm":
+        return Times(array)
+    if kind in "SU":
+        codes, distinct = factorize(array)
+        return Levels(codes, plain_values(distinct.tolist(), where))
+    if kind in "OT":
+        return _read_objects(array.astype(object, copy=False), where)
+    raise unsupported(where, str(array.dtype), array[0])
+
+
+def _read_masked(array: NDArray[Any], mask: NDArray[np.bool_], where: str) -> Cells:
+    if array.dtype.kind in "biuf":
+        return Numbers(np.where(mask, np.zeros((), array.dtype), array), mask)
+    blank = array.dtype.type("NaT", "s") if array.dtype.kind in "Mm" else None
+    if blank is not None:
+        array = array.copy()
+        array[mask] = blank
+        return read_array(array, where)
+    return _read_objects(np.where(mask, None, array.astype(object)), where)  # type: ignore[call-overload]
+
+
+def _read_objects(array: NDArray[Any], where: str) -> Cells:
+    if (unboxed := unbox_numbers(array, _values.pandas_na())) is not None:
+        numbers, widest = unboxed
+        if widest is float:
+            return Numbers(numbers)
+        missing = np.isnan(numbers)
+        numbers[missing] = 0
+        return Numbers(numbers.astype(widest), missing)
+    try:
+        codes, distinct = factorize_objects(array)
+    except TypeError:
+        plain_values(array.tolist(), where)  # Names the cell that cannot be hashed.
+        raise
+    levels = Levels(codes, plain_values(distinct, where))
+    if not any(isinstance(value, str) for value in levels.values):
+        if (typed := typed_cells(levels, distinct)) is not None:
+            if isinstance(typed, Numbers) and len(set(levels.values) - {None}) < sum(
+                value is not None for value in levels.values
+            ):
+                _check_decimals(distinct, levels.values, where)
+            return typed
+    return levels
+
+
+def _check_decimals(originals: list[Any], numbers: list[Any], where: str) -> None:
+    """Refuse two exact numbers of one type, such as Decimal, that became the same float."""
+    first: dict[Any, Any] = {}
+    for original, number in zip(originals, numbers, strict=True):
+        other = first.setdefault((type(original), number), original)
+        if number is not None and other is not original:
+            raise too_close(where, other, original)
+
+
+def too_close(where: str, one: Any, other: Any) -> ValueError:
+    return ValueError(
+        f"{where} holds {show(one)} and {show(other)}, which float64 cannot keep apart beside its "
+        "other values. Round the column or convert it to float, or leave it out if it is an id."
+    )
+
+
+def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers | Times | None:
+    """Levels as numbers or times, or None if they hold text or a mixture."""
+    values = levels.values
+    # A Timestamp with nanoseconds loses its zone when it is made plain.
+    present = [(v, o) for v, o in zip(values, originals or values, strict=True) if v is not None]
+    families = {_values.family(o if isinstance(o, datetime) else v) for v, o in present}
+    if families <= {"number"}:
+        types = {type(value) for value, _ in present}
+        if not types or float in types:
+            return Numbers(levels.spread(values, None, np.float64))
+        numbers = np.array(
+            [value or False for value in values], bool if types == {bool} else object
+        )
+        if types != {bool} and numbers.min() >= -(2**63) and numbers.max() < 2**63:
+            numbers = numbers.astype(np.int64)
+        missing = levels.spread([value is None for value in values], True, bool)
+        return Numbers(numbers.take(levels.codes), missing)
+    if len(families) > 1 or families == {"text"}:
+        return None
+    zone = _values.name_of_zone(getattr(present[0][1], "tzinfo", None))
+    if zone is not None:
+        values = [
+            v.astimezone(UTC).replace(tzinfo=None) if isinstance(v, datetime) else v for v in values
+        ]
+    return Times(levels.spread(values, None, "m8" if families == {"duration"} else "M8"), zone)
+
+
+def as_levels(cells: Cells) -> Levels:
+    """Any cells as indices into their distinct values."""
+    if isinstance(cells, Levels):
+        return cells
+    if isinstance(cells, Times):
+        codes, ticks = factorize(cells.values.view(np.int64))
+        values = list(map(_values.plain, ticks.view(cells.values.dtype)))
+        if cells.zone is not None:
+            values = [v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in values]
+        return Levels(codes, values)
+    numbers, missing = cells
+    if missing is not None and missing.any():
+        if missing.all():
+            return Levels(np.full(len(numbers), -1), [])
+        # What lies under a missing cell must not become a level.
+        codes, values = as_levels(Numbers(np.where(missing, numbers[missing.argmin()], numbers)))[
+            :2
+        ]
+        return Levels(np.where(missing, -1, codes), values)
+    if numbers.dtype.kind == "O":
+        return Levels(*factorize_objects(numbers))
+    if numbers.dtype.kind != "f":
+        codes, distinct = factorize(numbers)
+        return Levels(codes, distinct.tolist())
+    codes, distinct = factorize(numbers if numbers.itemsize <= 8 else numbers.astype(np.float64))
+    return Levels(codes, [None if value != value else value for value in distinct.tolist()])
+
+
+def first_value(cells: Cells, is_wanted: Any = lambda value: True) -> tuple[Any, int] | None:
+    """The first cell that is present and wanted, and its row."""
+    levels = as_levels(cells)
+    marks = [value is not None and is_wanted(value) for value in levels.values]
+    rows = levels.spread(marks, False, bool)
+    row = int(rows.argmax())
+    return (levels.values[levels.codes[row]], row) if rows[row] else None
+
+
+def describe(value: Any, row: int) -> str:
+    kind = "boolean" if isinstance(value, bool) else _values.family(value)
+    return f"the {kind} {show(value)} (row {row})"
+
+
+def parse_number(value: Any) -> int | float | None:
+    """The number that a plain value is or spells, or else None."""
+    if not isinstance(value, str):
+        return value if isinstance(value, (int, float)) else None
+    try:
+        number = float(value)
+    except ValueError:
+        return None
+    return int(value) if abs(number) >= 2**53 and value.strip("+- ").isdigit() else number
+
+
+def is_no_number(value: Any) -> bool:
+    return parse_number(value) is None
+
+
+def parse_numbers(levels: Levels) -> Numbers | None:
+    """Cells that all are or spell numbers, as those numbers. Otherwise None."""
+    numbers = []
+    for value in levels.values:
+        number = parse_number(value)
+        if number is None and value is not None:
+            return None
+        numbers.append(number)
+    typed = typed_cells(Levels(levels.codes, numbers))
+    assert isinstance(typed, Numbers)
+    return typed

@@ -1,0 +1,215 @@
+"""One column at a time: learn its description in fit, and encode by it ever after."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import repeat
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _values
+from .._limits import MAX_LEVELS, check_limit
+from .._schema import UNSEEN, Column
+from .cells import (
+    Cells,
+    Levels,
+    Numbers,
+    Times,
+    as_levels,
+    describe,
+    first_value,
+    is_no_number,
+    parse_numbers,
+    show,
+    typed_cells,
+)
+from .numbers import as_floats, choose_origin, choose_unit, count_in
+
+# What `categorical_features` says of a column. "ordered" is any kind but nominal.
+Role = Literal["auto", "from_dtype", "nominal", "ordered"]
+
+_MANY = 20  # Fewer distinct texts than this are taken for real categories.
+_NEARLY_ALL = 0.9
+_SAMPLED = 200  # Levels looked at to judge whether a column's texts are numbers.
+# Digits with any decimal mark, grouping, sign, currency or percent sign.
+_NUMBER_LIKE = re.compile(r"[\s(+\-−$€£¥￥]*[.,]?\d[\d.,'’\s]*([eE][+-]?\d+)?[\s)%$€£¥元-]*")
+
+
+def learn_column(
+    cells: Cells, name: str | None, role: Role, where: str
+) -> tuple[Column, NDArray[Any]]:
+    """The description of a training column, and its encoded cells."""
+    is_category = isinstance(cells, Levels) and cells.is_category
+    if role == "nominal" or (role == "from_dtype" and is_category):
+        return _learn_levels(as_levels(cells), name, "nominal", where)
+    parses_text = False
+    if isinstance(cells, Levels):
+        if role == "auto":
+            return _learn_levels(cells, name, "ordinal" if cells.is_ordered else "nominal", where)
+        typed = typed_cells(cells)
+        if typed is None and cells.is_ordered:
+            return _learn_levels(cells, name, "ordinal", where)
+        parses_text = typed is None
+        cells = typed or _parse_unlisted(cells, where)
+    if isinstance(cells, Times):
+        unit = choose_unit(cells, where)
+        kind = {"m": "duration", "M": "date" if unit == "D" else "datetime"}[
+            cells.values.dtype.kind
+        ]
+        column = Column(name, kind, time_zone=cells.zone, unit=unit)
+        cells = count_in(cells, unit, where)
+        origin = choose_origin(cells, where, lambda n: replace(column, origin=int(n)).decode(0))
+    else:
+        kind = "boolean" if cells.values.dtype.kind == "b" else "numeric"
+        column = Column(name, kind, parses_text=parses_text)
+        origin = choose_origin(cells, where)
+    floats = as_floats(cells, origin)
+    if floats[0] != floats[0] and np.isnan(floats).all():
+        # A column without a value has shown no kind. No split uses it, so any kind may follow.
+        return Column(name, "nominal"), floats
+    return replace(column, origin=origin) if origin else column, floats
+
+
+def _parse_unlisted(cells: Levels, where: str) -> Numbers:
+    if (numbers := parse_numbers(cells.in_use())) is not None:
+        return numbers
+    raise ValueError(
+        f"{where} holds {describe(*_must(first_value(cells, is_no_number)))}, but "
+        "categorical_features does not make it categorical. Add it there, use "
+        'categorical_features="auto", or convert the column to numbers.'
+    )
+
+
+def _must(found: tuple[Any, int] | None) -> tuple[Any, int]:
+    assert found is not None
+    return found
+
+
+def _learn_levels(
+    cells: Levels, name: str | None, kind: str, where: str
+) -> tuple[Column, NDArray[Any]]:
+    distinct = dict.fromkeys(cells.values)
+    distinct.pop(None, None)
+    check_limit(where, len(distinct), "levels", MAX_LEVELS)
+    levels, types = list(distinct), set(map(type, distinct))
+    if not types <= {str, int, float, bool}:
+        levels = list({_values.identity(level): level for level in levels}.values())
+    if float in types:
+        if found := first_value(cells, lambda v: isinstance(v, float) and np.isinf(v)):
+            raise infinite(where, *found)
+        # pandas turns whole numbers into floats as soon as one is missing.
+        if all(level.is_integer() for level in levels if isinstance(level, float)):
+            levels = [int(level) if isinstance(level, float) else level for level in levels]
+    if kind == "nominal":
+        is_comparable = types == {str} or types <= {int, float, bool}
+        levels.sort(key=None if is_comparable else _values.sorting_key)
+    column = Column(name, kind if levels else "nominal", tuple(levels))
+    return column, _encode_levels(cells, column, where)
+
+
+def infinite(where: str, value: float, row: int) -> ValueError:
+    return ValueError(
+        f"Input X contains infinity: {where} holds {value} (row {row}). Replace it with a finite "
+        "number, or with NaN for a missing value."
+    )
+
+
+def doubt_about(cells: Cells, column: Column, where: str) -> str | None:
+    """Why a column that was made nominal for holding text may not be meant so."""
+    if not isinstance(cells, Levels) or cells.is_category or len(column.levels) < _MANY:
+        return None
+    levels = column.levels
+    sample = levels[:: -(-len(levels) // _SAMPLED)]
+    if sum(map(_looks_like_number, sample)) >= _NEARLY_ALL * len(sample):
+        stray = next((level for level in levels if not _looks_like_number(level)), None)
+        example = next(filter(is_no_number, levels), levels[0]) if stray is None else stray
+        return (
+            f"{where} is text, such as {show(example)}, though nearly all of its "
+            f"{len(levels):,} values look like numbers, so it is read as categories without an "
+            "order. Convert it to numbers (see na_values, decimal and thousands in "
+            "pandas.read_csv), or give it a category type if that is meant."
+        )
+    if len(levels) >= _NEARLY_ALL * np.count_nonzero(cells.codes >= 0):
+        return (
+            f"{where} has a different text, such as {show(levels[0])}, in nearly every row, so "
+            "a tree can only memorise it. Drop it if it is an id, convert it if it holds dates, "
+            "or give it a category type if that is meant."
+        )
+    return None
+
+
+def _looks_like_number(level: Any) -> bool:
+    if isinstance(level, str):
+        return _NUMBER_LIKE.fullmatch(level) is not None
+    return isinstance(level, (int, float))
+
+
+def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
+    """Later cells of a column, encoded as the training cells were."""
+    if column.kind in ("nominal", "ordinal"):
+        return _encode_levels(as_levels(cells), column, where)
+    typed: Cells | None = cells
+    if isinstance(cells, Levels):
+        used = cells.in_use()
+        typed = parse_numbers(used) if column.parses_text else typed_cells(used)
+    if isinstance(typed, Numbers) and column.unit is None:
+        return as_floats(typed, column.origin)
+    if isinstance(typed, Times) and column.unit is not None:
+        if (typed.values.dtype.kind == "m") == (column.kind == "duration") and (
+            (typed.zone is None) == (column.time_zone is None)
+        ):
+            return as_floats(count_in(typed, column.unit, where), column.origin)
+    if column.unit is None:
+        expected = "number"
+    else:
+        expected = "zoned timestamp" if column.time_zone else column.kind.removesuffix("time")
+    # The most telling value is one that does not even spell a number.
+    found = (
+        (expected == "number" and first_value(cells, is_no_number))
+        or first_value(cells, lambda value: _values.family(value) != expected)
+        or first_value(cells)
+    )
+    if found:
+        raise _changed(where, column.kind, {expected}, *found)
+    return np.full(len(cells[0]), np.nan, np.float32)
+
+
+def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
+    if not column.levels:
+        return np.full(len(cells.codes), np.nan, np.float32)
+    if len(cells.values) > len(cells.codes):
+        cells = cells.in_use()
+    keys = cells.values
+    if not column.families <= {"text", "number"}:
+        keys = list(map(_values.identity, keys))
+    codes = np.fromiter(map(column.codes.get, keys, repeat(UNSEEN)), np.float32, len(keys))
+    if unseen := np.flatnonzero(codes == UNSEEN).tolist():
+
+        def is_foreign(value: Any) -> bool:
+            return value is not None and _values.family(value) not in column.families
+
+        if any(is_foreign(keys[i]) for i in unseen) and (found := first_value(cells, is_foreign)):
+            raise _changed(where, column.kind, column.families, *found)
+        codes[[i for i in unseen if keys[i] is None or column.kind == "ordinal"]] = np.nan
+    return np.append(codes, np.float32("nan")).take(cells.codes)
+
+
+_FAMILIES = {
+    "number": "numbers, with NaN for missing values",
+    "text": "text, spelled as it was in fit",
+    "date": "dates or timestamps without a time zone",
+    "zoned timestamp": "timestamps with a time zone",
+    "duration": "durations",
+}
+
+
+def _changed(where: str, kind: str, families: Any, value: Any, row: int) -> ValueError:
+    if kind in ("nominal", "ordinal"):
+        kind = f"{kind} ({' and '.join(sorted(families))})"
+    return ValueError(
+        f"{where} was {kind} in fit, but here holds {describe(value, row)}. Convert it to "
+        f"{' or '.join(_FAMILIES[family] for family in sorted(families))}."
+    )

@@ -1,0 +1,164 @@
+"""Single values: their plain Python form, their order, and their form in JSON.
+
+A plain value is a bool, int, float, str, date, datetime or timedelta. A time that Python's types
+cannot hold, having nanoseconds or a year past 9999, is NumPy's datetime64 (in UTC) or timedelta64.
+"""
+
+from __future__ import annotations
+
+import sys
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from decimal import Decimal
+from enum import Enum
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+NANOSECONDS = {"D": 86_400 * 10**9, "us": 1000, "ns": 1}  # In each unit that a column may count.
+
+
+def plain(value: Any) -> Any:
+    """The plain form of a cell, or None if it is missing. Other types raise TypeError."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    if is_missing(value):
+        return None
+    if hasattr(value, "asm8") and (value.asm8 != value.asm8.astype(_dtype_of(value, "us"))):
+        return value.asm8  # pandas's Timestamp and Timedelta, with nanoseconds.
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return _plain_time(value)
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz())
+    if isinstance(value, timedelta):
+        return timedelta(value.days, value.seconds, value.microseconds)
+    if isinstance(value, date):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, (Real, Decimal)):
+        number = float(value)
+        return int(value) if 2**53 <= abs(number) < 2**128 and value == int(value) else number  # type: ignore[arg-type]
+    if isinstance(value, (Enum, UUID)) or type(value).__name__ in ("Interval", "Period"):
+        return str(value)
+    raise TypeError(type(value).__name__)
+
+
+def pandas_na() -> Any:
+    """pandas's marker for missing, or None where pandas is not in use."""
+    return getattr(sys.modules.get("pandas"), "NA", None)
+
+
+def is_missing(value: Any) -> bool:
+    if value is None or value is pandas_na() or value is np.ma.masked:
+        return True
+    return isinstance(value, (Real, Decimal, date, np.generic)) and bool(value != value)
+
+
+def _dtype_of(value: Any, unit: str) -> str:
+    return f"{'m8' if isinstance(value, (timedelta, np.timedelta64)) else 'M8'}[{unit}]"
+
+
+def _plain_time(value: Any) -> Any:
+    if np.datetime_data(value.dtype)[0] == "ns" and value.astype(np.int64) % 1000 == 0:
+        value = value.astype(_dtype_of(value, "us"))
+    return value if isinstance(value.item(), int) else value.item()
+
+
+def time_of(ticks: int, unit: str, is_duration: bool, zone: str | None) -> Any:
+    """The plain value that lies so many units after 1970, or after zero."""
+    ticks = max(1 - 2**63, min(ticks, 2**63 - 1))
+    value = _plain_time(np.int64(ticks).view(f"{'m8' if is_duration else 'M8'}[{unit}]"))
+    if zone is None or not isinstance(value, datetime):
+        return value
+    value = value.replace(tzinfo=UTC)
+    # In the first and the last year, the local time may not exist.
+    return value.astimezone(zone_named(zone)) if 1 < value.year < 9999 else value
+
+
+def zone_named(name: str) -> tzinfo | None:
+    """The zone with an IANA name, or with an offset such as "+08:00"."""
+    if name == "UTC":
+        return UTC
+    return datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else ZoneInfo(name)
+
+
+def name_of_zone(zone: Any) -> str | None:
+    """A name that `zone_named` knows. A zone without one is shown as UTC."""
+    if zone is None:
+        return None
+    name = str(zone).removeprefix("UTC") or "UTC"
+    try:
+        zone_named(name)
+    except (KeyError, ValueError, OSError):
+        return "UTC"
+    return name
+
+
+def family(value: Any) -> str:
+    """What messages call a plain value. Values of one family can be compared."""
+    if isinstance(value, str):
+        return "text"
+    if isinstance(value, (int, float)):
+        return "number"
+    if isinstance(value, (timedelta, np.timedelta64)):
+        return "duration"
+    return "date" if getattr(value, "tzinfo", None) is None else "zoned timestamp"
+
+
+def identity(value: Any) -> Any:
+    """A key under which equal plain values meet, as a date and its midnight do."""
+    if isinstance(value, datetime):
+        return value if value.tzinfo is None else value.astimezone(UTC)
+    return datetime.combine(value, time()) if isinstance(value, date) else value
+
+
+def sorting_key(value: Any) -> tuple[str, Any]:
+    kind = family(value)
+    return kind, np.datetime64(value) if kind == "date" else identity(value)
+
+
+def to_json(value: Any) -> Any:
+    """A plain value, or bytes, in JSON's types: as it is, or as a [type, content] pair."""
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return ["numpy", [value.dtype.name, int(value.astype(np.int64))]]
+    if isinstance(value, datetime):
+        return ["datetime", value.isoformat()]
+    if isinstance(value, date):
+        return ["date", value.isoformat()]
+    if isinstance(value, timedelta):
+        return ["timedelta", value // timedelta(microseconds=1)]
+    if isinstance(value, bytes):
+        return ["bytes", value.hex()]
+    return ["float", str(value)] if isinstance(value, float) and not isfinite(value) else value
+
+
+def _numpy_time(content: list[Any]) -> Any:
+    name, ticks = content
+    if not name.startswith(("datetime64[", "timedelta64[")):
+        raise ValueError(f"{name!r} is not a type of time")
+    return np.int64(ticks).view(name)
+
+
+_READERS: dict[str, Any] = {
+    "numpy": _numpy_time,
+    "datetime": datetime.fromisoformat,
+    "date": date.fromisoformat,
+    "timedelta": lambda count: timedelta(microseconds=count),
+    "bytes": bytes.fromhex,
+    "float": float,
+}
+
+
+def from_json(stored: Any) -> Any:
+    if isinstance(stored, (str, int, float)):
+        return stored
+    kind, content = stored
+    return _READERS[kind](content)
