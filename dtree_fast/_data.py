@@ -79,12 +79,11 @@ def encode_sample(
 
 def _open(X: Any) -> tuple[Any, int, int, Names]:
     """X as a `Frame`, an array or a sparse matrix, with its shape and column names."""
-    if type(X) is not np.ndarray or X.ndim != 2:
-        if not sparse.issparse(X):
-            if frame := as_frame(X):
-                check_shape((frame.n_rows, len(frame.labels)))
-                return frame, frame.n_rows, len(frame.labels), names_of(frame.labels)
-            X = as_array(X, "X")
+    if (type(X) is not np.ndarray or X.ndim != 2) and not sparse.issparse(X):
+        if frame := as_frame(X):
+            check_shape((frame.n_rows, len(frame.labels)))
+            return frame, frame.n_rows, len(frame.labels), names_of(frame.labels)
+        X = as_array(X, "X")
     shape = X.shape
     check_shape(shape)
     return X, shape[0], shape[1], None

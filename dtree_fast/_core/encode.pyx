@@ -181,7 +181,8 @@ def factorize_objects(array):
 def unbox_numbers(array, absent):
     """Objects as float64, with NaN for None and `absent`, and the widest type among them.
 
-    The type is bool, int or float. The result is None if any object is not exactly a float64.
+    That type is bool, int or float, or None if all are missing. The whole result is None if any
+    object is not exactly a float64.
     """
     cdef Items items = items_of(array, True)
     result = empty(items.count)
@@ -208,9 +209,7 @@ def unbox_numbers(array, absent):
             has_integers = True
         else:
             return None
-    if has_floats or not (has_integers or has_booleans):
-        return result, float
-    return result, int if has_integers else bool
+    return result, float if has_floats else int if has_integers else bool if has_booleans else None
 
 
 def is_canonical(const index[::1] starts, const index[::1] indices, int64_t index_limit):

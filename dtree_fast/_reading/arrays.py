@@ -12,7 +12,7 @@ from scipy import sparse
 from .._core.encode import is_canonical
 from .._limits import MAX_COLUMNS, MAX_ROWS, check_limit
 from .cells import too_close
-from .numbers import exact_floats, merged_pair
+from .numbers import exact_floats, may_be_rounded, merged_pair
 
 
 def as_array(values: Any, subject: str) -> NDArray[Any]:
@@ -32,9 +32,7 @@ def as_array(values: Any, subject: str) -> NDArray[Any]:
             pass  # Ragged. The array of objects shows where.
         else:
             # NumPy turns numbers beside text into text, and integers beside floats into floats.
-            if array.dtype.kind in "biu" or (
-                array.dtype.kind == "f" and not (np.abs(array) >= np.float64(2**53)).any()
-            ):
+            if array.dtype.kind in "biu" or (array.dtype.kind == "f" and not may_be_rounded(array)):
                 return array
             if array.dtype.kind in "Mm" and isinstance(values[0], (np.ndarray, np.generic)):
                 return array
@@ -100,7 +98,7 @@ def _compressed(matrix: Any) -> Any:
     if starts.shape != (n_lines + 1,) or data.shape != indices.shape or data.ndim != 1:
         raise ValueError("its arrays do not match its shape")
     dtype = np.int32 if starts.dtype == indices.dtype == np.int32 else np.int64
-    indices, starts = (np.require(array, dtype, "CA") for array in (indices, starts))
+    indices, starts = (np.require(array, dtype, ("C", "A")) for array in (indices, starts))
     # The matrix's own flag goes stale when its arrays are edited.
     if is_canonical(starts, indices, index_limit) and starts[-1] == len(data):
         return matrix

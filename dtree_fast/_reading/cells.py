@@ -103,19 +103,19 @@ def read_array(array: NDArray[Any], where: str) -> Cells:
 
 
 def _read_masked(array: NDArray[Any], mask: NDArray[np.bool_], where: str) -> Cells:
-    if array.dtype.kind in "biuf":
+    kind = array.dtype.kind
+    if kind in "biuf":
         return Numbers(np.where(mask, np.zeros((), array.dtype), array), mask)
-    blank = array.dtype.type("NaT", "s") if array.dtype.kind in "Mm" else None
-    if blank is not None:
-        array = array.copy()
-        array[mask] = blank
-        return read_array(array, where)
-    return _read_objects(np.where(mask, None, array.astype(object)), where)  # type: ignore[call-overload]
+    array = array.astype(array.dtype if kind in "Mm" else object)
+    array[mask] = None
+    return read_array(array, where)
 
 
 def _read_objects(array: NDArray[Any], where: str) -> Cells:
     if (unboxed := unbox_numbers(array, _values.pandas_na())) is not None:
         numbers, widest = unboxed
+        if widest is None:
+            return Levels(np.full(len(array), -1), [])
         if widest is float:
             return Numbers(numbers)
         missing = np.isnan(numbers)
@@ -127,23 +127,22 @@ def _read_objects(array: NDArray[Any], where: str) -> Cells:
         plain_values(array.tolist(), where)  # Names the cell that cannot be hashed.
         raise
     levels = Levels(codes, plain_values(distinct, where))
-    if not any(isinstance(value, str) for value in levels.values):
-        if (typed := typed_cells(levels, distinct)) is not None:
-            if isinstance(typed, Numbers) and len(set(levels.values) - {None}) < sum(
-                value is not None for value in levels.values
-            ):
-                _check_decimals(distinct, levels.values, where)
-            return typed
-    return levels
+    types = set(map(type, levels.values))
+    if str in types or types == {type(None)}:
+        return levels
+    typed = typed_cells(levels, distinct)
+    if isinstance(typed, Numbers) and typed.values.dtype.kind == "f":
+        _check_apart(distinct, np.array(levels.values, np.float64), where)
+    return typed or levels
 
 
-def _check_decimals(originals: list[Any], numbers: list[Any], where: str) -> None:
-    """Refuse two exact numbers of one type, such as Decimal, that became the same float."""
-    first: dict[Any, Any] = {}
-    for original, number in zip(originals, numbers, strict=True):
-        other = first.setdefault((type(original), number), original)
-        if number is not None and other is not original:
-            raise too_close(where, other, original)
+def _check_apart(originals: list[Any], floats: NDArray[Any], where: str) -> None:
+    """Refuse two exact numbers, such as Decimals or large integers, that became one float."""
+    first: dict[float, Any] = {}
+    for original, number in zip(originals, floats.tolist(), strict=True):
+        # A float stands for any number that rounds to it. NaN meets nothing.
+        if not isinstance(original, float) and first.setdefault(number, original) is not original:
+            raise too_close(where, first[number], original)
 
 
 def too_close(where: str, one: Any, other: Any) -> ValueError:

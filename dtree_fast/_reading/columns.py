@@ -66,26 +66,18 @@ def learn_column(
         kind = "boolean" if cells.values.dtype.kind == "b" else "numeric"
         column = Column(name, kind, parses_text=parses_text)
         origin = choose_origin(cells, where)
-    floats = as_floats(cells, origin)
-    if floats[0] != floats[0] and np.isnan(floats).all():
-        # A column without a value has shown no kind. No split uses it, so any kind may follow.
-        return Column(name, "nominal"), floats
-    return replace(column, origin=origin) if origin else column, floats
+    return replace(column, origin=origin) if origin else column, as_floats(cells, origin)
 
 
 def _parse_unlisted(cells: Levels, where: str) -> Numbers:
     if (numbers := parse_numbers(cells.in_use())) is not None:
         return numbers
-    raise ValueError(
-        f"{where} holds {describe(*_must(first_value(cells, is_no_number)))}, but "
-        "categorical_features does not make it categorical. Add it there, use "
-        'categorical_features="auto", or convert the column to numbers.'
-    )
-
-
-def _must(found: tuple[Any, int] | None) -> tuple[Any, int]:
+    found = first_value(cells, is_no_number)
     assert found is not None
-    return found
+    raise ValueError(
+        f"{where} holds {describe(*found)}, but categorical_features does not make it categorical. "
+        'Add it there, use categorical_features="auto", or convert the column to numbers.'
+    )
 
 
 def _learn_levels(
@@ -157,15 +149,11 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
         typed = parse_numbers(used) if column.parses_text else typed_cells(used)
     if isinstance(typed, Numbers) and column.unit is None:
         return as_floats(typed, column.origin)
+    expected = _family(column.kind, column.time_zone)
     if isinstance(typed, Times) and column.unit is not None:
-        if (typed.values.dtype.kind == "m") == (column.kind == "duration") and (
-            (typed.zone is None) == (column.time_zone is None)
-        ):
+        kind = "duration" if typed.values.dtype.kind == "m" else "datetime"
+        if _family(kind, typed.zone) == expected:
             return as_floats(count_in(typed, column.unit, where), column.origin)
-    if column.unit is None:
-        expected = "number"
-    else:
-        expected = "zoned timestamp" if column.time_zone else column.kind.removesuffix("time")
     # The most telling value is one that does not even spell a number.
     found = (
         (expected == "number" and first_value(cells, is_no_number))
@@ -177,8 +165,14 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
     return np.full(len(cells[0]), np.nan, np.float32)
 
 
+def _family(kind: str, zone: str | None) -> str:
+    if kind in ("date", "datetime"):
+        return "date" if zone is None else "zoned timestamp"
+    return "duration" if kind == "duration" else "number"
+
+
 def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
-    if not column.levels:
+    if not column.levels:  # It had no value in fit, so it showed no kind and no split uses it.
         return np.full(len(cells.codes), np.nan, np.float32)
     if len(cells.values) > len(cells.codes):
         cells = cells.in_use()

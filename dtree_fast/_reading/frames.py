@@ -16,11 +16,13 @@ from numpy.typing import NDArray
 
 from .. import _values
 from .cells import Cells, Levels, Numbers, Times, plain_values, read_array, unsupported
+from .numbers import may_be_rounded
 
 # Up to here, one call that copies a numeric frame is quicker than a call for each column.
 _SHORT = 4096
-# Up to here, Python's objects are quicker to factorise than Polars's text.
-_TINY = 512
+_POLARS_NUMBERS = {"Boolean", "Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
+_POLARS_NUMBERS |= {"UInt8", "UInt16", "UInt32"}
+_ARROW_NUMBERS = {name.lower() for name in _POLARS_NUMBERS} | {"bool", "float", "double"}
 
 
 class Frame:
@@ -62,18 +64,30 @@ class _NarwhalsFrame(Frame):
         return _read_narwhals(self.frame.get_column(self.labels[position]), where)
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
-        if self.n_rows > _SHORT or not self.frame.implementation.is_polars():
+        library, frame = self.frame.implementation, self.frame.to_native()
+        if self.n_rows > _SHORT:
             return None
-        pl, frame = get_polars(), self.frame.to_native()
-        frame = frame if positions is None else frame[:, positions]
-        # Polars gives a mixture of these a type that holds them all, with NaN for null.
-        if not set(map(type, frame.dtypes)) <= {pl.Float64, pl.Float32, pl.Int64, pl.Int32}:
+        if library.is_polars():
+            frame = frame if positions is None else frame[:, positions]
+            types = [type(dtype).__name__ for dtype in frame.dtypes]
+            if not set(types) <= _POLARS_NUMBERS:
+                return None
+            # Polars finds a type that holds every column: objects, for booleans with a null.
+            matrix = frame.to_numpy()
+            matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
+        elif library.is_pyarrow():
+            frame = frame if positions is None else frame.select(positions)
+            types = list(map(str, frame.schema.types))
+            if not set(types) <= _ARROW_NUMBERS:
+                return None
+            matrix = np.array([column.to_numpy() for column in frame.columns], np.float64).T
+        else:
             return None
-        return _if_exact(frame.to_numpy(), [])
+        return _if_exact(matrix, [j for j, name in enumerate(types) if name in ("Boolean", "bool")])
 
 
 def _if_exact(matrix: NDArray[Any], booleans: list[int]) -> tuple[Any, list[int]] | None:
-    return None if (np.abs(matrix) >= 2.0**53).any() else (matrix, booleans)
+    return None if may_be_rounded(matrix) else (matrix, booleans)
 
 
 def as_frame(table: Any) -> Frame | None:
@@ -159,9 +173,9 @@ def _read_narwhals(series: nw.Series[Any], where: str) -> Cells:
         numbers = series.cast(nw.Float64).to_numpy()
         if not (np.abs(numbers) >= 10.0 ** (15 - scale)).any():  # float64 holds 15 digits.
             return Numbers(numbers)
-    if dtype.is_nested() or isinstance(dtype, (nw.Binary, nw.Time)):
-        if present := series.drop_nulls().head(1).to_list():
-            raise unsupported(where, str(dtype), present[0])
+    is_unsupported = dtype.is_nested() or isinstance(dtype, (nw.Binary, nw.Time))
+    if is_unsupported and (present := series.drop_nulls().head(1).to_list()):
+        raise unsupported(where, str(dtype), present[0])
     return read_array(np.fromiter(series.to_list(), object, len(series)), where)
 
 
@@ -171,24 +185,23 @@ def _arrow_levels(chunks: Any, where: str) -> Levels:
     indices = array.indices
     if indices.null_count:
         indices = indices.cast("int32").fill_null(-1)
-    values = (
-        plain_values(array.dictionary.to_numpy(zero_copy_only=False).tolist(), where)
-        if (not is_category)
-        else plain_values(array.dictionary.to_pylist(), where)
-    )
+    values = plain_values(array.dictionary.to_pylist(), where)
     return Levels(indices.to_numpy(), values, is_category, is_category and chunks.type.ordered)
 
 
 def _polars_levels(series: Any) -> Levels:
-    pl, is_category = get_polars(), series.dtype != get_polars().String
-    if not isinstance(series.dtype, pl.Enum):
-        if len(series) <= _TINY:
-            cells = read_array(np.array(series.to_list(), object), "")
-            if isinstance(cells, Levels):
-                return cells._replace(is_category=is_category)
-        # A Categorical's own list of categories is shared with unrelated columns.
-        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    pl = get_polars()
+    is_text = series.dtype == pl.String
+    if is_text and hasattr(pl, "Categories"):  # From Polars 1.32. It takes one pass, not two.
+        categories = pl.Categories.random()
+        series = series.cast(pl.Categorical(categories))
+        values = categories.to_series()
+    else:
+        if not isinstance(series.dtype, pl.Enum):
+            # A Categorical's own list of categories is shared with unrelated columns.
+            series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+        values = series.dtype.categories
     codes = series.to_physical()
     if codes.null_count():
         codes = codes.cast(pl.Int32).fill_null(-1)
-    return Levels(codes.to_numpy(), series.dtype.categories.to_list(), is_category)
+    return Levels(codes.to_numpy(), values.to_list(), not is_text)

@@ -17,7 +17,7 @@ _EXACT = 2**53  # float64 holds every integer up to here.
 def exact_floats(values: NDArray[Any]) -> NDArray[Any] | None:
     """The same numbers as a `Table` takes them, or None if some might be rounded."""
     dtype = values.dtype
-    if dtype == FLOAT64 or dtype == FLOAT32:
+    if dtype in (FLOAT64, FLOAT32):
         return values if values.flags.aligned else values.copy()
     if dtype.itemsize <= 2:
         return values.astype(FLOAT32)
@@ -25,6 +25,11 @@ def exact_floats(values: NDArray[Any]) -> NDArray[Any] | None:
         return values.astype(dtype.newbyteorder("=")) if dtype.itemsize <= 8 else None
     largest = max(-int(values.min(initial=0)), int(values.max(initial=0)))
     return None if largest > _EXACT else values.astype(FLOAT32 if largest <= 2**24 else FLOAT64)
+
+
+def may_be_rounded(floats: NDArray[Any]) -> bool:
+    """Whether floats that were made from integers may differ from them."""
+    return bool((np.abs(floats) >= np.float64(_EXACT)).any())
 
 
 def _shifted(values: NDArray[Any], origin: int) -> NDArray[np.float64]:

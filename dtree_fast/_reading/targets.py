@@ -60,10 +60,11 @@ def split_outputs(y: Any, n_rows: int, subject: str = "y") -> Outputs:
             return Outputs(columns, tuple(map(str, labels)) if is_named else None)
     array = y if type(y) is np.ndarray else as_array(y, subject)
     _check_shape(array.shape, n_rows, subject)
-    columns = [array] if array.ndim == 1 else list(array.T)
-    if type(array) is not np.ndarray or array.dtype.kind not in "biufSU":
-        columns = [read_array(column, subject) for column in columns]
-    return Outputs(columns, None, str if isinstance(y, (list, tuple)) else object)
+    arrays = [array] if array.ndim == 1 else list(array.T)
+    if type(array) is np.ndarray and array.dtype.kind in "biufSU":
+        return Outputs(arrays)
+    text_type = str if isinstance(y, (list, tuple)) else object
+    return Outputs([read_array(column, subject) for column in arrays], None, text_type)
 
 
 def _check_shape(shape: tuple[int, ...], n_rows: int, subject: str) -> None:
@@ -117,27 +118,29 @@ def read_values(outputs: Outputs) -> NDArray[np.float64]:
     return _side_by_side([_floats(column, "y", advice) for column in outputs.columns])
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
-    if sample_weight is None:
+def read_weights(
+    given: Any, n_rows: int, subject: str = "sample_weight"
+) -> NDArray[np.float64] | None:
+    if given is None:
         return None
-    if np.isscalar(sample_weight) or getattr(sample_weight, "shape", None) == ():
-        sample_weight = np.full(n_rows, sample_weight)
-    columns = split_outputs(sample_weight, n_rows, "sample_weight").columns
+    if np.isscalar(given) or getattr(given, "shape", None) == ():
+        given = np.full(n_rows, given)
+    columns = split_outputs(given, n_rows, subject).columns
     if len(columns) > 1:
-        raise ValueError(f"sample_weight must be 1D or a scalar, but has {len(columns)} columns.")
-    weights = _floats(columns[0], "sample_weight", "Convert it to numbers.")
-    if weights.min() < 0:
+        raise ValueError(f"{subject} must be 1D or a scalar, but has {len(columns)} columns.")
+    weights = _floats(columns[0], subject, "Convert it to numbers.")
+    if weights.min(initial=0) < 0:
         row = int((weights < 0).argmax())
         raise ValueError(
-            f"Negative values in data passed to sample_weight: row {row} has {weights[row]}. "
+            f"Negative values in data passed to {subject}: row {row} has {weights[row]}. "
             "A weight cannot be negative; use zero to leave a row out."
         )
     with np.errstate(over="ignore"):
         total = weights.sum()
     if total == 0:
-        raise ValueError("sample_weight is all zero. At least one weight must be above zero.")
+        raise ValueError(f"{subject} is all zero. At least one weight must be above zero.")
     if total == np.inf:
-        raise ValueError("The sum of sample_weight overflows float64. Scale the weights down.")
+        raise ValueError(f"The sum of {subject} overflows float64. Scale the weights down.")
     return weights
 
 
@@ -182,8 +185,9 @@ def _labels(column: NDArray[Any] | Cells, text_type: Any) -> tuple[NDArray[np.in
     if None in levels.values:
         _refuse_missing(levels.spread([value is None for value in levels.values], True, bool))
     if set(map(type, levels.values)) == {str}:
-        classes, ranks = np.unique(np.array(levels.values, text_type), return_inverse=True)
-        return ranks.astype(np.int32).take(levels.codes), classes
+        texts = sorted(set(levels.values))
+        ranks = map(dict(zip(texts, range(len(texts)), strict=True)).get, levels.values)
+        return np.fromiter(ranks, np.int32).take(levels.codes), np.array(texts, text_type)
     if (typed := typed_cells(levels)) is None:
         one, other, *_ = {_values.family(value): value for value in levels.values}.values()
         raise ValueError(

@@ -1,0 +1,303 @@
+"""Each column's best split and its measures, for a whole table or at one node of a tree."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf, isnan, log2, nan
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._core.table import Table
+from .._data import encode_sample, read_sample
+from .._growth import grow
+from .._progress import Progress
+from .._records import INTERVALS, LEVELS
+from .._rules import UNLIMITED, Rules
+from .._sample import Sample, rows_per_weight
+from .._schema import Column, Schema
+from .._tabular import Tabular
+from ..estimators._base import Totals
+from ..tree import Tree
+from ._contingency import Contingency, bits, bits_per_unit, impurity, ratio
+
+_ROWS_AT_ONCE = 1 << 14  # Rows whose paths are held together.
+_LISTED = 8  # Values that the description of a split shows in one list.
+_IN_BITS = ("conditional_entropy", "gain", "split_information", "threshold_cost")
+
+
+class SplitTable(Tabular):
+    """One row for each column of X, with its best split and that split's measures.
+
+    It prints itself, iterates over rows, gives a column as `table["gain"]`, and converts with
+    `to_frame()`. The columns are `column`, `split`, `threshold` (NaN unless the split is at one
+    plain number), `conditional_entropy`, `gain`, `split_information`, `gain_ratio` and
+    `gini_index`.
+    """
+
+    def format_cell(self, name: str, value: Any) -> str:
+        if name == "chosen" and isinstance(value, bool):
+            return "*" * value
+        if name in (*_IN_BITS, "gain_ratio", "gini_index") and isinstance(value, float):
+            return f"{value:.3f}"
+        return super().format_cell(name, value)
+
+
+def split_table(
+    X: Any,
+    y: Any,
+    sample_weight: ArrayLike | None = None,
+    *,
+    base: float = 2,
+    criterion: str = "entropy",
+    categorical_split: str = "multiway",
+    categorical_features: Any = "auto",
+) -> SplitTable:
+    """List each column's best split, with its gain, gain ratio and Gini index.
+
+    By default the splits are ID3's: a branch for each category or the threshold of largest gain,
+    and a branch for missing values.
+
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_features)
+        Anything that `fit` takes.
+    y : array-like of shape (n_rows,)
+        Class labels.
+    sample_weight : array-like of shape (n_rows,), optional
+        How much each row counts.
+    base : float, default=2
+        The base of the logarithms.
+    criterion : {"entropy", "gini"}, default="entropy"
+        What makes a threshold or a set of categories the best.
+    categorical_split : {"multiway", "one_vs_rest", "subset"}, default="multiway"
+        The last two are CART's binary splits, which send missing values to the better side.
+    categorical_features : default="auto"
+        As for the estimators.
+
+    Returns
+    -------
+    SplitTable
+    """
+    for name, value, choices in [
+        ("criterion", criterion, ("entropy", "gini")),
+        ("categorical_split", categorical_split, ("multiway", "one_vs_rest", "subset")),
+    ]:
+        if value not in choices:
+            raise ValueError(f"{name} must be one of {choices}. Got {value!r} instead.")
+    schema, sample = read_sample(X, y, sample_weight, categorical_features, classify=True)
+    if len(schema.n_classes) > 1:
+        raise ValueError(f"split_table takes one target, but y has {len(schema.n_classes)} columns.")
+    totals = Totals.of(sample)
+    rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
+    rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+    if categorical_split == "multiway":
+        rules.missing = "branch"
+        rules.selection = "gain" if criterion == "entropy" else "cart"
+    if sample.weights is not None:
+        sample = sample.take(np.flatnonzero(sample.weights))
+    return _tabulate(sample, schema, rules, base)
+
+
+def node_split_table(
+    model: Any,
+    X: Any,
+    y: Any,
+    node: int = 0,
+    sample_weight: ArrayLike | None = None,
+    *,
+    base: float = 2,
+) -> SplitTable:
+    """List each column's best split at one node of a fitted tree, by the model's own rules.
+
+    The rows are those that reach the node, with class weights and C4.5's fractions.
+
+    Parameters
+    ----------
+    model : fitted dtree_fast estimator
+    X, y, sample_weight
+        The training data, to check the tree's derivation, or any other rows.
+    node : int, default=0
+        An index into the arrays of `model.tree_`. The root is 0.
+    base : float, default=2
+        The base of the logarithms.
+
+    Returns
+    -------
+    SplitTable
+        It also has `chosen`, which marks the column that the node tests. For C4.5, `gain` is net
+        of `threshold_cost`, the MDL correction. For regression or several outputs, the measures
+        are `impurity` after the split and its `decrease`, under the model's criterion.
+    """
+    if not hasattr(model, "_fitted_tree"):
+        raise TypeError(f"model must be a dtree_fast estimator, not {type(model).__name__}.")
+    tree, schema = model._fitted_tree(), model.schema_
+    if not isinstance(node, Integral) or not 0 <= node < tree.node_count:
+        raise ValueError(f"node must be an int from 0 to {tree.node_count - 1}. Got {node!r}.")
+    sample = encode_sample(X, y, sample_weight, schema, type(model).__name__)
+    if schema.classes is not None and (is_unseen := sample.targets < 0).any():
+        row = is_unseen.any(axis=1).argmax()
+        raise ValueError(f"Row {row} of y holds a label that the model never saw. Drop that row.")
+    sample = model._weigh(sample, schema)
+    weights = _shares_at(tree, sample.table, node)
+    if sample.weights is not None:
+        weights *= sample.weights
+    if not weights.any():
+        raise ValueError(f"No row of X reaches node {node}, so there is nothing to split.")
+    reached = replace(sample, weights=weights).take(np.flatnonzero(weights))
+    return _tabulate(reached, schema, model._rules(schema, Totals.of(sample)), base, tree, node)
+
+
+def _shares_at(tree: Tree, table: Table, node: int) -> NDArray[np.float64]:
+    """How much of each row reaches a node."""
+    shares, table = np.zeros(table.n_rows), table.by_rows()
+    for start in range(0, table.n_rows, _ROWS_AT_ONCE):
+        starts, visits = tree.router.visits(table.take(slice(start, start + _ROWS_AT_ONCE)), False)
+        found = np.flatnonzero(visits["node"] == node)
+        shares[start + np.searchsorted(starts, found, "right") - 1] = visits["share"][found]
+    return shares
+
+
+def _tabulate(
+    sample: Sample,
+    schema: Schema,
+    rules: Rules,
+    base: float,
+    tree: Tree | None = None,
+    node: int = 0,
+) -> SplitTable:
+    unit, table = bits_per_unit(base), sample.table.by_columns()
+    weights = np.ones(table.n_rows) if sample.weights is None else sample.weights
+    has_classes = schema.classes is not None and len(schema.classes) == 1
+    classes, rows = sample.targets[:, 0], []
+    for index, column in enumerate(schema.columns):
+        values = table.column(index)
+        if rules.nominal == "multiway" and column.kind == "nominal":
+            branches, split = _by_level(values, column)
+            threshold = nan
+        else:
+            stump = _stump(replace(sample, table=Table([values])), rules, index)
+            branches = stump.router.stops(Table([values]))
+            threshold = float(stump.threshold[0]) if stump.node_count > 1 else nan
+            # C4.5 moves a threshold to a value that the node's own rows may lack.
+            if tree is not None and tree.feature[node] == index:
+                own = tree.threshold[node]
+                if np.array_equal(values <= own, values <= np.float64(threshold)):
+                    threshold = float(own)
+            split = _describe(stump, threshold, column)
+        row = {"column": f"x{index}" if column.name is None else column.name, "split": split}
+        figures = {"threshold": threshold if column.is_plain and threshold < inf else nan}
+        if has_classes:
+            figures |= _measures(values, branches, classes, weights, rules, column)
+        else:
+            after = stump.sum_over_leaves(stump.weight * stump.impurity)[0] / stump.weight[0]
+            figures |= {"impurity": after, "decrease": max(0.0, stump.impurity[0] - after)}
+        rows.append(row | {k: v / unit if k in _IN_BITS else v for k, v in figures.items()})
+    columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
+    columns |= {name: np.array(columns[name], np.float64) for name in figures}
+    title = f"{table.n_rows:,} rows, weight {weights.sum():.6g}, "
+    if has_classes:
+        totals = np.bincount(classes, weights)
+        title += f"entropy {bits(totals) / unit:.3f}, Gini {impurity(totals):.3f}"
+    else:
+        title += f"impurity {stump.impurity[0]:.6g}"
+    if tree is not None:
+        columns["chosen"] = np.arange(len(rows)) == tree.feature[node]
+        title = f"Node {node}: {title}"
+    return SplitTable(columns, title)
+
+
+def _stump(sample: Sample, rules: Rules, index: int) -> Tree:
+    """The best split of one column, whether or not it is good enough to be taken."""
+    one_split = replace(
+        rules,
+        n_levels=rules.n_levels[[index]],
+        monotonic=None if rules.monotonic is None else rules.monotonic[[index]],
+        numeric="binary" if rules.numeric == "random" else rules.numeric,
+        max_depth=1,
+        max_leaves=None,
+        max_features=UNLIMITED,
+        min_split_rows=2,
+        min_decrease=0.0,
+        min_impurity=0.0,
+        min_score=0.0,
+    )
+    return grow(sample, one_split, None, Progress())
+
+
+def _measures(
+    values: NDArray[Any],
+    branches: NDArray[Any],
+    classes: NDArray[Any],
+    weights: NDArray[Any],
+    rules: Rules,
+    column: Column,
+) -> dict[str, float]:
+    counted = np.ones(len(values), bool)
+    if rules.missing in ("blend", "surrogate") and branches.any():
+        # These judge a split on the rows that have a value, and scale its gain by their share.
+        counted = ~np.isnan(values)
+        branches = np.where(counted, branches, 0)
+    table = Contingency(branches[counted], classes[counted], weights[counted])
+    gain = table.gain() * weights[counted].sum() / weights.sum()
+    extra = {}
+    if rules.selection == "c45":
+        is_threshold = column.kind != "nominal" and branches.any()
+        n_cuts = _count_cuts(values[counted], weights[counted], rules) if is_threshold else 1
+        extra["threshold_cost"] = log2(n_cuts) / (weights.sum() * rules.rows_per_weight)
+        gain -= extra["threshold_cost"]
+    split_information = bits(np.bincount(branches, weights))
+    return {
+        "conditional_entropy": table.conditional_entropy(),
+        **extra,
+        "gain": gain,
+        "split_information": split_information,
+        "gain_ratio": ratio(gain, split_information),
+        "gini_index": table.gini_index(),
+    }
+
+
+def _count_cuts(values: NDArray[Any], weights: NDArray[Any], rules: Rules) -> int:
+    """How many thresholds leave C4.5's least weight on both sides."""
+    rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) * rules.rows_per_weight
+    least = 0.1 * rows.sum() / rules.n_classes[0]
+    least = max(rules.min_branch_weight, min(least, 25.0))
+    below = np.cumsum(rows)[:-1]
+    return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least - 1e-6)))
+
+
+def _listed(column: Column, cells: NDArray[Any], separator: str, decode: Any = None) -> str:
+    shown = [_shown((decode or column.decode)(cell)) for cell in cells[:_LISTED].tolist()]
+    return separator.join(shown + [f"... {len(cells):,} in all"] * (len(cells) > _LISTED))
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _by_level(codes: NDArray[Any], column: Column) -> tuple[NDArray[np.intp], str]:
+    """Each row's branch, with 0 for missing, and the description of the branches."""
+    branches = np.where(codes >= 0, codes + 1, 0).astype(np.intp)
+    present = np.flatnonzero(np.bincount(branches)[1:])
+    names = [_listed(column, present, " | ")] * bool(len(present))
+    return branches, " | ".join(names + ["(missing)"] * (not branches.all()))
+
+
+def _describe(stump: Tree, threshold: float, column: Column) -> str:
+    if stump.node_count == 1:
+        return "(none)"
+    split = stump.splits[stump.nodes["first_split"][0]]
+    branches = stump.branches[split["first_branch"] :][: split["n_branches"]]
+    if split["kind"] == LEVELS:
+        sides = [branches["key"][branches["child"] == child] for child in range(2)]
+        return " | ".join(
+            f"{{{_listed(column, side, ', ')}}}" if len(side) else "(missing)" for side in sides
+        )
+    cuts = branches["key"][:-1] if split["kind"] == INTERVALS else np.array([threshold])
+    if not len(cuts) or isnan(cuts[0]) or cuts[0] == inf:
+        return "(present) | (missing)"
+    if column.kind == "boolean":
+        return "False | True"
+    return "<= " + _listed(column, cuts, " | <= ", column.decode_threshold)
