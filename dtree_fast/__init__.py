@@ -1,5 +1,6 @@
 """Exact, fast decision trees: CART, ID3 and C4.5."""
 
+from . import measures
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from .tree import Tree
@@ -11,4 +12,5 @@ __all__ = [
     "ID3Classifier",
     "Tree",
     "__version__",
+    "measures",
 ]

@@ -32,7 +32,9 @@ def _read_labels(labels: Any, name: str) -> Levels:
 def _codes(labels: Any, name: str) -> NDArray[np.intp]:
     """A number for each label. Missing is a label of its own."""
     if isinstance(labels, str) or not hasattr(labels, "__len__") or not len(labels):
-        raise ValueError(f"{name} must be a list or column with at least one label. Got {labels!r}.")
+        raise ValueError(
+            f"{name} must be a list or column with at least one label. Got {labels!r}."
+        )
     levels = _read_labels(labels, name)
     numbers: dict[Any, int] = {None: 0}
     found = [numbers.setdefault(identity(value), len(numbers)) for value in levels.values]
@@ -58,7 +60,9 @@ def _contingency(x: Any, y: Any, sample_weight: Any) -> Contingency:
     return Contingency(branches, classes, read_weights(sample_weight, len(classes)))
 
 
-def entropy(y: Any = None, *, counts: Any = None, sample_weight: ArrayLike | None = None, base: float = 2) -> float:
+def entropy(
+    y: Any = None, *, counts: Any = None, sample_weight: ArrayLike | None = None, base: float = 2
+) -> float:
     """Compute the entropy H(D) = −Σ p log p.
 
     Parameters
@@ -108,7 +112,9 @@ def gini(y: Any = None, *, counts: Any = None, sample_weight: ArrayLike | None =
     return impurity(_distribution(y, counts, sample_weight, "y"))
 
 
-def joint_entropy(x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2) -> float:
+def joint_entropy(
+    x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2
+) -> float:
     """Compute H(A, D), the entropy of the pairs of a value and a label.
 
     Parameters
@@ -129,7 +135,9 @@ def joint_entropy(x: Any, y: Any, *, sample_weight: ArrayLike | None = None, bas
     return bits(_contingency(x, y, sample_weight).cells) / bits_per_unit(base)
 
 
-def conditional_entropy(x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2) -> float:
+def conditional_entropy(
+    x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2
+) -> float:
     """Compute H(D|A), the entropy of `y` that is left once `x` is known.
 
     Parameters
@@ -150,7 +158,9 @@ def conditional_entropy(x: Any, y: Any, *, sample_weight: ArrayLike | None = Non
     return _contingency(x, y, sample_weight).conditional_entropy() / bits_per_unit(base)
 
 
-def information_gain(x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2) -> float:
+def information_gain(
+    x: Any, y: Any, *, sample_weight: ArrayLike | None = None, base: float = 2
+) -> float:
     """Compute g(D, A) = H(D) − H(D|A), the mutual information of `x` and `y`.
 
     Parameters

@@ -89,7 +89,9 @@ def split_table(
             raise ValueError(f"{name} must be one of {choices}. Got {value!r} instead.")
     schema, sample = read_sample(X, y, sample_weight, categorical_features, classify=True)
     if len(schema.n_classes) > 1:
-        raise ValueError(f"split_table takes one target, but y has {len(schema.n_classes)} columns.")
+        raise ValueError(
+            f"split_table takes one target, but y has {len(schema.n_classes)} columns."
+        )
     totals = Totals.of(sample)
     rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
     rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
@@ -298,6 +300,7 @@ def _describe(stump: Tree, threshold: float, column: Column) -> str:
     cuts = branches["key"][:-1] if split["kind"] == INTERVALS else np.array([threshold])
     if not len(cuts) or isnan(cuts[0]) or cuts[0] == inf:
         return "(present) | (missing)"
+    gap = " | (missing)" * bool(stump.n_children[0] > len(cuts) + 1)
     if column.kind == "boolean":
-        return "False | True"
-    return "<= " + _listed(column, cuts, " | <= ", column.decode_threshold)
+        return f"False | True{gap}"
+    return f"<= {_listed(column, cuts, ' | <= ', column.decode_threshold)}{gap}"
