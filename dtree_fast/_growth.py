@@ -1,10 +1,91 @@
 """From a sample and rules to a `Tree`."""
 
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._core.grow import Grower
+from ._core.job import Job
+from ._presort import SortedColumns, pays_to_presort, presort
 from ._progress import Progress
+from ._records import BRANCH, NODE, SPLIT, THRESHOLD, VALUE, Records
 from ._rules import Rules
 from ._sample import Sample
+from ._threads import Team, count_threads
+from ._training import TrainingRows, training_rows
 from .tree import Tree
+
+_MIN_CELLS_FOR_THREADS = 50_000
 
 
 def grow(sample: Sample, rules: Rules, n_jobs: int | None, progress: Progress) -> Tree:
-    raise NotImplementedError
+    rows = training_rows(sample, rules)
+    is_small = rows.targets.shape[1] * rows.table.n_columns < _MIN_CELLS_FOR_THREADS
+    with Team(1 if is_small else count_threads(n_jobs), progress) as team:
+        columns = presort(rows, team, progress) if pays_to_presort(rows, rules) else None
+        parts = grow_records(rows, rules, columns, team, progress)
+    del columns
+    return assemble(rows, rules, *parts)
+
+
+def grow_records(
+    rows: TrainingRows, rules: Rules, columns: SortedColumns | None, team: Team, progress: Progress
+) -> tuple[Records, dict[int, Records]]:
+    """The top of the tree, and by leaf the subtrees that other threads grew, all unscaled."""
+    grower = Grower(Job(rules, rows, columns), progress, team if team.size > 1 else None)
+    top, subtrees = grower.grow()
+    return _as_records(top), {leaf: _as_records(buffers) for leaf, buffers in subtrees}
+
+
+def _as_records(buffers: tuple[Any, ...]) -> Records:
+    return Records(*map(np.frombuffer, buffers, (NODE, SPLIT, BRANCH, VALUE)))
+
+
+def assemble(rows: TrainingRows, rules: Rules, top: Records, subtrees: dict[int, Records]) -> Tree:
+    """Join grown records into a tree in the user's units."""
+    root = top.nodes[0]
+    root_cost = root["weight"] * root["impurity"] * len(rules.n_classes)
+    for records in (top, *subtrees.values()):
+        _restore_units(records, rows, rules, root_cost)
+    if rules.selection == "c45":
+        _snap_thresholds([top, *subtrees.values()], rows)
+    tree = Tree(top, rows.table.n_columns, rules.n_classes, rules.classifies)
+    if subtrees:
+        return tree.graft(list(subtrees), list(subtrees.values()))
+    is_depth_first = rules.max_leaves is None and rules.missing != "blend"
+    return tree if is_depth_first else tree.cut(tree.is_leaf)[0]
+
+
+def _restore_units(records: Records, rows: TrainingRows, rules: Rules, root_cost: float) -> None:
+    if root_cost > 0:
+        records.splits["improvement"] /= root_cost
+    if rows.weight_unit != 1:
+        records.nodes["weight"] *= rows.weight_unit
+        if rules.classifies:
+            records.values["amount"] *= rows.weight_unit
+    if rows.target_exponent:
+        with np.errstate(over="ignore", under="ignore"):
+            records.values["amount"] = np.ldexp(records.values["amount"], rows.target_exponent)
+            records.nodes["impurity"] = np.ldexp(records.nodes["impurity"], rows.impurity_exponent)
+
+
+def _snap_thresholds(parts: list[Records], rows: TrainingRows) -> None:
+    """Lower each of C4.5's midpoints to the nearest value in the whole training set."""
+    features = [np.where(p.splits["kind"] == THRESHOLD, p.splits["feature"], -1) for p in parts]
+    for feature in np.setdiff1d(np.concatenate(features), [-1]):
+        column = rows.table.column(feature)
+        known = np.sort(column if rows.origins is None else column[rows.origins])
+        rounding = 2 * np.finfo(known.dtype).eps
+        known = known.astype(np.float64)
+        for part, tested in zip(parts, features, strict=True):
+            at = np.flatnonzero(tested == feature)
+            splits = part.splits[at]
+            # A value within rounding of the midpoint counts as the midpoint.
+            reach = splits["threshold"] + rounding * np.maximum(-splits["low"], splits["high"])
+            last = np.searchsorted(
+                known, np.minimum(reach, np.nextafter(splits["high"], -np.inf)), "right"
+            )
+            part.splits["threshold"][at] = part.splits["low"][at] = known[last - 1]
+            part.splits["high"][at] = known[last]

@@ -34,6 +34,12 @@ class Rules:
     min_impurity: float = 0.0
     min_score: float = 0.0  # ID3's ε.
     min_branch_weight: float = 0.0  # C4.5's M, in rows.
-    rows_per_weight: float = 1.0
+    row_weight: float = 1.0  # The weight that counts as one row.
+    many_levels: float = float("inf")  # C4.5 leaves such columns out of its average gain,
+    is_boolean: NDArray[np.bool_] | None = None  # and scores these as nominal.
     monotonic: NDArray[np.int8] | None = None
     seed: int = 0
+
+    @property
+    def classifies(self) -> bool:
+        return self.criterion in ("gini", "entropy")

@@ -31,12 +31,14 @@ class Totals(NamedTuple):
 
     rows: int
     weight: float
+    lightest: float = 1.0
 
     @classmethod
     def of(cls, sample: Sample) -> Totals:
         if sample.weights is None:
             return cls(sample.table.n_rows, float(sample.table.n_rows))
-        return cls(int(np.count_nonzero(sample.weights)), float(sample.weights.sum()))
+        positive = sample.weights[sample.weights > 0]
+        return cls(len(positive), float(positive.sum()), float(positive.min()))
 
 
 def _row_count(limit: float, n_rows: int) -> int:

@@ -69,7 +69,9 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
             return sample
         assert schema.classes is not None
         outputs = sample.targets.T
-        counts = [np.bincount(y, minlength=n) for y, n in zip(outputs, schema.n_classes, strict=True)]
+        counts = [
+            np.bincount(y, minlength=n) for y, n in zip(outputs, schema.n_classes, strict=True)
+        ]
         weights = np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
         by_class = weights_of_classes(self.class_weight, schema.classes, counts)
         for y, class_weights in zip(outputs, by_class, strict=True):

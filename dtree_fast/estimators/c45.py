@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from .. import _parameters as allow
 from .._rules import Rules
 from .._sample import rows_per_weight
@@ -15,6 +17,8 @@ from ._docs import documented
 
 # A subtree must misclassify this many rows fewer than a leaf would, or it is collapsed.
 _COLLAPSE_MARGIN = 1e-3
+# A column this close to an identifier would raise the average gain out of the others' reach.
+_MANY_LEVELS_PER_ROW = 0.3
 
 
 @documented
@@ -74,7 +78,11 @@ class C45Classifier(OneOutputClassifier):
         rules = self._limited_rules("entropy", schema, totals)
         rules.selection, rules.nominal, rules.missing = "c45", "multiway", "blend"
         rules.min_branch_weight = float(self.min_branch_weight)
-        rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+        rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
+        rules.is_boolean = np.array([column.kind == "boolean" for column in schema.columns])
+        many_levels = _MANY_LEVELS_PER_ROW * totals.weight / rules.row_weight - 1e-6
+        if schema.n_levels.min() < many_levels:
+            rules.many_levels = many_levels
         return rules
 
     def _tidy(self, tree: Tree) -> Tree:

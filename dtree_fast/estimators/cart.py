@@ -62,6 +62,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
         rules.nominal = self.categorical_split
         rules.numeric = "random" if self.splitter == "random" else "binary"
         rules.missing = self.missing
+        rules.row_weight = totals.lightest
         rules.min_impurity = float(self.min_impurity)
         rules.max_features = min(self._count_features(n_features), UNLIMITED)
         rules.monotonic = self._monotonic_signs(schema)

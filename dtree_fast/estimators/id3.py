@@ -81,5 +81,5 @@ class ID3Classifier(OneOutputClassifier):
         rules.selection = "gain" if self.criterion == "gain" else "gain_ratio"
         rules.nominal, rules.numeric, rules.missing = "multiway", self.numeric_split, "branch"
         rules.min_score = float(self.min_gain)
-        rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+        rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
         return rules

@@ -1,0 +1,29 @@
+from .job cimport Job
+from .memory cimport Vector
+from .partition cimport Division
+from .search cimport Columns
+from .state cimport Work
+from .surrogates cimport Primary
+
+
+cdef enum Chore:
+    SEARCH
+    MIMIC
+    PARTITION
+
+
+cdef class Hand:
+    cdef Job job
+    cdef Work work
+    cdef object progress
+    cdef double settled_weight
+    cdef object team
+    cdef list helpers
+    cdef Chore chore
+    cdef Columns columns
+    cdef const Primary* primary
+    cdef const Division* division
+
+    cdef int do_columns(self, Chore chore, Columns columns) except -1 nogil
+    cdef int do_share(self, Hand lead, Columns columns) except -1 nogil
+    cdef int share_out(self) except -1

@@ -1,0 +1,105 @@
+"""What one fit works from: the rules as a `Plan`, and the root's rows."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
+from libc.stdlib cimport free
+
+from .frame cimport new_frame
+from .impurity cimport x_log_x
+from .layout cimport address
+from .memory cimport release, reserve
+from .state cimport CART, ENTROPY, RANDOM, Entry, Frame, classifies
+from .table cimport Table
+
+import numpy as np
+
+# In the order of the enums in state.pxd.
+CRITERIA = "gini", "entropy", "squared_error", "poisson", "absolute_error"
+SELECTIONS = "cart", "gain", "gain_ratio", "c45"
+NOMINAL_SPLITS = "subset", "one_vs_rest", "multiway"
+NUMERIC_SPLITS = "binary", "random", "intervals"
+MISSING_POLICIES = "learn", "surrogate", "branch", "blend"
+
+
+cdef class Job:
+    """See `dtree_fast._training` for the arguments. Growing reorders `columns` in place."""
+
+    def __init__(self, rules, rows, columns):
+        cdef Plan* plan = &self.plan
+        cdef Table table = rows.table
+        cdef Py_ssize_t n_rows = rows.targets.shape[1], count
+        self.arrays = [table]
+        plan.criterion = CRITERIA.index(rules.criterion)
+        plan.selection = SELECTIONS.index(rules.selection)
+        plan.nominal = NOMINAL_SPLITS.index(rules.nominal)
+        plan.numeric = NUMERIC_SPLITS.index(rules.numeric)
+        plan.missing = MISSING_POLICIES.index(rules.missing)
+        plan.cells, plan.n_columns = &table.cells, table.cells.n_columns
+        plan.n_outputs = len(rules.n_classes)
+        plan.max_depth, plan.max_leaves = rules.max_depth, rules.max_leaves or 0
+        plan.max_features = min(rules.max_features, plan.n_columns)
+        plan.min_split_rows, plan.min_leaf_rows = rules.min_split_rows, rules.min_leaf_rows
+        plan.min_score = rules.min_score
+        plan.min_leaf_weight = rules.min_leaf_weight / rows.weight_unit
+        plan.min_impurity = rows.scaled_impurity(rules.min_impurity)
+        plan.min_decrease = rows.scaled_impurity(rules.min_decrease / rows.weight_unit)
+        plan.row_weight = rules.row_weight / rows.weight_unit
+        plan.min_branch_weight = rules.min_branch_weight * plan.row_weight
+        plan.many_levels = rules.many_levels
+        plan.n_levels = <const int32_t*>self.pin(rules.n_levels, np.int32)
+        plan.is_boolean = <const uint8_t*>self.pin(rules.is_boolean, np.uint8)
+        plan.monotonic = <const int8_t*>self.pin(rules.monotonic, np.int8)
+        slot_starts = [0]
+        for count in rules.n_classes.tolist():
+            slot_starts.append(slot_starts[len(slot_starts) - 1] + count)
+        plan.slot_starts = <const Py_ssize_t*>self.pin(slot_starts, np.intp)
+        plan.labels_in_keys = rows.key_labels is not None
+        plan.is_presorted = columns is not None
+        plan.ranks_break_ties = (
+            plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns
+        )
+
+        cdef char* unused
+        cdef Frame* frame = new_frame(plan, n_rows, 0, &unused)
+        self.root = Task(
+            frame, 0, n_rows, 0, 0, 0, 0, 1.0, -INFINITY, INFINITY, rules.seed, 0, 0, False
+        )
+        self.root_weight = rows.total_weight
+        frame.origins = <const uint32_t*>self.pin(rows.origins, np.uint32)
+        frame.weights = <const double*>self.pin(rows.weights, np.float64)
+        if classifies(plan):
+            frame.labels = <const int32_t*>self.pin(rows.targets, np.int32)
+        else:
+            frame.targets = <const double*>self.pin(rows.targets, np.float64)
+        if columns is not None:
+            frame.entries, frame.stride = <Entry*>self.pin(columns.entries, np.uint64), n_rows
+            frame.owners = <int32_t*>self.pin(columns.owners, np.int32)
+            plan.n_distinct = <const uint32_t*>self.pin(columns.n_distinct, np.uint32)
+            plan.zero_ranks = <const uint32_t*>self.pin(columns.zero_ranks, np.uint32)
+            self.root.n_entries = 0 if columns.owners is None else len(columns.owners)
+
+        if frame.weights != NULL:
+            return
+        cdef double* terms = <double*>reserve(&self.table_of_terms, n_rows + 1, sizeof(double))
+        terms[0] = 0
+        with nogil:
+            if plan.criterion == ENTROPY:
+                plan.n_log_n = terms
+                for count in range(1, n_rows + 1):
+                    terms[count] = x_log_x(count)
+            else:
+                plan.reciprocals = terms
+                for count in range(1, n_rows + 1):
+                    terms[count] = 1.0 / <int32_t>count
+
+    cdef const void* pin(self, array, dtype) except? NULL:
+        """The address of an array, which then lives as long as the job. None gives NULL."""
+        if array is None:
+            return NULL
+        array = np.ascontiguousarray(array, dtype).reshape(-1)
+        self.arrays.append(array)
+        return address(array.view("u1"))
+
+    def __dealloc__(self):
+        free(self.root.frame)
+        release(&self.table_of_terms)

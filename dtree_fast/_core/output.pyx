@@ -1,0 +1,124 @@
+"""Write grown nodes and splits as records, and hand them to NumPy without a copy."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport INT32_MAX
+from libc.stdlib cimport free
+
+from .layout cimport INTERVALS, LEVELS, PASS, STOP, Value
+from .memory cimport append, reallocate, release
+from .state cimport C45, OWN_BRANCH, PRESENCE, Frame, Plan, Proposal
+from .views cimport midpoint, value_of
+
+
+@cython.final
+cdef class Block:
+    """Memory that is freed with the last array that views it."""
+
+    cdef void* data
+    cdef Py_ssize_t n_bytes
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.n_bytes, False, flags)
+
+    def __dealloc__(self):
+        free(self.data)
+
+
+cdef Block take_block(Vector* vector, size_t item_size):
+    cdef Block block = Block()
+    reallocate(&vector.data, vector.size * item_size)
+    block.data, block.n_bytes = vector.data, vector.size * item_size
+    vector[0] = Vector(NULL, 0, 0)
+    return block
+
+
+cdef int check_size(const Output* output) except -1 nogil:
+    if max(
+        max(output.nodes.size, output.splits.size), max(output.branches.size, output.values.size)
+    ) > INT32_MAX // 2:
+        with gil:
+            raise MemoryError(
+                "The tree passed the limit of 2^30 nodes, splits, levels or class weights. "
+                "Limit it with max_depth or min_samples_leaf."
+            )
+    return 0
+
+
+cdef tuple take_arrays(Output* output):
+    """The four record buffers. This leaves `output` empty."""
+    check_size(output)
+    return (
+        take_block(&output.nodes, sizeof(Node)),
+        take_block(&output.splits, sizeof(Split)),
+        take_block(&output.branches, sizeof(Branch)),
+        take_block(&output.values, sizeof(Value)),
+    )
+
+
+cdef void release_output(Output* output) noexcept nogil:
+    release(&output.nodes)
+    release(&output.splits)
+    release(&output.branches)
+    release(&output.values)
+
+
+cdef Py_ssize_t add_nodes(Output* output, Py_ssize_t count) except -1 nogil:
+    """Append empty leaves, and return the index of the first."""
+    cdef Node* nodes = <Node*>append(&output.nodes, count, sizeof(Node))
+    cdef Py_ssize_t i
+    for i in range(count):
+        nodes[i] = Node(0, 0, 0, 0, 0, 0, PASS, 0, 0, 0)
+    check_size(output)
+    return output.nodes.size - count
+
+
+cdef int write_branches(
+    const Work* work, const Candidate* candidate, Output* output, Split* split
+) except -1 nogil:
+    cdef const Frame* frame = work.site.task.frame
+    cdef const Proposal* proposals = <Proposal*>candidate.proposals.data + candidate.first_proposal
+    cdef bint has_empty_leaves = (
+        work.plan.selection == C45 and candidate.n_children > candidate.n_proposals
+    )
+    cdef Py_ssize_t i, count = candidate.n_proposals + (candidate.kind == INTERVALS)
+    cdef double key
+    split.first_branch = output.branches.size
+    split.n_branches = count = candidate.n_children if has_empty_leaves else count
+    cdef Branch* branches = <Branch*>append(&output.branches, count, sizeof(Branch))
+    for i in range(count):
+        if has_empty_leaves:
+            branches[i] = Branch(i, i)
+        elif i == candidate.n_proposals:
+            branches[i] = Branch(INFINITY, i)
+        else:
+            key = value_of(work.plan, frame, proposals[i].row, split.feature)
+            if candidate.kind == INTERVALS:
+                key = midpoint(key, value_of(work.plan, frame, proposals[i].next_row, split.feature))
+            branches[i] = Branch(key, proposals[i].child)
+    return 0
+
+
+cdef int write_split(
+    const Work* work, const Candidate* candidate, Output* output, Split* split
+) except -1 nogil:
+    """Fill `split` from a candidate of the current node, and append its branches."""
+    cdef const Plan* plan = work.plan
+    cdef const Frame* frame = work.site.task.frame
+    split[0] = Split(candidate.column, candidate.kind, PASS, PASS, 0, 0, NAN, NAN, NAN, 0, 1)
+    if plan.missing == OWN_BRANCH:
+        split.on_missing = candidate.missing_child
+    if candidate.kind >= LEVELS:
+        split.on_unlisted = STOP if plan.selection == C45 else PASS
+        return write_branches(work, candidate, output, split)
+    split.low = value_of(plan, frame, candidate.low_row, candidate.column)
+    if candidate.high_row == PRESENCE:
+        split.threshold = split.high = INFINITY
+    elif candidate.threshold == candidate.threshold:
+        # The random splitter does not sort, so it knows no neighbours.
+        split.threshold, split.low = candidate.threshold, NAN
+    else:
+        split.high = value_of(plan, frame, candidate.high_row, candidate.column)
+        split.threshold = midpoint(split.low, split.high)
+    return 0

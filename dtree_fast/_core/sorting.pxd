@@ -1,0 +1,25 @@
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from .state cimport Entry
+
+
+cdef struct Keyed:
+    uint64_t key
+    uint32_t row
+    uint32_t label
+
+
+cdef inline uint64_t sort_key(double value) noexcept nogil:
+    """An integer in the order of the floats. Zeros are equal, and so are NaNs, which come last."""
+    cdef uint64_t bits
+    cdef double canonical = value + 0.0
+    memcpy(&bits, &canonical, 8)
+    bits ^= -(bits >> 63) | 0x8000000000000000ULL
+    return bits if value == value else <uint64_t>-1
+
+
+cdef void sort_keyed(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
+cdef uint32_t rank_keyed(
+    const Keyed* items, Py_ssize_t count, Entry* entries, uint32_t* zero_rank
+) noexcept nogil

@@ -1,0 +1,41 @@
+from libc.stdint cimport int32_t
+
+from .state cimport MISSING_RANK, Entry, Frame, Plan, View, Work, origin_of, rank_of
+from .table cimport value_at
+
+
+cdef int view_column(Work* work, int32_t column, bint at_random, View* view) except -1 nogil
+cdef Py_ssize_t view_run(Work* work, Py_ssize_t first, View* view) noexcept nogil
+cdef int densify(Work* work, View* view) except -1 nogil
+
+
+cdef inline Py_ssize_t count_missing(const Entry* entries, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t low = 0, high = count - 1, middle
+    if count == 0 or rank_of(entries[high]) != MISSING_RANK:
+        return 0
+    while low < high:
+        middle = (low + high) >> 1
+        if rank_of(entries[middle]) == MISSING_RANK:
+            high = middle
+        else:
+            low = middle + 1
+    return count - low
+
+
+cdef inline bint is_constant(const View* view, Py_ssize_t n_rows) noexcept nogil:
+    if view.n_stored < n_rows:
+        return view.n_stored == 0
+    return rank_of(view.entries[0]) == rank_of(view.entries[n_rows - 1])
+
+
+cdef inline double value_of(
+    const Plan* plan, const Frame* frame, int32_t row, int32_t column
+) noexcept nogil:
+    """The cell of a frame's row, where row -1 stands for a sparse column's zeros."""
+    return value_at(plan.cells, origin_of(frame, row), column) if row >= 0 else 0.0
+
+
+cdef inline double midpoint(double low, double high) noexcept nogil:
+    """A threshold with low <= t < high, without overflow."""
+    cdef double middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
