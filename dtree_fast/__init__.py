@@ -3,6 +3,7 @@
 from . import measures
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from .export.saved import load, save
 from .tree import Tree
 
 __all__ = [
@@ -12,5 +13,7 @@ __all__ = [
     "ID3Classifier",
     "Tree",
     "__version__",
+    "load",
+    "save",
     "measures",
 ]

@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from ._core import walk
+from ._core.check import check_links
 from ._core.route import Router
 from ._core.table import Table
+from ._format import FORMAT_VERSION, check_version
 from ._records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
+from ._validation import checked_shape, native_records, records_from_bytes, records_to_bytes
 
 # scikit-learn's markers for a leaf.
 TREE_LEAF = -1
@@ -34,6 +37,8 @@ class Tree:
     children first. A binary tree also answers to scikit-learn's array names. Methods that route
     rows take encoded columns, which for a numeric model are the plain numbers.
 
+    The constructor copies the records, and raises ValueError unless they form such a tree.
+
     Attributes
     ----------
     nodes, splits, branches, values : structured ndarray
@@ -46,19 +51,35 @@ class Tree:
         Whether values are class weights.
     """
 
+    nodes: NDArray[Any]
+    splits: NDArray[Any]
+    branches: NDArray[Any]
+    values: NDArray[Any]
+    n_features: int
+    n_classes: NDArray[np.intp]
+    is_classifier: bool
+
     def __init__(
         self, records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
     ) -> None:
-        self.nodes, self.splits, self.branches, self.values = map(_frozen, records)
-        self.n_features = n_features
-        self.n_classes = _frozen(np.array(n_classes, np.intp))
-        self.is_classifier = is_classifier
+        shape = checked_shape(n_features, n_classes, is_classifier)
+        tree = trusted_tree(native_records(records, copy=True), *shape)
+        check_links(tree, is_tidy=True)
+        self.__dict__ = vars(tree)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # The kernels trust these attributes to agree with each other.
+        if name in Tree.__annotations__:
+            raise AttributeError(f"A Tree cannot be changed, so its {name} cannot be set.")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.records, self.n_features, self.n_classes, self.is_classifier)
+        shape, arrays = flatten_tree(self)
+        # Plain bytes, because NumPy does not check a pickled dtype.
+        return restore_tree, (FORMAT_VERSION, shape, [array.tobytes() for array in arrays])
 
     @property
     def records(self) -> Records:
@@ -162,6 +183,12 @@ class Tree:
         threshold[self._of_primary_split("kind", THRESHOLD) >= LEVELS] = np.nan
         return _frozen(threshold)
 
+    @cached_property
+    def split_kind(self) -> NDArray[np.int8]:
+        """scikit-learn's codes: -1 at a leaf, 1 at a split by levels, and otherwise 0."""
+        is_nominal = self._of_primary_split("kind", THRESHOLD) == LEVELS
+        return _frozen(np.where(self.is_leaf, TREE_LEAF, is_nominal).astype(np.int8))
+
     def _binary_child(self, child: int) -> NDArray[np.intp]:
         if self.n_children.max() > 2:
             raise AttributeError(
@@ -258,26 +285,61 @@ class Tree:
             return shares * self.impurity[0]
         return shares / (shares.sum() or 1.0)
 
+    def compute_partial_dependence(
+        self, X: ArrayLike, target_features: ArrayLike, out: NDArray[np.float64]
+    ) -> None:
+        """Add to `out` a regression tree's partial dependence at each row of the grid `X`.
+
+        `X` holds the columns `target_features`. Splits on any other are averaged by weight.
+        """
+        if self.is_classifier or self.n_outputs > 1:
+            raise ValueError("compute_partial_dependence needs a regression tree of one output.")
+        grid, features = np.asarray(X, np.float64), np.asarray(target_features, np.intp)
+        columns = [np.full(len(grid), np.nan)] * self.n_features
+        for feature, column in zip(features, grid.T, strict=True):
+            columns[feature] = column
+        nodes = self.nodes.copy()
+        is_averaged = ~self.is_leaf & ~np.isin(self.feature, features)
+        # These nodes see NaN and have no split to ask about it, so they blend.
+        nodes["n_splits"][is_averaged] = 0
+        nodes["fallback"][is_averaged] = BLEND
+        blending = self._trusting(self.records._replace(nodes=nodes))
+        out += blending.answer_rows(Table(columns))[:, 0]
+
+    def _trusting(self, records: Records) -> Tree:
+        return trusted_tree(records, self.n_features, self.n_classes, self.is_classifier)
+
     def with_records(self, records: Records) -> Tree:
         """A tree for the same columns and targets, from other records."""
         return Tree(records, self.n_features, self.n_classes, self.is_classifier)
 
+    def rearranged(self, records: Records) -> tuple[Tree, NDArray[np.intp]]:
+        """Like `with_records`, for records in any order of which the root may reach only some.
+
+        Also returns the old index of each node.
+        """
+        loose = self._trusting(native_records(records, copy=False))
+        check_links(loose, is_tidy=False)
+        return loose.cut(np.zeros(loose.node_count, bool))
+
     def cut(self, is_cut: NDArray[np.bool_]) -> tuple[Tree, NDArray[np.intp]]:
         """The tree in which the marked nodes are leaves, and the old index of each of its nodes."""
         arrays, origins = walk.renumber(self, np.ascontiguousarray(is_cut, bool).view(np.uint8))
-        return self.with_records(Records(*arrays)), origins
+        return self._trusting(Records(*arrays)), origins
 
     def graft(self, leaves: Sequence[int], subtrees: Sequence[Records]) -> Tree:
         """The tree in which each of the given leaves is replaced by a subtree."""
-        parts = [self.records, *subtrees]
+        if len(leaves) != len(subtrees):
+            raise ValueError(f"Got {len(subtrees)} subtrees for {len(leaves)} leaves.")
+        parts = [self.records, *(native_records(part, copy=False) for part in subtrees)]
         sizes = np.array([[len(array) for array in part] for part in parts])
         starts = np.cumsum(sizes, axis=0) - sizes
         joined = Records(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
         for field, pool in [("first_child", 0), ("first_split", 1), ("first_value", 3)]:
             joined.nodes[field] += np.repeat(starts[:, pool], sizes[:, 0])
         joined.splits["first_branch"] += np.repeat(starts[:, 2], sizes[:, 1])
-        joined.nodes[np.asarray(leaves, np.intp)] = joined.nodes[starts[1:, 0]]
-        return self.with_records(joined).cut(np.zeros(len(joined.nodes), bool))[0]
+        joined.nodes[: self.node_count][np.asarray(leaves, np.intp)] = joined.nodes[starts[1:, 0]]
+        return self.rearranged(joined)[0]
 
     @cached_property
     def router(self) -> Router:
@@ -343,6 +405,34 @@ class Tree:
         starts, visits = self.router.visits(_as_table(X), False)
         entries = np.ones(len(visits), np.intp), visits["node"].copy(), starts
         return sparse.csr_matrix(entries, shape=(len(starts) - 1, self.node_count))
+
+
+def trusted_tree(
+    records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
+) -> Tree:
+    """A tree from records that a kernel wrote, without the constructor's copy and check."""
+    tree = Tree.__new__(Tree)
+    vars(tree).update(
+        zip(Records._fields, map(_frozen, records), strict=True),
+        n_features=n_features,
+        n_classes=_frozen(np.array(n_classes, np.intp)),
+        is_classifier=is_classifier,
+    )
+    return tree
+
+
+def flatten_tree(tree: Tree) -> tuple[list[Any], list[NDArray[np.uint8]]]:
+    """What `restore_tree` needs: a few plain numbers, and the bytes of the records."""
+    shape = [int(tree.n_features), tree.n_classes.tolist(), bool(tree.is_classifier)]
+    return shape, records_to_bytes(tree.records)
+
+
+def restore_tree(version: int, shape: Sequence[Any], buffers: Sequence[Any]) -> Tree:
+    """A checked tree from a pickle or a file. Pickles name this function, so it must stay here."""
+    check_version(version, "This pickled Tree")
+    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(*shape))
+    check_links(tree, is_tidy=True)
+    return tree
 
 
 def _as_table(X: Any) -> Table:

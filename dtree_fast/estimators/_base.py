@@ -24,6 +24,7 @@ from .._rules import UNLIMITED, Rules
 from .._sample import Sample
 from .._schema import Schema
 from ..tree import Tree
+from ._state import restore_state, stored_state
 
 
 class Totals(NamedTuple):
@@ -87,6 +88,12 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restore_state(self, state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,3 @@
+from typing import Any
+
+def check_links(tree: Any, is_tidy: bool) -> None: ...

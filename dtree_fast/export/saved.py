@@ -1,0 +1,173 @@
+"""A model in one file, without pickle.
+
+The file holds a preamble, a JSON header, the header's arrays as raw little-endian bytes, and a
+CRC-32 of all that. Each part starts at a multiple of eight bytes, so that trees are used in place.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+import numpy as np
+
+from .. import estimators
+from .._format import FORMAT_VERSION, check_version
+from .._version import __version__
+from ..estimators._base import TreeEstimator
+from ..estimators._state import check_fitted_attributes, restore_state, stored_state
+from ._storage import Reader, UnstorableError, Writer
+
+_MAGIC = b"dtree_fast\r\n"  # A transfer in text mode changes the line end.
+_PREAMBLE = struct.Struct("<12sIQ")  # The magic, the format version and the header's length.
+_CHECKSUM = struct.Struct("<I")
+_ALIGNMENT = 8
+_ESTIMATORS = {name: getattr(estimators, name) for name in estimators.__all__}
+# What a header of the wrong shape raises.
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file, which holds data and no code.
+
+    The write is atomic: after any failure, `path` holds what it held before.
+
+    Parameters
+    ----------
+    model : fitted dtree_fast estimator
+        All its parameters and fitted attributes are stored.
+    path : str or path-like
+        The file to write or replace. ".dtree" is the usual suffix.
+
+    Raises
+    ------
+    TypeError
+        If a parameter holds code, such as a callable scorer. The message names it.
+
+    See Also
+    --------
+    load : Read the file back.
+    """
+    kind = type(model).__name__
+    if _ESTIMATORS.get(kind) is not type(model):
+        raise TypeError(
+            f"save takes one of dtree_fast's {', '.join(_ESTIMATORS)}, not a "
+            f"{type(model).__module__}.{kind}. Pickle a pipeline, a search or a subclass, or "
+            "save the tree inside it."
+        )
+    model._fitted_tree()
+    check_fitted_attributes(model)
+    state, writer = stored_state(model), Writer()
+    del state["_format_version"]
+    header = {"estimator": kind, "written_by": __version__, "schema": state.pop("schema_")}
+    try:
+        header["attributes"] = writer.named(state)
+    except UnstorableError as error:
+        raise TypeError(_unstorable_message(model, *error.args)) from None
+    header["buffers"] = [len(buffer) for buffer in writer.buffers]
+    _replace_file(Path(path), _pack(header, writer.buffers))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. The whole file is checked, and nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    fitted estimator
+        Of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a saved model, is damaged, or has a newer format.
+    """
+    source = f"The file '{os.fspath(path)}'"
+    with open(path, "rb") as file:
+        preamble = file.read(_PREAMBLE.size)
+        if len(preamble) < _PREAMBLE.size or not preamble.startswith(_MAGIC):
+            raise ValueError(f"{source} was not written by dtree_fast.save, or is damaged.")
+        check_version(_PREAMBLE.unpack(preamble)[1], source)
+        file.seek(0)
+        content = np.fromfile(file, np.uint8).data.toreadonly()
+    try:
+        return _restore(*_unpack(content))
+    except _DAMAGE as error:
+        cause = error if type(error) is ValueError else repr(error)
+        raise ValueError(f"{source} is damaged. {cause}") from error
+
+
+def _unstorable_message(model: TreeEstimator, name: str, value: Any) -> str:
+    way_out = f"Delete the attribute {name.partition('__')[0]!r}"
+    if name in model.get_params():
+        way_out = f"Call set_params({name}=None), which leaves the predictions as they are,"
+    elif (owner := name.rpartition("__")[0]) in model.get_params():
+        way_out = f"Call set_params({owner}=None), which leaves the predictions as they are,"
+    return (
+        f"save cannot store {name}, which holds a {type(value).__name__}: the file takes data "
+        f"and no code. {way_out} and save again, or use pickle."
+    )
+
+
+def _pack(header: dict[str, Any], buffers: Sequence[Any]) -> Iterator[Any]:
+    text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
+    checksum = 0
+    for part in [_PREAMBLE.pack(_MAGIC, FORMAT_VERSION, len(text)), text, *buffers]:
+        for piece in part, bytes(-len(part) % _ALIGNMENT):
+            checksum = zlib.crc32(piece, checksum)
+            yield piece
+    yield _CHECKSUM.pack(checksum)
+
+
+def _unpack(content: memoryview) -> tuple[dict[str, Any], list[memoryview]]:
+    body, checksum = content[: -_CHECKSUM.size], content[-_CHECKSUM.size :]
+    if checksum != _CHECKSUM.pack(zlib.crc32(body)):
+        raise ValueError("Its checksum does not match, so it was cut short or changed.")
+    end = _PREAMBLE.size + _PREAMBLE.unpack_from(content)[2]
+    header, buffers = json.loads(bytes(body[_PREAMBLE.size : end])), []
+    for size in header["buffers"]:
+        start = end + -end % _ALIGNMENT
+        end = start + max(size, 0)
+        buffers.append(body[start:end])
+    if end + -end % _ALIGNMENT != len(body):
+        raise ValueError("Its length is not the one that its header gives.")
+    return header, buffers
+
+
+def _restore(header: dict[str, Any], buffers: list[memoryview]) -> TreeEstimator:
+    model = _ESTIMATORS[header["estimator"]]()
+    state = Reader(buffers).named(header["attributes"])
+    if hidden := [name for name in state if hasattr(type(model), name)]:
+        raise ValueError(f"It has attributes that would hide the estimator's own: {hidden}.")
+    restore_state(model, state | {"schema_": header["schema"], "_format_version": FORMAT_VERSION})
+    return model
+
+
+def _replace_file(path: Path, pieces: Iterator[Any]) -> None:
+    target = path.resolve()  # Write through a symbolic link, as `open` would.
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot save to '{path}', which is not a regular file.")
+    draft = target.with_name(f".{token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
