@@ -15,7 +15,7 @@ from ._rules import Rules
 from ._sample import Sample
 from ._threads import Team, count_threads
 from ._training import TrainingRows, training_rows
-from .tree import Tree
+from .tree import Tree, trusted_tree
 
 _MIN_CELLS_FOR_THREADS = 50_000
 
@@ -51,7 +51,7 @@ def assemble(rows: TrainingRows, rules: Rules, top: Records, subtrees: dict[int,
         _restore_units(records, rows, rules, root_cost)
     if rules.selection == "c45":
         _snap_thresholds([top, *subtrees.values()], rows)
-    tree = Tree(top, rows.table.n_columns, rules.n_classes, rules.classifies)
+    tree = trusted_tree(top, rows.table.n_columns, rules.n_classes, rules.classifies)
     if subtrees:
         return tree.graft(list(subtrees), list(subtrees.values()))
     is_depth_first = rules.max_leaves is None and rules.missing != "blend"

@@ -89,6 +89,12 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         vars(self).update({name: value for name, value in arguments.items() if name != "self"})
 
+    def __copy__(self) -> Self:
+        # The default would go through the checks that a pickle needs.
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         return stored_state(self)
 
