@@ -13,7 +13,8 @@ from ._limits import MAX_ROWS
 from ._reading import targets
 from ._reading.arrays import as_array, canonical_sparse, check_shape
 from ._reading.cells import Cells, Levels, parse_numbers, read_array
-from ._reading.columns import Role, doubt_about, encode_column, infinite, learn_column
+from ._reading.columns import Role, encode_column, infinite, learn_column
+from ._reading.doubts import doubt_about
 from ._reading.frames import Frame, as_frame
 from ._reading.numbers import FLOAT32, FLOAT64, exact_floats
 from ._reading.selection import names_of, positions_of, refuse_duplicates, roles_of

@@ -74,7 +74,15 @@ class Column:
     @cached_property
     def families(self) -> frozenset[str]:
         """The sorts of value among the levels, such as "text" and "number"."""
+        if set(map(type, self.levels)) == {str}:
+            return frozenset({"text"})
         return frozenset(map(_values.family, self.levels))
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """The levels that are text, by their loose spelling in lower case."""
+        texts = (level for level in self.levels if isinstance(level, str))
+        return {_values.loose_spelling(text).lower(): text for text in texts}
 
     def decode(self, number: float) -> Any:
         """The user's value for an encoded cell, or None for a missing or unseen one.

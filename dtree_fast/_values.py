@@ -13,6 +13,7 @@ from enum import Enum
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
+from unicodedata import normalize
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -118,6 +119,11 @@ def identity(value: Any) -> Any:
     if isinstance(value, datetime):
         return value if value.tzinfo is None else value.astimezone(UTC)
     return datetime.combine(value, time()) if isinstance(value, date) else value
+
+
+def loose_spelling(text: str) -> str:
+    """Text without the differences that a reader overlooks: outer spaces and Unicode forms."""
+    return normalize("NFKC", text).strip()
 
 
 def sorting_key(value: Any) -> tuple[str, Any]:

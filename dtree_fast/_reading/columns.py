@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from itertools import repeat
 from typing import Any, Literal
@@ -23,19 +22,14 @@ from .cells import (
     first_value,
     is_no_number,
     parse_numbers,
-    show,
     typed_cells,
 )
+from .doubts import doubt_about_unseen
 from .numbers import as_floats, choose_origin, choose_unit, count_in
+from .warn import warn
 
 # What `categorical_features` says of a column. "ordered" is any kind but nominal.
 Role = Literal["auto", "from_dtype", "nominal", "ordered"]
-
-_MANY = 20  # Fewer distinct texts than this are taken for real categories.
-_NEARLY_ALL = 0.9
-_SAMPLED = 200  # Levels looked at to judge whether a column's texts are numbers.
-# Digits with any decimal mark, grouping, sign, currency or percent sign.
-_NUMBER_LIKE = re.compile(r"[\s(+\-−$€£¥￥]*[.,]?\d[\d.,'’\s]*([eE][+-]?\d+)?[\s)%$€£¥元-]*")
 
 
 def learn_column(
@@ -109,36 +103,6 @@ def infinite(where: str, value: float, row: int) -> ValueError:
     )
 
 
-def doubt_about(cells: Cells, column: Column, where: str) -> str | None:
-    """Why a column that was made nominal for holding text may not be meant so."""
-    if not isinstance(cells, Levels) or cells.is_category or len(column.levels) < _MANY:
-        return None
-    levels = column.levels
-    sample = levels[:: -(-len(levels) // _SAMPLED)]
-    if sum(map(_looks_like_number, sample)) >= _NEARLY_ALL * len(sample):
-        stray = next((level for level in levels if not _looks_like_number(level)), None)
-        example = next(filter(is_no_number, levels), levels[0]) if stray is None else stray
-        return (
-            f"{where} is text, such as {show(example)}, though nearly all of its "
-            f"{len(levels):,} values look like numbers, so it is read as categories without an "
-            "order. Convert it to numbers (see na_values, decimal and thousands in "
-            "pandas.read_csv), or give it a category type if that is meant."
-        )
-    if len(levels) >= _NEARLY_ALL * np.count_nonzero(cells.codes >= 0):
-        return (
-            f"{where} has a different text, such as {show(levels[0])}, in nearly every row, so "
-            "a tree can only memorise it. Drop it if it is an id, convert it if it holds dates, "
-            "or give it a category type if that is meant."
-        )
-    return None
-
-
-def _looks_like_number(level: Any) -> bool:
-    if isinstance(level, str):
-        return _NUMBER_LIKE.fullmatch(level) is not None
-    return isinstance(level, (int, float))
-
-
 def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
     """Later cells of a column, encoded as the training cells were."""
     if column.kind in ("nominal", "ordinal"):
@@ -174,7 +138,7 @@ def _family(kind: str, zone: str | None) -> str:
 def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if not column.levels:  # It had no value in fit, so it showed no kind and no split uses it.
         return np.full(len(cells.codes), np.nan, np.float32)
-    if len(cells.values) > len(cells.codes):
+    if len(cells.values) > len(cells.codes):  # A few rows of a category with many levels.
         cells = cells.in_use()
     keys = cells.values
     if not column.families <= {"text", "number"}:
@@ -187,6 +151,10 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
 
         if any(is_foreign(keys[i]) for i in unseen) and (found := first_value(cells, is_foreign)):
             raise _changed(where, column.kind, column.families, *found)
+        if doubt_about_unseen([keys[i] for i in unseen], column, where):
+            in_use = [value for value in cells.in_use().values if value not in column.codes]
+            if doubt := doubt_about_unseen(in_use, column, where):
+                warn(doubt)
         codes[[i for i in unseen if keys[i] is None or column.kind == "ordinal"]] = np.nan
     return np.append(codes, np.float32("nan")).take(cells.codes)
 

@@ -199,6 +199,10 @@ def test_reading_by_position_is_announced():
         ([f"{i},5" for i in range(40)] * 3, "such as '0,5'.* look like numbers"),
         ([f"{i}.5" for i in range(40)], "look like numbers"),
         ([f"user {i}" for i in range(40)], "in nearly every row"),
+        ([f"2024-01-{day:02}" for day in range(1, 30)] * 3, "dates as text"),
+        ([f"{day}.1.2024 08:00" for day in range(1, 30)] * 3, "dates as text"),
+        (["good", "good ", "bad"], "both 'good' and 'good '"),
+        (["Z\u00fcrich", "Zu\u0308rich"], "look alike"),
     ],
 )
 def test_doubtful_text_gets_one_warning(convert, values, message):
@@ -214,6 +218,14 @@ def test_doubtful_text_gets_one_warning(convert, values, message):
 @pytest.mark.parametrize("values", [["1", "2", "3+"] * 50, [f"N{i}" for i in range(50)] * 3])
 def test_ordinary_categories_get_no_warning(values):
     assert learn(one_column(values))[0].n_levels[0] == len(set(values))
+
+
+@pytest.mark.parametrize("spelling", [" New York", "new york", "New\u00a0York"])
+def test_another_spelling_of_a_known_level_is_unseen_but_not_silently(spelling):
+    schema, _ = learn(one_column(["New York", "Oslo"]))
+    with pytest.warns(UserWarning, match="Column 'a' holds .* It did see 'New York'"):
+        assert_array_equal(encode(one_column([spelling, "Oslo"]), schema), [[-1], [1]])
+    assert_array_equal(encode(one_column(["Rome"]), schema), [[-1]])
 
 
 CODED = pd.DataFrame({"zip": [7, 5], "age": [30, 40], "grade": pd.Categorical([2, 1])})
