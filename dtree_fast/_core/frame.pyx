@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from .memory cimport reallocate
-from .state cimport Entry, classifies, column_of, origin_of, weight_of
+from .state cimport Entry, classifies, column_of, origin_of, rank_of, weight_of
 from .table cimport DENSE
 
 
@@ -55,6 +55,14 @@ cdef void renumber(Entry* entries, Py_ssize_t count, const uint32_t* numbers) no
     cdef Py_ssize_t i
     for i in range(count):
         entries[i].row = numbers[entries[i].row]
+
+
+cdef inline void renumber_column(
+    Entry* entries, Py_ssize_t count, const uint32_t* numbers
+) noexcept nogil:
+    # Constant columns are no longer partitioned, so their entries may name any row.
+    if rank_of(entries[0]) != rank_of(entries[count - 1]):
+        renumber(entries, count, numbers)
 
 
 cdef void merge(
@@ -119,13 +127,13 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
                 old.entries + column * old.stride + task.shared_start, task.n_shared,
                 frame.entries + column * n_rows,
             )
-            renumber(frame.entries + column * n_rows, n_rows, old.children)
+            renumber_column(frame.entries + column * n_rows, n_rows, old.children)
     elif task.is_final or not plan.is_presorted:
         pass
     elif plan.cells.storage == DENSE:
         frame.entries, frame.stride, frame.host = column_of(task, 0), old.stride, old
         for column in range(plan.n_columns):
-            renumber(column_of(task, column), n_rows, old.children)
+            renumber_column(column_of(task, column), n_rows, old.children)
     else:
         frame.entries, frame.owners, frame.host = old.entries, old.owners, old
         renumber(old.entries + task.first_entry, task.n_entries, old.children)

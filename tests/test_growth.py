@@ -1,0 +1,98 @@
+"""Threads, frames and the choice of kernel never change the tree."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+
+import dtree_fast as dt
+from dtree_fast import _growth
+from tests.strategies import assert_same_splits, assert_same_tree, cart
+
+
+def table(n_rows, model, n_classes=2, missing=0.1):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 12))
+    X[:, :4] = rng.integers(0, [3, 9, 40, 300], (n_rows, 4))
+    X[:, 9:] = X[:, 9:].round(1) * (rng.random((n_rows, 3)) < 0.2)
+    signal = X[:, 0] + X[:, 2] % 3 + X[:, 4] * X[:, 5] + X[:, 6] + X[:, 9] + rng.normal(size=n_rows)
+    X[:, 2:7][rng.random((n_rows, 5)) < missing] = np.nan
+    is_regressor = isinstance(model, dt.DecisionTreeRegressor)
+    return X, np.abs(signal) if is_regressor else np.clip(signal // 2, 0, n_classes - 1)
+
+
+NOMINAL = {"categorical_features": [0, 1, 2]}
+MODELS = [
+    cart("gini"),
+    cart("entropy", missing="surrogate", **NOMINAL),
+    cart("squared_error", min_samples_leaf=3, **NOMINAL),
+    cart("squared_error", max_leaf_nodes=50),
+    cart("poisson", max_depth=7, monotonic_cst=[1] + [0] * 11),
+    cart("absolute_error", max_depth=6),
+    cart("gini", max_features=3, random_state=0),
+    cart("gini", splitter="random", random_state=0),
+    dt.ID3Classifier(numeric_split="intervals", **NOMINAL),
+    dt.C45Classifier(**NOMINAL),
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_threads_grow_the_same_tree(model):
+    X, y = table(40_000, model, n_classes=3)
+    assert_same_tree(clone(model).fit(X, y), clone(model).set_params(n_jobs=3).fit(X, y))
+
+
+@pytest.mark.parametrize("model", [cart("gini"), cart("squared_error", max_depth=12)], ids=str)
+def test_sparse_input_and_threads_grow_the_dense_tree(model):
+    X, y = table(40_000, model)
+    threaded = clone(model).set_params(n_jobs=2).fit(sparse.csc_array(X), y)
+    assert_same_splits(clone(model).fit(X, y), threaded)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4, 60])
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):
+    X, y = table(3000, model, n_classes)
+    # One light twin of a row makes the weights unequal, and the two still weigh 1 together.
+    if model.min_samples_leaf > 1 or getattr(model, "missing", "") == "surrogate":
+        model = clone(model).set_params(min_samples_leaf=1, missing="learn")
+    weights = np.append(np.ones(len(y)), 1.0) * 2
+    weights[[0, -1]] = 1
+    twinned = clone(model).fit(np.vstack([X, X[:1]]), np.append(y, y[0]), weights)
+    assert_same_splits(clone(model).fit(X, y, np.full(len(y), 2.0)), twinned)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_sorting_in_the_node_agrees_with_presorting(monkeypatch, criterion, container):
+    model = cart(criterion, max_features=3, random_state=0)
+    X, y = table(3000, model)
+    models = []
+    for presorts in (True, False):
+        monkeypatch.setattr(_growth, "pays_to_presort", lambda *_, answer=presorts: answer)
+        models.append(clone(model).fit(container(X), y))
+    assert_same_splits(*models)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_table_too_large_for_one_frame_keeps_every_row_with_its_target(criterion):
+    model = cart(criterion, max_depth=9)
+    X, y = table(300_000, model)
+    tree, leaves = model.fit(X, y).tree_, model.apply(X)
+    counts = np.bincount(leaves, minlength=tree.node_count)
+    assert_array_equal(counts, tree.n_node_samples * tree.is_leaf)
+    assert_allclose(np.bincount(leaves, y)[leaves] / counts[leaves], tree.value[leaves, 0, -1])
+    rows = leaves == leaves[0]
+    parent = tree.parent[leaves[0]]
+    rows = model.decision_path(X)[:, [parent]].toarray().ravel() > 0
+    stump = cart(criterion, max_depth=1).fit(X[rows], y[rows]).tree_
+    children = tree.first_child[parent] + np.arange(2)
+    assert_allclose(tree.weight[children] @ tree.impurity[children], stump.weight[1:] @ stump.impurity[1:])
+
+
+def test_a_thousand_classes_store_only_those_present():
+    X = np.random.default_rng(0).permutation(5000)[:, None]
+    tree = cart("entropy").fit(X, X[:, 0] // 5).tree_
+    assert tree.n_leaves == 1000
+    assert len(tree.values) < 12_000
