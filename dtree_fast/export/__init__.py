@@ -1,0 +1,1 @@
+"""Read, explain and ship a fitted tree."""
