@@ -63,7 +63,7 @@ cdef inline void offer(Cut* cut, double gain, Py_ssize_t place, uint32_t gap) no
 
 
 cdef inline bint keeps_order(const Work* work, int sign, double left, double right) noexcept nogil:
-    """Whether two children's predictions obey the monotonic constraints."""
+    """Whether two children's predictions obey their column's monotonic constraint."""
     cdef double slack = 4e-16 * (abs(left) + abs(right))
     return (
         min(left, right) + slack >= work.site.task.lower

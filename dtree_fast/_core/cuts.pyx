@@ -118,7 +118,7 @@ cdef int score_cuts(
     cdef double* predictions = NULL
     cdef double whole = 0, best = -INFINITY, unlimited_best = -INFINITY, gain, cost
     cdef int from_right
-    if limits.sign or work.site.is_bounded:
+    if limits.sign:
         predictions = <double*>reserve(
             &work.scratch[<int>CUT_VALUES], 2 * order.count, sizeof(double)
         )

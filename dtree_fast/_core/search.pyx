@@ -36,7 +36,7 @@ cdef inline double examine(
         best_multiway(work, view, &candidate)
     elif work.plan.n_levels[view.column]:
         best_subset(work, view, floor, &candidate)
-    elif bound < INFINITY and is_countable(work) and not (limits.sign or work.site.is_bounded):
+    elif bound < INFINITY and is_countable(work) and not limits.sign:
         cut = no_cut(bound - tolerance, tolerance, work.plan.ranks_break_ties)
         locate_cut(work, view, rows_needed(limits), &cut)
         if cut.place >= 0:

@@ -3,11 +3,11 @@
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from .cuts cimport Limits, keeps_order
+from .cuts cimport Limits
 from .groups cimport group_weight
 from .impurity cimport reaches
 from .state cimport Groups, Work
-from .tally cimport Gauge, Tally, add_items, cost_of, gauge_of, is_barren, prediction_of
+from .tally cimport Gauge, Tally, add_items, cost_of, gauge_of, is_barren
 
 
 cdef struct Side:
@@ -64,9 +64,5 @@ cdef inline double split_gain(
     for output in range(work.plan.n_outputs):
         of_left, of_right = side_gauge(work, left, output), side_gauge(work, right, output)
         if is_barren(&of_left, &left.tallies[output]) or is_barren(&of_right, &right.tallies[output]):
-            return -INFINITY
-        if work.site.is_bounded and not keeps_order(
-            work, 0, prediction_of(&of_left, left.tallies), prediction_of(&of_right, right.tallies)
-        ):
             return -INFINITY
     return whole - left.cost - right.cost

@@ -146,7 +146,6 @@ cdef struct Site:  # The node being searched. Threads share it.
     double tolerance  # Gains closer than this differ by rounding alone.
     Py_ssize_t state_size
     bint is_pure
-    bint is_bounded
 
 
 cdef struct View:  # A node's cells in one column, sorted, with missing values last.

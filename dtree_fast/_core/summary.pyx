@@ -1,7 +1,7 @@
 """What a node's rows amount to: weight, impurity, prediction, and residuals for the scanners."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, log2, sqrt
+from libc.math cimport INFINITY, log2, nextafter, sqrt
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memset
 
@@ -91,6 +91,29 @@ cdef int count_classes(
     return 0
 
 
+cdef double amount_within(double amount, double weight, double least, double most) noexcept nogil:
+    """The nearest amount whose share of `weight`, as rounded, lies within the bounds."""
+    amount = min(max(amount, least * weight), most * weight)
+    if amount / weight > most:
+        return nextafter(amount, 0)
+    return nextafter(amount, weight) if amount / weight < least else amount
+
+
+cdef int bound_shares(const Site* site, Vector* values) except -1 nogil:
+    """Replace the node's two class weights by those that obey its monotonic bounds."""
+    cdef double lower = max(site.task.lower, 0.0), upper = min(site.task.upper, 1.0), amount
+    cdef int label
+    values.size -= site.targets.n_present
+    for label in range(2):
+        amount = amount_within(
+            site.targets.class_weights[label], site.weight,
+            lower if label else 1 - upper, upper if label else 1 - lower,
+        )
+        if amount > 0:
+            (<Value*>append(values, 1, sizeof(Value)))[0] = Value(amount, label)
+    return 0
+
+
 cdef double summarise_classes(
     Work* work, Site* site, Py_ssize_t output, Vector* values
 ) except? -1 nogil:
@@ -115,6 +138,8 @@ cdef double summarise_classes(
         other_terms += class_term(plan.criterion, weights[present[i]])
     if output == 0:
         site.weight = weights[present[0]] + others
+    if site.task.lower > 0 or site.task.upper < 1:
+        bound_shares(site, values)
     target.cost = max(0.0, class_cost(plan.criterion, weights[present[0]], others, other_terms))
     target.state_start = site.state_size
     site.state_size += 2 * target.n_present if target.n_present > 2 else 0
@@ -220,7 +245,6 @@ cdef int summarise(Work* work, Ledger* ledger, Site* site, Vector* values) excep
     site.rows, site.weights = frame.rows + site.task.start, frame.weights
     site.weight, site.lightest, site.cost, site.state_size = n_rows, 1, 0, 0
     site.is_pure = True
-    site.is_bounded = site.task.lower > -INFINITY or site.task.upper < INFINITY
     if site.weights != NULL:
         for i in range(n_rows):
             weight += site.weights[site.rows[i]]

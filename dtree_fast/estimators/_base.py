@@ -136,13 +136,15 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         self
         """
         allow.check_parameters(self, self._constraints)
-        schema, sample = read_sample(
-            X, y, sample_weight, self.categorical_features, classify=self._is_classifier
-        )
+        schema, sample = self._read(X, y, sample_weight)
         sample = self._weigh(sample, schema)
         with Progress(self.verbose) as progress:
             tree, findings = self._grow_and_prune(sample, schema, groups, progress)
         return self._adopt(schema, tree, findings)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
+        kinds = self.categorical_features
+        return read_sample(X, y, sample_weight, kinds, classify=self._is_classifier)
 
     def _weigh(self, sample: Sample, schema: Schema) -> Sample:
         """The sample with any weights that parameters add."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
@@ -153,10 +155,17 @@ class OneOutputClassifier(TreeClassifier):
         tags.target_tags.multi_output = False
         return tags
 
-    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
+        schema, sample = super()._read(X, y, sample_weight)
         if len(schema.n_classes) > 1:
             raise ValueError(
                 f"{type(self).__name__} takes one target, but y has {len(schema.n_classes)} "
                 "columns. DecisionTreeClassifier takes several."
             )
-        return super()._weigh(sample, schema)
+        if len(getattr(y, "shape", ())) == 2:
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected. It was read as one.",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+        return schema, sample

@@ -140,7 +140,7 @@ def test_monotonic_predictions_never_go_the_wrong_way(case, sign, splitter):
     probes = np.repeat(case.X, len(grid), axis=0)
     probes[:, 0] = np.tile(grid, len(case.X))
     predicted = model.predict_proba(probes)[:, -1] if is_classifier else model.predict(probes)
-    assert (sign * np.diff(predicted.reshape(len(case.X), -1)) >= -1e-15).all()
+    assert (sign * np.diff(predicted.reshape(len(case.X), -1)) >= 0).all()
 
 
 @given(cases(), st.sampled_from([{"splitter": "random"}, {"max_features": 1}]), st.booleans())

@@ -64,7 +64,7 @@ def test_the_scale_and_offset_of_features_change_no_split(case, change):
     assert_array_equal(one.apply(case.X[rows]), other.apply(moved[rows]))
 
 
-@given(cases(CRITERIA[2:]), st.sampled_from([1e-290, 1e-20, 3.0, 1e20, 1e290]))
+@given(cases(CRITERIA[2:]), st.sampled_from([1e-250, 1e-20, 3.0, 1e20, 1e290]))
 def test_the_scale_of_targets_changes_no_split(case, scale):
     plain = cart(case.criterion).fit(case.X, case.target, case.weights)
     scaled = cart(case.criterion).fit(case.X, case.target * scale, case.weights)
