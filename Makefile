@@ -1,0 +1,57 @@
+# Each target makes the virtual environment that it needs. `make PYTHON=python3.12 ...` picks the Python.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CORE := setup.py $(wildcard dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd dtree_fast/_core/*.h)
+
+.PHONY: demo test lint bench bench-quick wheel test-installs sanitize clean
+.SECONDARY:
+
+demo: $(VENV)/built
+	$(BIN)/python -m bench.demo
+
+test: $(VENV)/with-test $(VENV)/built
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench $(VENV)/built
+	$(BIN)/python -m pytest bench $(ARGS)
+	$(BIN)/python -m bench.report
+
+bench-quick:
+	$(MAKE) bench ARGS="-m quick $(ARGS)"
+
+wheel: $(BIN)/python
+	$(BIN)/python -m pip install --quiet build
+	rm -rf dist
+	$(BIN)/python -m build
+
+test-installs: wheel
+	.ci/installs
+
+sanitize: $(VENV)/with-test
+	.ci/sanitize $(abspath $(BIN))/python $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info dtree_fast/_core/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/with-base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade pip "setuptools>=77" "Cython>=3.3"
+	$(BIN)/python -m pip install --quiet --no-build-isolation --editable .
+	touch $(VENV)/built $@
+
+$(VENV)/with-%: $(VENV)/with-base
+	$(BIN)/python -m pip install --quiet --no-build-isolation --editable ".[$*]"
+	touch $@
+
+$(VENV)/built: $(CORE) | $(VENV)/with-base
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
