@@ -128,7 +128,9 @@ def loose_spelling(text: str) -> str:
 
 def sorting_key(value: Any) -> tuple[str, Any]:
     kind = family(value)
-    return kind, np.datetime64(value) if kind == "date" else identity(value)
+    if kind in ("date", "duration"):
+        return kind, np.datetime64(value) if kind == "date" else np.timedelta64(value)
+    return kind, identity(value)
 
 
 def to_json(value: Any) -> Any:

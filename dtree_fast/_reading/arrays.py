@@ -19,9 +19,10 @@ def as_array(values: Any, subject: str) -> NDArray[Any]:
     """Anything array-like as an array, in which each value of a list keeps its own type."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         return np.ma.MaskedArray(np.asarray(values.data), np.ma.getmaskarray(values))
-    if not isinstance(values, (list, tuple)):
-        if isinstance(values, Mapping):
-            raise TypeError(f"{subject} is a {type(values).__name__}. Make a data frame of it.")
+    is_list = isinstance(values, (list, tuple))
+    if isinstance(values[0] if is_list and values else values, Mapping):
+        raise TypeError(f"{subject} is a dict or a list of dicts. Make a data frame of it.")
+    if not is_list:
         return np.asarray(values)
     is_nested = len(values) > 0 and isinstance(values[0], (list, tuple))
     first = values[0] if is_nested else values[:1]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from math import inf
+from sys import float_info
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,7 +134,7 @@ def _read_objects(array: NDArray[Any], where: str) -> Cells:
         return levels
     typed = typed_cells(levels, distinct)
     if isinstance(typed, Numbers) and typed.values.dtype.kind == "f":
-        _check_apart(distinct, np.array(levels.values, np.float64), where)
+        _check_apart(distinct, np.array([*map(_within_floats, levels.values)], np.float64), where)
     return typed or levels
 
 
@@ -152,6 +154,13 @@ def too_close(where: str, one: Any, other: Any) -> ValueError:
     )
 
 
+def _within_floats(number: Any) -> Any:
+    """An integer beyond every float is infinite, and is then refused as such."""
+    if type(number) is int and abs(number) > float_info.max:
+        return inf if number > 0 else -inf
+    return number
+
+
 def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers | Times | None:
     """Levels as numbers or times, or None if they hold text or a mixture."""
     values = levels.values
@@ -159,7 +168,8 @@ def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers |
     present = [(v, o) for v, o in zip(values, originals or values, strict=True) if v is not None]
     families = {_values.family(o if isinstance(o, datetime) else v) for v, o in present}
     if families <= {"number"}:
-        types = {type(value) for value, _ in present}
+        values = list(map(_within_floats, values))
+        types = set(map(type, values)) - {type(None)}
         if not types or float in types:
             return Numbers(levels.spread(values, None, np.float64))
         numbers = np.array(

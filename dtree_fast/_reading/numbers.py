@@ -35,7 +35,7 @@ def may_be_rounded(floats: NDArray[Any]) -> bool:
 def _shifted(values: NDArray[Any], origin: int) -> NDArray[np.float64]:
     """`values - origin`, rounded once and without overflow."""
     if values.dtype.kind == "O":
-        return np.clip(values - origin, -(2**1023), 2**1023).astype(FLOAT64)
+        return (values - origin).astype(FLOAT64)
     if origin == 0:
         with np.errstate(over="ignore"):  # The caller reports infinities.
             return values.astype(FLOAT64)

@@ -94,7 +94,7 @@ def split_table(
         )
     totals = Totals.of(sample)
     rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
-    rules.rows_per_weight = rows_per_weight(totals.weight / totals.rows)
+    rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
     if categorical_split == "multiway":
         rules.missing = "branch"
         rules.selection = "gain" if criterion == "entropy" else "cart"
@@ -217,6 +217,7 @@ def _stump(sample: Sample, rules: Rules, index: int) -> Tree:
         rules,
         n_levels=rules.n_levels[[index]],
         monotonic=None if rules.monotonic is None else rules.monotonic[[index]],
+        is_boolean=None if rules.is_boolean is None else rules.is_boolean[[index]],
         numeric="binary" if rules.numeric == "random" else rules.numeric,
         max_depth=1,
         max_leaves=None,
@@ -248,7 +249,7 @@ def _measures(
     if rules.selection == "c45":
         is_threshold = column.kind != "nominal" and branches.any()
         n_cuts = _count_cuts(values[counted], weights[counted], rules) if is_threshold else 1
-        extra["threshold_cost"] = log2(n_cuts) / (weights.sum() * rules.rows_per_weight)
+        extra["threshold_cost"] = log2(n_cuts) * rules.row_weight / weights.sum()
         gain -= extra["threshold_cost"]
     split_information = bits(np.bincount(branches, weights))
     return {
@@ -263,7 +264,7 @@ def _measures(
 
 def _count_cuts(values: NDArray[Any], weights: NDArray[Any], rules: Rules) -> int:
     """How many thresholds leave C4.5's least weight on both sides."""
-    rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) * rules.rows_per_weight
+    rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) / rules.row_weight
     least = 0.1 * rows.sum() / rules.n_classes[0]
     least = max(rules.min_branch_weight, min(least, 25.0))
     below = np.cumsum(rows)[:-1]

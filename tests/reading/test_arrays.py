@@ -165,6 +165,7 @@ def test_sparse_input_cannot_be_categorical():
         (pd.DataFrame(index=[0, 1]), r"0 feature\(s\)"),
         ([[1, 2], [3]], "row 0 has 2 values, and row 1 has 1"),
         ([["a", 2], ["b"]], "row 0 has 2 values, and row 1 has 1"),
+        ([[1], [-(10**400)]], r"Column 0 holds -inf \(row 1\)"),
         (np.ones((2, 2), complex), "Complex data not supported"),
         (sparse.csr_array(np.ones((2, 2), complex)), "Complex data not supported"),
         ([[1, {}], [2, {}]], "Column 1 holds {}, of the unsupported type dict"),

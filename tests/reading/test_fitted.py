@@ -1,0 +1,53 @@
+"""Raw tables through whole estimators."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+
+from dtree_fast import C45Classifier, DecisionTreeClassifier, ID3Classifier
+
+from .support import LIBRARIES, one_column
+from .test_precision import RISING
+
+RANDOM = np.random.default_rng(0)
+X = pd.DataFrame(
+    {
+        "town": RANDOM.choice(["北京", "Oslo", "Rome", None], 200),
+        "age": RANDOM.choice([*range(20, 70), np.nan], 200),
+        "owner": RANDOM.random(200) < 0.5,
+        "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(RANDOM.integers(0, 99, 200), "D"),
+    }
+)
+y = np.where((X["town"] == "Oslo") | (X["joined"] > "2020-03-01"), "是", "否")
+
+
+@pytest.mark.parametrize("Model", [DecisionTreeClassifier, ID3Classifier, C45Classifier])
+def test_every_library_grows_and_reads_the_same_tree(Model):
+    model = Model(pruning=None).fit(X, y)
+    assert model.score(X, y) > 0.9
+    for convert in LIBRARIES.values():
+        assert_array_equal(model.predict_proba(convert(X)), model.predict_proba(X))
+        twin = Model(pruning=None).fit(convert(X), y)
+        assert_array_equal(twin.tree_.threshold, model.tree_.threshold)
+        assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("case", RISING)
+def test_a_tree_separates_neighbours_that_float64_would_merge(case):
+    frame = one_column(RISING[case])
+    assert DecisionTreeClassifier().fit(frame, [0, 1, 0, 1]).predict(frame).tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "ensemble",
+    [
+        BaggingClassifier(DecisionTreeClassifier(), max_features=0.75, random_state=0),
+        AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=10, random_state=0),
+    ],
+)
+def test_ensembles_take_a_raw_table(ensemble):
+    # AdaBoost itself refuses missing values.
+    complete = X.fillna({"town": "Bern", "age": 0})
+    assert ensemble.fit(complete, y).score(complete, y) > 0.95
