@@ -3,9 +3,10 @@
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from .crew cimport MIMIC, PARTITION, SEARCH, Hand
+from .decisions cimport Decision, pop_decision, push_decision
 from .frame cimport drop_frame, hold_frame, rehouse
 from .job cimport Job
 from .layout cimport BLEND, PASS, STOP, Node, Split
@@ -49,48 +50,6 @@ cdef enum:
     SUBTREES_PER_THREAD = 8
 
 
-cdef struct Decision:  # A node, and the split that it is to get.
-    Task task
-    Split split
-    double tolerance
-    double middle
-    uint32_t low_rank
-    int32_t missing_child
-    int32_t n_children
-
-
-cdef inline bint goes_first(const Decision* one, const Decision* other) noexcept nogil:
-    cdef double lead = one.split.improvement - other.split.improvement
-    if abs(lead) <= max(one.tolerance, other.tolerance):
-        return one.task.node < other.task.node
-    return lead > 0
-
-
-cdef int push_decision(Vector* heap, const Decision* decision) except -1 nogil:
-    append(heap, 1, sizeof(Decision))
-    cdef Decision* items = <Decision*>heap.data
-    cdef Py_ssize_t place = heap.size - 1
-    while place and goes_first(decision, &items[(place - 1) // 2]):
-        items[place] = items[(place - 1) // 2]
-        place = (place - 1) // 2
-    items[place] = decision[0]
-    return 0
-
-
-cdef Decision pop_decision(Vector* heap) noexcept nogil:
-    cdef Decision* items = <Decision*>heap.data
-    cdef Decision first = items[0]
-    cdef Py_ssize_t place = 0, child = 1
-    heap.size -= 1
-    while child < heap.size:
-        child += child + 1 < heap.size and goes_first(&items[child + 1], &items[child])
-        if not goes_first(&items[child], &items[heap.size]):
-            break
-        items[place], place, child = items[child], child, 2 * child + 1
-    items[place] = items[heap.size]
-    return first
-
-
 @cython.final
 cdef class Grower(Hand):
     cdef Site site
@@ -104,6 +63,8 @@ cdef class Grower(Hand):
     cdef Task current  # Its frame is held until the next task, or NULL.
     cdef list subtrees
     cdef object unclaimed
+    # Leave each split's tolerance in its `agreement`, for `frontier.keep_best_first`.
+    cdef public bint notes_tolerances
 
     def __init__(self, Job job not None, progress, team=None):
         Hand.__init__(self, job, progress, team)
@@ -277,6 +238,8 @@ cdef class Grower(Hand):
             return False
         write_split(&self.work, best, &self.output, &decision.split)
         decision.split.improvement = best.gain if best.gain > site.tolerance else 0
+        if self.notes_tolerances:
+            decision.split.agreement = site.tolerance
         decision.task, decision.tolerance, decision.middle = site.task, site.tolerance, best.middle
         decision.low_rank, decision.missing_child = best.low_rank, best.missing_child
         decision.n_children = best.n_children
