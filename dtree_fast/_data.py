@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,22 @@ def read_sample(
         described = {j: Column(names and names[j], "boolean") for j in matrix[1]}  # type: ignore[arg-type]
         table = Table(matrix[0])
     _refuse_infinity(table, names)
-    schema = Schema(n_columns, described, names, classes, encoded.shape[1], outputs.names)
+    n_outputs, incomplete = encoded.shape[1], _incomplete_columns(table)
+    schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
     return schema, Sample(table, encoded, weights)
+
+
+def _incomplete_columns(table: Table) -> list[int]:
+    """The columns with a missing value. A minimum is NaN if any cell is, and needs no memory."""
+    data = table.data
+    if isinstance(data, list):
+        return [index for index, column in enumerate(data) if isnan(column.min())]
+    if not isnan((data.data if table.is_sparse else data).min(initial=0)):
+        return []
+    if table.is_sparse:
+        entries = data.tocoo()
+        return np.unique(entries.col[np.isnan(entries.data)]).tolist()
+    return np.flatnonzero(np.isnan(data.min(axis=0))).tolist()
 
 
 def encode_table(X: Any, schema: Schema, estimator_name: str) -> Table:

@@ -166,6 +166,8 @@ class Schema:
         Classes per output, or ones in regression.
     is_plain : bool
         Whether an array of numbers is already encoded.
+    incomplete : frozenset of int
+        The columns that had missing values in fit.
     """
 
     def __init__(
@@ -176,12 +178,14 @@ class Schema:
         classes: tuple[NDArray[Any], ...] | None = None,
         n_outputs: int = 1,
         target_names: tuple[str, ...] | None = None,
+        incomplete: Sequence[int] = (),
     ) -> None:
         self.n_features = n_features
         self.described = described
         self.feature_names = feature_names
         self.classes = classes
         self.target_names = target_names
+        self.incomplete = frozenset(incomplete)
         counts = [1] * n_outputs if classes is None else list(map(len, classes))
         self.n_classes = np.array(counts, np.intp)
         self.n_levels = np.zeros(n_features, np.int32)
@@ -208,6 +212,7 @@ class Schema:
             "classes": self.classes and [_labels_to_json(labels) for labels in self.classes],
             "n_classes": self.n_classes.tolist(),
             "target_names": self.target_names and list(self.target_names),
+            "incomplete": sorted(self.incomplete),
         }
 
     @classmethod
@@ -222,7 +227,9 @@ class Schema:
             classes = stored["classes"]
             classes = None if classes is None else tuple(map(_labels_from_json, classes))
             target_names = _names_from_json(stored["target_names"], n_outputs)
-            schema = cls(n_features, described, names, classes, n_outputs, target_names)
+            incomplete = stored.get("incomplete", [])
+            _expect(all(type(j) is int and 0 <= j < n_features for j in incomplete), "column index")
+            schema = cls(n_features, described, names, classes, n_outputs, target_names, incomplete)
             _expect(n_outputs > 0 and schema.n_classes.tolist() == stored["n_classes"], "outputs")
         except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as e:
             raise ValueError(f"The description of the columns is damaged: {e!r}.") from e
