@@ -23,6 +23,8 @@ TREE_LEAF = -1
 TREE_UNDEFINED = -2
 # A blended row can reach every leaf, so this many (row, leaf) pairs are held at a time.
 _BLENDED_PAIRS = 1 << 24
+# Blended probabilities that differ by no more than this are tied.
+BLEND_TIE = 1e-13
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -371,12 +373,21 @@ class Tree:
             for rows, shares in self.reach(table.take(held)):
                 yield held[rows], shares
 
+    def _mix(self, shares: sparse.csr_array) -> NDArray[np.float64]:
+        """Blended rows' answers, with ties made exact so that rounding cannot pick the class."""
+        answers = shares @ self._all_answers
+        if self.is_classifier:
+            for output in np.split(answers, self.slot_starts[1:-1], axis=1):
+                best = output.max(axis=1, keepdims=True)
+                np.copyto(output, best, where=output >= best - BLEND_TIE)
+        return answers
+
     def answer_rows(self, table: Table) -> NDArray[np.float64]:
         """Each row's class probabilities or predictions, of shape (n_rows, slots)."""
         stops = self.router.stops(table)
         answers = self.answers(stops)
         for rows, shares in self._blended(table, stops):
-            answers[rows] = shares @ self._all_answers
+            answers[rows] = self._mix(shares)
         return answers
 
     def classify_rows(self, table: Table) -> NDArray[np.intp]:
@@ -384,7 +395,7 @@ class Tree:
         stops = self.router.stops(table)
         classes = self.majority.take(stops, axis=0)
         for rows, shares in self._blended(table, stops):
-            classes[rows] = self._by_output(shares @ self._all_answers).argmax(axis=2)
+            classes[rows] = self._by_output(self._mix(shares)).argmax(axis=2)
         return classes
 
     def predict(self, X: Any) -> NDArray[np.float64]:
