@@ -71,7 +71,8 @@ def split_table(
     base : float, default=2
         The base of the logarithms.
     criterion : {"entropy", "gini"}, default="entropy"
-        What makes a threshold or a set of categories the best.
+        What makes a threshold or a set of categories the best. With "gini", a threshold sends
+        missing values to the better side.
     categorical_split : {"multiway", "one_vs_rest", "subset"}, default="multiway"
         The last two are CART's binary splits, which send missing values to the better side.
     categorical_features : default="auto"
@@ -95,9 +96,8 @@ def split_table(
     totals = Totals.of(sample)
     rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
     rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
-    if categorical_split == "multiway":
-        rules.missing = "branch"
-        rules.selection = "gain" if criterion == "entropy" else "cart"
+    if categorical_split == "multiway" and criterion == "entropy":
+        rules.selection, rules.missing = "gain", "branch"
     if sample.weights is not None:
         sample = sample.take(np.flatnonzero(sample.weights))
     return _tabulate(sample, schema, rules, base)
@@ -130,8 +130,8 @@ def node_split_table(
     -------
     SplitTable
         It also has `chosen`, which marks the column that the node tests. For C4.5, `gain` is net
-        of `threshold_cost`, the MDL correction. For regression or several outputs, the measures
-        are `impurity` after the split and its `decrease`, under the model's criterion.
+        of `threshold_cost`, the MDL correction. CART adds `decrease`, the fall in its criterion.
+        For regression or several outputs, `impurity` after the split is the only other measure.
     """
     if not hasattr(model, "_fitted_tree"):
         raise TypeError(f"model must be a dtree_fast estimator, not {type(model).__name__}.")
@@ -195,7 +195,9 @@ def _tabulate(
             figures |= _measures(values, branches, classes, weights, rules, column)
         else:
             after = stump.sum_over_leaves(stump.weight * stump.impurity)[0] / stump.weight[0]
-            figures |= {"impurity": after, "decrease": max(0.0, stump.impurity[0] - after)}
+            figures["impurity"] = after
+        if tree is not None and rules.selection == "cart":
+            figures["decrease"] = stump.compute_feature_importances(normalize=False)[0]
         rows.append(row | {k: v / unit if k in _IN_BITS else v for k, v in figures.items()})
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
     columns |= {name: np.array(columns[name], np.float64) for name in figures}
@@ -218,6 +220,10 @@ def _stump(sample: Sample, rules: Rules, index: int) -> Tree:
         n_levels=rules.n_levels[[index]],
         monotonic=None if rules.monotonic is None else rules.monotonic[[index]],
         is_boolean=None if rules.is_boolean is None else rules.is_boolean[[index]],
+        # The stumps of CART's thresholds are binary, whatever is shown for nominal columns.
+        nominal="subset"
+        if (rules.selection, rules.nominal) == ("cart", "multiway")
+        else rules.nominal,
         numeric="binary" if rules.numeric == "random" else rules.numeric,
         max_depth=1,
         max_leaves=None,

@@ -125,6 +125,29 @@ def test_a_regression_node_shows_the_fall_in_squared_error():
         assert (row.impurity, row.decrease) == pytest.approx((after, targets.var() - after))
 
 
+@pytest.mark.parametrize("categorical_split", ["multiway", "one_vs_rest", "subset"])
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+def test_every_kind_of_split_finds_that_missing_is_the_signal(criterion, categorical_split):
+    frame = pd.DataFrame({"size": [1, 2, None, None], "sort": ["a", "b", None, None]})
+    table = m.split_table(
+        frame, [0, 0, 1, 1], criterion=criterion, categorical_split=categorical_split
+    )
+    assert_allclose(table.gain, 1)
+    assert all(split.endswith("(missing)") for split in table["split"])
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+@pytest.mark.parametrize(
+    ("Model", "name"), [(DecisionTreeClassifier, "labor"), (DecisionTreeRegressor, "cu.summary")]
+)
+def test_cart_chose_the_largest_decrease_despite_gaps(Model, name, missing):
+    data = reference.load(name)
+    model = Model(missing=missing, max_depth=4).fit(data.X, data.y)
+    for node in np.flatnonzero(~model.tree_.is_leaf):
+        table = m.node_split_table(model, data.X, data.y, node)
+        assert table.decrease[table.chosen] == pytest.approx([table.decrease.max()])
+
+
 def test_bad_requests_are_refused():
     model = ID3Classifier().fit(X, y)
     with pytest.raises(ValueError, match="node must be an int from 0 to 7"):
