@@ -4,6 +4,7 @@ from . import measures
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from .export.saved import load, save
+from .export.to_sklearn import to_sklearn
 from .tree import Tree
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "__version__",
     "load",
     "save",
+    "to_sklearn",
     "measures",
 ]

@@ -56,8 +56,11 @@ def records_from_bytes(buffers: Sequence[Any]) -> Records:
     return native_records(arrays, copy=False)
 
 
-def checked_shape(n_features: Any, n_classes: Any, is_classifier: Any) -> tuple[int, Any, bool]:
+def checked_shape(shape: list[Any]) -> tuple[int, Any, bool]:
     """The arguments of `Tree` that follow the records."""
+    if not isinstance(shape, list) or len(shape) != 3:
+        raise _invalid("it needs n_features, n_classes and is_classifier")
+    n_features, n_classes, is_classifier = shape
     if not isinstance(n_features, Integral) or not 1 <= int(n_features) <= _MAX_FEATURES:
         raise _invalid(f"n_features must be an int from 1 to 2**30, not {n_features!r}")
     if not isinstance(is_classifier, (bool, np.bool_)):

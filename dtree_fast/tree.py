@@ -64,7 +64,7 @@ class Tree:
     def __init__(
         self, records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
     ) -> None:
-        shape = checked_shape(n_features, n_classes, is_classifier)
+        shape = checked_shape([n_features, n_classes, is_classifier])
         tree = trusted_tree(native_records(records, copy=True), *shape)
         check_links(tree, is_tidy=True)
         self.__dict__ = vars(tree)
@@ -210,10 +210,15 @@ class Tree:
         return self._binary_child(1)
 
     @cached_property
+    def missing_outcome(self) -> NDArray[np.intp]:
+        """Where each node sends a row that lacks the values to place it: a child, STOP or BLEND."""
+        own = self._of_primary_split("on_missing", PASS)
+        return _frozen(np.where(own == PASS, self.nodes["fallback"], own))
+
+    @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
         """Whether a row that no split can place takes the first child."""
-        own = self._of_primary_split("on_missing", PASS)
-        return _frozen((np.where(own == PASS, self.nodes["fallback"], own) == 0).view(np.uint8))
+        return _frozen((self.missing_outcome == 0).view(np.uint8))
 
     @cached_property
     def _answering(self) -> NDArray[np.intp]:
@@ -366,9 +371,10 @@ class Tree:
                 ends = np.ones(step), self.router.stops(table), np.arange(step + 1)
             yield rows, sparse.csr_array(ends, shape=(rows.stop - start, self.node_count))
 
-    def _blended(
+    def blended_rows(
         self, table: Table, stops: NDArray[np.intp]
     ) -> Iterator[tuple[NDArray[np.intp], sparse.csr_array]]:
+        """Like `reach`, for the rows whose `stops` are inner nodes of a tree that blends."""
         if self.blends and len(held := np.flatnonzero(~self.is_leaf[stops])):
             for rows, shares in self.reach(table.take(held)):
                 yield held[rows], shares
@@ -386,7 +392,7 @@ class Tree:
         """Each row's class probabilities or predictions, of shape (n_rows, slots)."""
         stops = self.router.stops(table)
         answers = self.answers(stops)
-        for rows, shares in self._blended(table, stops):
+        for rows, shares in self.blended_rows(table, stops):
             answers[rows] = self._mix(shares)
         return answers
 
@@ -394,7 +400,7 @@ class Tree:
         """Each row's most probable class index, of shape (n_rows, n_outputs)."""
         stops = self.router.stops(table)
         classes = self.majority.take(stops, axis=0)
-        for rows, shares in self._blended(table, stops):
+        for rows, shares in self.blended_rows(table, stops):
             classes[rows] = self._by_output(self._mix(shares)).argmax(axis=2)
         return classes
 
@@ -407,7 +413,7 @@ class Tree:
         """The node where each row ends. A blended row gets the end with its largest share."""
         table = _as_table(X)
         stops = self.router.stops(table)
-        for rows, shares in self._blended(table, stops):
+        for rows, shares in self.blended_rows(table, stops):
             stops[rows] = shares.argmax(axis=1)
         return stops
 
@@ -438,10 +444,10 @@ def flatten_tree(tree: Tree) -> tuple[list[Any], list[NDArray[np.uint8]]]:
     return shape, records_to_bytes(tree.records)
 
 
-def restore_tree(version: int, shape: Sequence[Any], buffers: Sequence[Any]) -> Tree:
+def restore_tree(version: int, shape: list[Any], buffers: Sequence[Any]) -> Tree:
     """A checked tree from a pickle or a file. Pickles name this function, so it must stay here."""
     check_version(version, "This pickled Tree")
-    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(*shape))
+    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(shape))
     check_links(tree, is_tidy=True)
     return tree
 
@@ -454,4 +460,4 @@ def _as_table(X: Any) -> Table:
         matrix.check_format()
         matrix.sum_duplicates()
         return Table(matrix)
-    return Table(np.require(X, np.float64, "AE"))
+    return Table(np.require(X, np.float64, ["A", "E"]))

@@ -1,0 +1,172 @@
+"""A real scikit-learn tree from one of ours. All use of scikit-learn's private API is here."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import tree as sklearn_tree
+from sklearn.pipeline import Pipeline
+from sklearn.tree import _tree
+
+from .._records import BLEND
+from ..estimators._base import TreeEstimator
+from ..tree import TREE_LEAF, TREE_UNDEFINED, Tree
+from ._binary import BinaryForm
+from ._float32 import thresholds_after_rounding
+from ._indicators import column_name, direct_thresholds, encoder_for
+
+# From 1.10, scikit-learn's trees know categorical splits. Ours never use them.
+_KNOWS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names
+
+
+def to_sklearn(model: TreeEstimator) -> Any:
+    """Convert a fitted model to a scikit-learn estimator that predicts the same.
+
+    Use it for shap, dtreeviz, `plot_tree` and converters, which accept no other class.
+
+    Parameters
+    ----------
+    model : fitted dtree_fast estimator
+
+    Returns
+    -------
+    DecisionTreeClassifier, DecisionTreeRegressor or Pipeline
+        scikit-learn's own tree, with the same node numbers, for CART on numeric columns without
+        surrogates or the random splitter. Otherwise a Pipeline of two steps: "encoder" turns the
+        raw table into numbers and named 0/1 columns, and "tree" is a plain numeric tree on those.
+        For C4.5, the encoder refuses a row that would be blended.
+
+    Raises
+    ------
+    ValueError
+        If C4.5 blended training rows, or if a plain tree would need a threshold between two
+        values that are equal in float32, which is all that scikit-learn reads.
+
+    Examples
+    --------
+    >>> import dtree_fast as dt
+    >>> model = dt.ID3Classifier().fit([["red"], ["green"], ["blue"]], [0, 1, 2])
+    >>> dt.to_sklearn(model).predict([["green"]]).tolist()
+    [1]
+    """
+    if not isinstance(model, TreeEstimator):
+        raise TypeError(f"to_sklearn takes a dtree_fast estimator, not a {type(model).__name__}.")
+    tree, schema = model._fitted_tree(), model.schema_
+    _refuse_blended_training_rows(model)
+    is_number = np.ones(tree.n_features, bool)
+    is_number[[j for j, column in schema.described.items() if not column.is_plain]] = False
+    is_simple = ~np.isnan(tree.threshold) & (tree.nodes["n_splits"] == 1)
+    is_simple[is_simple] = is_number[tree.feature[is_simple]]
+    if _needs_no_encoder(model, is_number, is_simple):
+        return _plain_tree(model)
+
+    copied = np.flatnonzero(is_number)
+    edges, is_direct = direct_thresholds(tree, copied, is_simple)
+    form = BinaryForm(tree, schema.n_levels, is_direct)
+    encoder, columns = encoder_for(tree, schema, copied, edges, form)
+    nodes = _link(tree, form, columns, tree.threshold[form.sources])
+    final = _estimator(model, nodes, form, len(encoder.names))
+    return Pipeline([("encoder", encoder), ("tree", final)])
+
+
+def _needs_no_encoder(
+    model: TreeEstimator, is_number: NDArray[np.bool_], is_simple: NDArray[np.bool_]
+) -> bool:
+    tree = model.tree_
+    return bool(
+        is_number.all()
+        and not any(column.parses_text for column in model.schema_.described.values())
+        and (is_simple | tree.is_leaf).all()
+        and np.isin(tree.missing_outcome[is_simple], (0, 1)).all()
+        # The random splitter records no neighbours, so the effect of rounding is unknown.
+        and not np.isnan(tree.splits["low"]).any()
+    )
+
+
+def _plain_tree(model: TreeEstimator) -> Any:
+    tree, schema = model.tree_, model.schema_
+    form = BinaryForm(tree, schema.n_levels, is_direct=~tree.is_leaf)
+    splits = tree.splits[tree.nodes["first_split"][form.sources]]
+    thresholds = thresholds_after_rounding(splits)
+    for split in splits[np.isnan(thresholds)]:
+        raise ValueError(
+            f"to_sklearn cannot keep the split of column {column_name(schema, split['feature'])!r} "
+            f"between {split['low']} and {split['high']}: scikit-learn reads float32, which "
+            "cannot separate them. Fit on float32 data, or shift or rescale the column."
+        )
+    plain = _estimator(
+        model, _link(tree, form, splits["feature"], thresholds), form, tree.n_features
+    )
+    if schema.feature_names is not None:
+        plain.feature_names_in_ = np.array(schema.feature_names, object)
+    return plain.set_params(monotonic_cst=deepcopy(getattr(model, "monotonic_cst", None)))
+
+
+def _refuse_blended_training_rows(model: TreeEstimator) -> None:
+    tree = model.tree_
+    # A blended row is counted in more than one child.
+    in_children = np.bincount(tree.parent[1:], tree.n_node_samples[1:], tree.node_count)
+    is_blending = (tree.nodes["fallback"] == BLEND) & (in_children > tree.n_node_samples)
+    for feature in tree.feature[is_blending]:
+        raise ValueError(
+            f"to_sklearn cannot convert this model: column {column_name(model.schema_, feature)!r} "
+            "has missing values, and C4.5 blends such rows over all branches, which scikit-learn "
+            "cannot do. Fill the missing values before fit, or use DecisionTreeClassifier."
+        )
+
+
+def _link(
+    tree: Tree, form: BinaryForm, columns: NDArray[np.intp], thresholds: NDArray[np.float64]
+) -> NDArray[Any]:
+    """scikit-learn's nodes with their tests, given each question's column and threshold."""
+    nodes = np.zeros(len(form.origins), _tree.NODE_DTYPE)
+    nodes["left_child"] = nodes["right_child"] = TREE_LEAF
+    nodes["feature"] = nodes["threshold"] = TREE_UNDEFINED
+    at, is_threshold = form.places, form.is_threshold
+    # A 0/1 column is below its threshold where the answer is no.
+    nodes["left_child"][at] = np.where(is_threshold, form.yes, form.no)
+    nodes["right_child"][at] = np.where(is_threshold, form.no, form.yes)
+    nodes["feature"][at] = columns
+    nodes["threshold"][at] = np.where(is_threshold, thresholds, 0.5)
+    nodes["missing_go_to_left"][at] = is_threshold & tree.missing_go_to_left[form.sources]
+    if _KNOWS_CATEGORIES:
+        nodes["split_kind"][nodes["left_child"] == TREE_LEAF] = TREE_LEAF
+    return nodes
+
+
+def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_columns: int) -> Any:
+    tree = model.tree_
+    if tree.is_classifier:
+        estimator = sklearn_tree.DecisionTreeClassifier()
+        classes = deepcopy(model.classes_)  # type: ignore[attr-defined]
+        if tree.n_outputs > 1:  # scikit-learn would cast every output to the first one's type.
+            is_mixed = len({labels.dtype.kind for labels in classes}) > 1
+            common = object if is_mixed else np.result_type(*classes)
+            classes = [labels.astype(common) for labels in classes]
+        estimator.classes_ = classes
+        estimator.n_classes_ = tree.n_classes.copy() if tree.n_outputs > 1 else tree.n_classes[0]
+    else:
+        estimator = sklearn_tree.DecisionTreeRegressor()
+    ours = model.get_params(deep=False)
+    shared = (ours.keys() & estimator.get_params()) - {"categorical_features", "monotonic_cst"}
+    estimator.set_params(**{name: deepcopy(ours[name]) for name in shared})
+    if ours.get("criterion", "gain").startswith("gain"):
+        estimator.criterion = "entropy"
+
+    values, nodes["impurity"], nodes["n_node_samples"], weights = form.statistics()
+    nodes["weighted_n_node_samples"] = weights
+    arguments = [n_columns, tree.n_classes.copy(), tree.n_outputs]
+    if _KNOWS_CATEGORIES:
+        arguments.append(np.full(n_columns, -1, np.intp))
+        estimator.is_categorical_ = estimator._preprocessor = None
+        estimator._categorical_encoder = estimator._categorical_counts = None
+    state = {"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values}
+    estimator.tree_ = _tree.Tree(*arguments)
+    estimator.tree_.__setstate__(state)
+    estimator.tree_.max_depth = estimator.tree_.compute_node_depths().max() - 1
+    estimator.n_features_in_, estimator.n_outputs_ = n_columns, tree.n_outputs
+    estimator.max_features_ = min(getattr(model, "max_features_", n_columns), n_columns)
+    return estimator

@@ -1,0 +1,222 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn import tree as sklearn_tree
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+
+import dtree_fast as dt
+from tests.measures import weather
+from tests.models import RECIPES, answers, chain, fitted, mixed_table, new_rows
+
+CASES = [(name, gaps) for name in RECIPES for gaps in (0, 0.1) if (name, gaps) != ("c45", 0.1)]
+
+
+def assert_same(converted, model, X):
+    np.testing.assert_array_equal(converted.predict(X), model.predict(X))
+    np.testing.assert_array_equal(answers(converted, X), answers(model, X))
+
+
+def rows_for(name):
+    return new_rows(0 if name == "c45" else 0.2)
+
+
+def with_gaps(X, seed=0):
+    return np.where(np.random.RandomState(seed).rand(*X.shape) < 0.2, np.nan, X)
+
+
+class TestPlainTree:
+    @pytest.mark.parametrize("gaps_in_fit", [False, True])
+    @pytest.mark.parametrize(
+        ("name", "load"),
+        [("DecisionTreeClassifier", load_iris), ("DecisionTreeRegressor", load_diabetes)],
+    )
+    def test_it_is_scikit_learns_class_with_our_nodes(self, name, load, gaps_in_fit):
+        X, y = load(return_X_y=True)
+        X = X.round(4)
+        model = getattr(dt, name)(max_depth=7).fit(
+            (with_gaps(X) if gaps_in_fit else X)[::2], y[::2]
+        )
+        converted = pickle.loads(pickle.dumps(dt.to_sklearn(model)))
+        assert type(converted) is getattr(sklearn_tree, name)
+        for rows in X, with_gaps(X, seed=1), sparse.csr_matrix(X):
+            assert_same(converted, model, rows)
+            np.testing.assert_array_equal(converted.apply(rows), model.apply(rows))
+        np.testing.assert_allclose(converted.feature_importances_, model.feature_importances_)
+        assert (converted.get_depth(), converted.max_depth) == (model.get_depth(), 7)
+        assert converted.get_n_leaves() == model.get_n_leaves()
+        assert clone(converted).fit(X, y).get_depth() <= 7
+
+    def test_it_keeps_column_names(self):
+        X, y = load_iris(return_X_y=True, as_frame=True)
+        X["is_long"] = X.iloc[:, 0] > 6
+        converted = dt.to_sklearn(model := dt.DecisionTreeClassifier().fit(X, y))
+        assert list(converted.feature_names_in_) == list(X.columns)
+        assert_same(converted, model, X)
+
+    def test_several_outputs(self):
+        X, y = load_iris(return_X_y=True)
+        labels = pd.DataFrame(
+            {"short": np.array(["a", "b"])[y % 2], "long": (y * 1000).astype(str)}
+        )
+        for model in (
+            dt.DecisionTreeClassifier().fit(X, labels),
+            dt.DecisionTreeRegressor().fit(X, X),
+        ):
+            np.testing.assert_array_equal(dt.to_sklearn(model).predict(X), model.predict(X))
+
+    @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+    def test_decimals_that_fall_on_a_threshold_go_the_same_way(self, dtype):
+        X = (np.arange(-999, 1000) / 100).astype(dtype)[:, None]
+        model = dt.DecisionTreeRegressor().fit(X[::2], X[::2, 0])
+        assert_same(dt.to_sklearn(model), model, X)
+
+    def test_neighbours_in_float32_stay_apart(self):
+        grid = 1 + np.arange(200) * 2.0**-23
+        X = (grid + np.random.RandomState(0).uniform(-0.49, 0.49, 200) * 2.0**-23)[1:, None]
+        model = dt.DecisionTreeRegressor().fit(X, np.arange(199))
+        assert_same(dt.to_sklearn(model), model, X)
+
+    @pytest.mark.parametrize("pair", [(1e9, 1e9 + 1), (1e-60, 2e-60), (1.0, 1e300)])
+    def test_what_float32_cannot_separate_is_refused(self, pair):
+        model = dt.DecisionTreeClassifier().fit(pd.DataFrame({"stamp": pair}), [0, 1])
+        with pytest.raises(ValueError, match=r"'stamp'.*float32"):
+            dt.to_sklearn(model)
+
+    def test_a_chain_of_5000_levels(self):
+        X, model = chain()
+        converted = pickle.loads(pickle.dumps(dt.to_sklearn(model)))
+        assert converted.get_depth() == 5000
+        assert_same(converted, model, X)
+
+
+class TestPipeline:
+    @pytest.mark.parametrize(("name", "gaps"), CASES)
+    def test_it_predicts_the_same_after_pickling(self, name, gaps):
+        model = fitted(name, gaps)
+        converted = pickle.loads(pickle.dumps(dt.to_sklearn(model)))
+        assert type(converted) is Pipeline
+        for X in mixed_table(gaps=gaps)[0], rows_for(name):
+            assert_same(converted, model, X)
+
+    @pytest.mark.parametrize(("name", "gaps"), CASES)
+    def test_its_nodes_describe_the_training_rows(self, name, gaps):
+        X, label, _ = mixed_table(gaps=gaps)
+        encoder, plain = dt.to_sklearn(fitted(name, gaps))
+        paths, tree = plain.decision_path(encoder.transform(X)), plain.tree_
+        np.testing.assert_array_equal(np.ravel(paths.sum(axis=0)), tree.n_node_samples)
+        assert not hasattr(tree, "split_kind") or tree.split_kind.max() == 0
+        if name in ("id3", "intervals", "c45"):
+            counts = paths.T @ (label[:, None] == plain.classes_).astype(float)
+            weights = tree.value[:, 0] * tree.weighted_n_node_samples[:, None]
+            np.testing.assert_allclose(weights, counts, atol=1e-9)
+
+    @pytest.mark.parametrize("name", ["cart", "one_vs_rest", "id3", "intervals"])
+    def test_a_name_says_what_its_column_holds(self, name):
+        X, encoder = new_rows(), dt.to_sklearn(fitted(name))[0]
+        encoded = encoder.set_output(transform="pandas").transform(X)
+        meanings = {f"{column} is missing": X[column].isna() for column in X}
+        meanings |= {f"city = {city}": X["city"] == city for city in X["city"]}
+        meanings |= {f"size <= {size}": X["size"] <= size for size in ("S", "M", "L")}
+        meanings |= {f"size > {size}": X["size"] > size for size in ("S", "M", "L")}
+        known = meanings.keys() & set(encoded)
+        assert encoded.columns.is_unique
+        assert len(known) > 2
+        for column in known:
+            assert (encoded[column] == meanings[column]).all(), column
+        np.testing.assert_allclose(encoded["age"], X["age"], rtol=2.0**-23)
+
+    def test_the_weather_tree(self):
+        X, y = weather.X, weather.y
+        encoder, plain = dt.to_sklearn(dt.ID3Classifier().fit(X, y))
+        names = encoder.get_feature_names_out()
+        assert {"天气 = 多云", "天气 = 晴朗", "湿度 = 高", "风力 = 有风"} <= set(names)
+        assert "天气 = 多云 >  0.50" in sklearn_tree.export_text(plain, feature_names=names)
+
+    def test_thousands_of_levels(self):
+        X = np.repeat([f"level {i}" for i in range(2000)], 2)[:, None]
+        for model in dt.ID3Classifier(), dt.DecisionTreeClassifier():
+            model.fit(X, np.arange(4000) // 2 % 2)
+            assert_same(dt.to_sklearn(model), model, np.append(X[::7], "new")[:, None])
+
+    def test_times_and_close_numbers_stay_exact(self):
+        X = pd.DataFrame(
+            {"at": pd.date_range("2024", periods=40, freq="s"), "x": 1e9 + np.arange(40) % 7}
+        )
+        model = dt.DecisionTreeRegressor().fit(X, np.arange(40) + X["x"] % 7 * 5)
+        assert_same(dt.to_sklearn(model), model, X)
+
+    @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e9, 1), (0, 1e-60), (0, 1e300)])
+    @pytest.mark.parametrize(
+        "model", [dt.ID3Classifier(), dt.DecisionTreeClassifier(splitter="random", random_state=0)]
+    )
+    def test_values_on_and_beside_each_threshold(self, model, offset, scale):
+        rng = np.random.RandomState(0)
+        model = clone(model).fit(
+            offset + scale * rng.normal(size=(200, 1)), rng.randint(3, size=200)
+        )
+        at = model.tree_.splits["threshold"]
+        X = np.r_[at, np.nextafter(at, np.inf), np.nextafter(at, -np.inf), np.nan, 1e308, -1e308]
+        assert_same(dt.to_sklearn(model), model, X[:, None])
+
+    def test_a_single_leaf(self):
+        model = dt.ID3Classifier().fit([["a"], ["b"]], ["same", "same"])
+        assert_same(dt.to_sklearn(model), model, [["a"], ["c"]])
+
+    def test_a_clone_refits_the_tree_on_the_same_columns(self):
+        X, label, _ = mixed_table()
+        assert clone(dt.to_sklearn(fitted("cart"))).fit(X, label).score(X, label) == 1
+
+    def test_blended_training_rows_are_refused(self):
+        with pytest.raises(ValueError, match="blends"):
+            dt.to_sklearn(fitted("c45"))
+
+    def test_a_row_that_would_be_blended_is_refused(self):
+        X, y = load_iris(return_X_y=True)
+        converted = dt.to_sklearn(model := dt.C45Classifier().fit(X, y))
+        X[:, 1] = np.nan  # The tree never reads this column.
+        assert_same(converted, model, X)
+        X[7, model.tree_.feature[0]] = np.nan
+        with pytest.raises(ValueError, match=r"row 7\. C4\.5 blends"):
+            converted.predict(X)
+
+
+def test_it_takes_only_our_fitted_models():
+    with pytest.raises(NotFittedError):
+        dt.to_sklearn(dt.ID3Classifier())
+    with pytest.raises(TypeError, match="dtree_fast estimator"):
+        dt.to_sklearn(sklearn_tree.DecisionTreeClassifier())
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+class TestTools:
+    @staticmethod
+    def shap_total(plain, encoded):
+        explainer = pytest.importorskip("shap").TreeExplainer(plain)
+        return explainer.shap_values(encoded).sum(axis=1) + explainer.expected_value
+
+    @pytest.mark.parametrize(("name", "gaps"), CASES)
+    def test_shap_adds_up_to_our_prediction(self, name, gaps):
+        model, X = fitted(name, gaps), rows_for(name)[:100]
+        encoder, plain = dt.to_sklearn(model)
+        total = self.shap_total(plain, encoder.transform(X))
+        np.testing.assert_allclose(total, answers(model, X), atol=1e-9)
+
+    def test_shap_adds_up_on_a_plain_tree_with_gaps(self):
+        X, y = load_diabetes(return_X_y=True)
+        model = dt.DecisionTreeRegressor(max_depth=6).fit(X := with_gaps(X), y)
+        np.testing.assert_allclose(self.shap_total(dt.to_sklearn(model), X), model.predict(X))
+
+    def test_plot_tree_shows_our_columns(self):
+        figure = pytest.importorskip("matplotlib.figure").Figure()
+        pytest.importorskip("matplotlib.backends.backend_agg").FigureCanvasAgg(figure)
+        X, label, _ = mixed_table(cities=("Oslo", "Lima", "Pune"))
+        encoder, plain = dt.to_sklearn(dt.ID3Classifier(max_depth=1).fit(X[["city"]], label))
+        names = encoder.get_feature_names_out()
+        boxes = sklearn_tree.plot_tree(plain, feature_names=names, filled=True, ax=figure.gca())
+        assert boxes[0].get_text().startswith("city = Lima <= 0.5")
