@@ -24,6 +24,7 @@ from ._sample import Sample
 from ._schema import Column, Schema
 
 Names = tuple[str, ...] | None
+TELLING_ROWS = 8  # The first rows nearly always settle whether an array of text is numbers.
 
 
 def read_sample(
@@ -40,19 +41,15 @@ def read_sample(
     )
     weights = targets.read_weights(sample_weight, n_rows)
     role, nominal = roles_of(categorical_features, n_columns, names)
-    matrix = None if nominal or role == "nominal" else _as_matrix(source, None)
-    if matrix is None:
-        described, table = _learn_columns(source, n_columns, names, role, nominal)
-    else:
-        described = {j: Column(names and names[j], "boolean") for j in matrix[1]}  # type: ignore[arg-type]
-        table = Table(matrix[0])
-    _refuse_infinity(table, names)
-    n_outputs, incomplete = encoded.shape[1], _incomplete_columns(table)
+    if role == "auto" and isinstance(source, np.ndarray) and _spells_numbers(source):
+        role = "ordered"
+    described, table = _learn_table(source, range(n_columns), names, role, nominal)
+    n_outputs, incomplete = encoded.shape[1], incomplete_columns(table)
     schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
     return schema, Sample(table, encoded, weights)
 
 
-def _incomplete_columns(table: Table) -> list[int]:
+def incomplete_columns(table: Table) -> list[int]:
     """The columns with a missing value. A minimum is NaN if any cell is, and needs no memory."""
     data = table.data
     if isinstance(data, list):
@@ -63,6 +60,13 @@ def _incomplete_columns(table: Table) -> list[int]:
         entries = data.tocoo()
         return np.unique(entries.col[np.isnan(entries.data)]).tolist()
     return np.flatnonzero(np.isnan(data.min(axis=0))).tolist()
+
+
+def read_columns(
+    block: Any, indices: range, names: Names, role: Role, nominal: set[int]
+) -> tuple[dict[int, Column], Table]:
+    """Learn and encode a block that holds only the columns `indices` of a training table."""
+    return _learn_table(_open(block)[0], indices, names, role, nominal)
 
 
 def encode_table(X: Any, schema: Schema, estimator_name: str) -> Table:
@@ -136,15 +140,27 @@ def _cells(source: Any, position: int, where: str) -> Cells:
     return read_array(source[:, position], where)
 
 
-def _learn_columns(
-    source: Any, n_columns: int, names: Names, role: Role, nominal: set[int]
+def _learn_table(
+    source: Any, indices: range, names: Names, role: Role, nominal: set[int]
 ) -> tuple[dict[int, Column], Table]:
-    if role == "auto" and isinstance(source, np.ndarray) and _spells_numbers(source):
-        role = "ordered"
+    matrix = None if nominal or role == "nominal" else _as_matrix(source, None)
+    if matrix is None:
+        described, table = _learn_columns(source, indices, names, role, nominal)
+    else:
+        booleans = [indices[j] for j in matrix[1]]
+        described = {j: Column(names and names[j], "boolean") for j in booleans}  # type: ignore[arg-type]
+        table = Table(matrix[0])
+    _refuse_infinity(table, names, indices.start)
+    return described, table
+
+
+def _learn_columns(
+    source: Any, indices: range, names: Names, role: Role, nominal: set[int]
+) -> tuple[dict[int, Column], Table]:
     described, encoded, doubts = {}, [], []
-    for index in range(n_columns):
+    for position, index in enumerate(indices):
         where, name = _where(index, names), None if names is None else names[index]
-        cells = _cells(source, index, where)
+        cells = _cells(source, position, where)
         column, floats = learn_column(cells, name, "nominal" if index in nominal else role, where)
         encoded.append(floats)
         if column.kind != "numeric" or column.origin or column.parses_text:
@@ -158,23 +174,25 @@ def _learn_columns(
 
 def _spells_numbers(array: NDArray[Any]) -> bool:
     """Whether an array has text, and nothing but numbers in it, which scikit-learn takes too."""
-    if array.dtype.kind not in "OSUT":
-        return False
-    has_text = False
-    for rows in (array[:8], array):  # The first rows nearly always settle it.
-        for index in range(array.shape[1]):
-            cells = read_array(rows[:, index], _where(index, None))
-            if isinstance(cells, Levels):
-                if parse_numbers(cells) is None:
-                    return False
-                has_text = True
-        if not has_text:
-            break
-    return has_text
+    return bool(text_is_numbers(array[:TELLING_ROWS]) and text_is_numbers(array))
 
 
-def _encode_any(X: Any, schema: Schema, estimator_name: str) -> Table:
-    source, _, n_columns, names = _open(X)
+def text_is_numbers(array: NDArray[Any]) -> bool | None:
+    """Whether all the text in an array spells numbers, or None if it has no text."""
+    verdict = None
+    for index in range(array.shape[1] if array.dtype.kind in "OSUT" else 0):
+        cells = read_array(array[:, index], _where(index, None))
+        if isinstance(cells, Levels):
+            if parse_numbers(cells) is None:
+                return False
+            verdict = True
+    return verdict
+
+
+def match_columns(
+    n_columns: int, names: Names, schema: Schema, estimator_name: str
+) -> list[int] | None:
+    """Where the model's columns are in a later table, or None if they are in their order."""
     expected, positions = schema.feature_names, None
     if names is not None and expected is not None:
         if names != expected:
@@ -194,17 +212,23 @@ def _encode_any(X: Any, schema: Schema, estimator_name: str) -> Table:
             f"X has feature names, but {estimator_name} was fitted without feature names. Its "
             "columns are read by position."
         )
+    return positions
+
+
+def _encode_any(X: Any, schema: Schema, estimator_name: str) -> Table:
+    source, _, n_columns, names = _open(X)
+    positions = match_columns(n_columns, names, schema, estimator_name)
     if schema.is_plain and (matrix := _as_matrix(source, positions)) is not None:
         return Table(matrix[0])
     encoded, numeric = [], Column()
     for index, position in enumerate(positions or range(n_columns)):
-        where = _where(index, expected or names)
+        where = _where(index, schema.feature_names or names)
         cells = _cells(source, position, where)
         encoded.append(encode_column(cells, schema.described.get(index, numeric), where))
     return Table(encoded)
 
 
-def _refuse_infinity(table: Table, names: Names) -> None:
+def _refuse_infinity(table: Table, names: Names, first_index: int = 0) -> None:
     if not table.has_infinity():
         return
     if table.is_sparse:
@@ -214,4 +238,4 @@ def _refuse_infinity(table: Table, names: Names) -> None:
         index = next(j for j in range(table.n_columns) if np.isinf(table.column(j)).any())
     column = table.column(index)
     row = int(np.isinf(column).argmax())
-    raise infinite(_where(index, names), column[row], row)
+    raise infinite(_where(first_index + index, names), column[row], row)

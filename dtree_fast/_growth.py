@@ -36,10 +36,10 @@ def grow_records(
     """The top of the tree, and by leaf the subtrees that other threads grew, all unscaled."""
     grower = Grower(Job(rules, rows, columns), progress, team if team.size > 1 else None)
     top, subtrees = grower.grow()
-    return _as_records(top), {leaf: _as_records(buffers) for leaf, buffers in subtrees}
+    return as_records(top), {leaf: as_records(buffers) for leaf, buffers in subtrees}
 
 
-def _as_records(buffers: tuple[Any, ...]) -> Records:
+def as_records(buffers: tuple[Any, ...]) -> Records:
     return Records(*map(np.frombuffer, buffers, (NODE, SPLIT, BRANCH, VALUE)))
 
 
