@@ -1,6 +1,6 @@
 """Exact, fast decision trees: CART, ID3 and C4.5."""
 
-from . import measures
+from . import measures, pruning
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from .export.saved import load, save
@@ -18,4 +18,5 @@ __all__ = [
     "save",
     "to_sklearn",
     "measures",
+    "pruning",
 ]

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._core.table import Table
+
+
+class Given(NamedTuple):
+    """A call's rows as the user passed them, for the user's own splitters and scorers."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from .._data import encode_table, read_sample
 from .._growth import grow
 from .._progress import Progress
 from .._rules import UNLIMITED, Rules
-from .._sample import Sample
+from .._sample import Given, Sample
 from .._schema import Schema
 from ..tree import Tree
 from ._state import restore_state, stored_state
@@ -138,8 +138,9 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         allow.check_parameters(self, self._constraints)
         schema, sample = self._read(X, y, sample_weight)
         sample = self._weigh(sample, schema)
+        given = Given(X, y, sample_weight, groups)
         with Progress(self.verbose) as progress:
-            tree, findings = self._grow_and_prune(sample, schema, groups, progress)
+            tree, findings = self._grow_and_prune(sample, schema, given, progress)
         return self._adopt(schema, tree, findings)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
@@ -151,7 +152,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         return sample
 
     def _grow_and_prune(
-        self, sample: Sample, schema: Schema, groups: ArrayLike | None, progress: Progress
+        self, sample: Sample, schema: Schema, given: Given, progress: Progress
     ) -> tuple[Tree, dict[str, Any]]:
         """The final tree, and any further fitted attributes."""
         return self._grow(sample, schema, self.n_jobs, progress), {}

@@ -1,7 +1,196 @@
 """How an estimator applies a pruner, during the fit or afterwards."""
 
-from ._base import TreeEstimator
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Bunch
+
+from .. import _parameters as allow
+from .._core.table import Table
+from .._data import encode_sample
+from .._progress import Progress
+from .._sample import Given, Sample
+from .._schema import Schema
+from ..pruning import METHODS, Decisions, Job, Pruner, PruningPath, by_hand
+from ..pruning._held_out import weights_of
+from ..pruning._nodes import impurity_cost
+from ..pruning.path import Sequence
+from ..tree import Tree
+from ._base import Totals, TreeEstimator
+
+_PRUNER = [allow.one_of(*METHODS), allow.instance_of("a pruner of dtree_fast.pruning", Pruner)]
+
+
+def _as_pruner(pruning: Any) -> Pruner:
+    if isinstance(pruning, Pruner):
+        return pruning
+    if isinstance(pruning, str) and pruning in METHODS:
+        return METHODS[pruning]()
+    expected = " or ".join(allowed.description for allowed in _PRUNER)
+    raise allow.ParameterError(f"The pruner must be {expected}. Got {pruning!r} instead.")
 
 
 class PrunableEstimator(TreeEstimator):
     """An estimator that takes `pruning=`."""
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **TreeEstimator._constraints,
+        "pruning": [allow.NONE, *_PRUNER],
+    }
+
+    pruning_path_: PruningPath
+    pruning_decisions_: Decisions
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of a pruner, as `pruning__<name>`, also apply to a named one."""
+        if any(name.startswith("pruning__") for name in params):
+            params["pruning"] = copy(_as_pruner(params.get("pruning", self.pruning)))
+        return super().set_params(**params)
+
+    def _encode(self, X: Any) -> Table:
+        # Scorers hand back the encoded rows that cross-validation gave them.
+        return X if type(X) is Table else super()._encode(X)
+
+    def _grow_and_prune(
+        self, sample: Sample, schema: Schema, given: Given, progress: Progress
+    ) -> tuple[Tree, dict[str, Any]]:
+        if self.pruning is None:
+            return self._apply_ccp_alpha(self._grow(sample, schema, self.n_jobs, progress)), {}
+        pruner, job = _as_pruner(self.pruning), self._job(schema, progress, given, sample)
+        pruner.check(job)
+        return pruner.grow_and_prune(sample, job)
+
+    def _apply_ccp_alpha(self, tree: Tree) -> Tree:
+        alpha = getattr(self, "ccp_alpha", 0.0)
+        if alpha == 0:
+            return tree
+        sequence = Sequence.of(tree, impurity_cost(tree))
+        return tree.cut(sequence.steps <= sequence.step_at(float(alpha)))[0]
+
+    def _job(
+        self, schema: Schema, progress: Progress, given: Given | None, sample: Sample | None
+    ) -> Job:
+        rules = self._rules(schema, Totals(1, 1.0))
+        grower = copy(self)
+        if rules.seed:
+            # Folds must not draw seeds in the order that their threads happen to run.
+            vars(grower)["random_state"] = rules.seed
+        return Job(
+            schema,
+            rules.criterion,
+            rules.monotonic is not None and bool(rules.monotonic.any()),
+            given,
+            sample,
+            lambda rows, n_jobs: self._apply_ccp_alpha(
+                grower._grow(rows, schema, n_jobs, progress)
+            ),
+            lambda tree: copy(self)._adopt(schema, tree, {}),
+            self.n_jobs,
+            progress,
+        )
+
+    def prune(
+        self,
+        pruner: str | Pruner,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Return a new model whose tree is this one's, pruned. This model is left as it is.
+
+        Parameters
+        ----------
+        pruner : str or pruner
+            A method of `dtree_fast.pruning`, or its name. `CostComplexity` starts from the
+            unpruned tree of this model's `pruning_path_`, so it can give any tree in that table.
+        X, y, sample_weight : optional
+            The validation set for `ReducedError`, and the training rows for `ErrorBased` with
+            raising. `CostComplexity` without `alpha` takes either, and cross-validates the
+            training rows. The other methods need none.
+        groups : array-like of shape (n_rows,), optional
+            Group labels, for cross-validation that keeps groups together.
+
+        Returns
+        -------
+        estimator
+            With the same parameters, the pruned tree, and `pruning_decisions_`.
+        """
+        tree, method = self._fitted_tree(), _as_pruner(pruner)
+        if (X is None) != (y is None):
+            raise ValueError("prune takes X and y together, but only one of them was passed.")
+        given = sample = None
+        if X is not None:
+            given = Given(X, y, sample_weight, groups)
+            sample = encode_sample(X, y, sample_weight, self.schema_, type(self).__name__)
+            sample = self._weigh_known_classes(sample)
+        with Progress(self.verbose) as progress:
+            job = self._job(self.schema_, progress, given, sample)
+            method.check(job)
+            pruned = method.prune(tree, replace(job, earlier_path=vars(self).get("pruning_path_")))
+        return copy(self)._adopt(self.schema_, *pruned)
+
+    def _weigh_known_classes(self, sample: Sample) -> Sample:
+        """Apply class weights. Every tree gets an unseen class wrong, so its weight can stay."""
+        if not self._is_classifier or sample.targets.min() >= 0:
+            return self._weigh(sample, self.schema_)
+        known = np.flatnonzero(sample.targets.min(axis=1) >= 0)
+        if not len(known):
+            raise ValueError("None of the labels in y is among the model's classes_.")
+        weights = weights_of(sample).copy()
+        weights[known] = weights_of(self._weigh(sample.take(known), self.schema_))
+        return replace(sample, weights=weights)
+
+    def merge_leaves(self) -> Self:
+        """Return a new model in which each subtree that predicts only one class is a leaf.
+
+        Every row that ends at one node keeps its class. Probabilities become the merged leaf's.
+        """
+        if not self._is_classifier:
+            raise ValueError("merge_leaves compares classes, so it cannot prune regression trees.")
+        tree = by_hand.merge_same_class(self._fitted_tree())
+        return copy(self)._adopt(self.schema_, tree, {})
+
+    def make_leaves(self, nodes: ArrayLike) -> Self:
+        """Return a new model in which the given nodes are leaves.
+
+        Parameters
+        ----------
+        nodes : int, list of int, or boolean mask of shape (node_count,)
+            Nodes of `tree_`. The new tree's nodes are numbered afresh.
+
+        Returns
+        -------
+        estimator
+        """
+        tree = by_hand.make_leaves(self._fitted_tree(), nodes)
+        return copy(self)._adopt(self.schema_, tree, {})
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
+        """Grow an unpruned tree, and list the values of `ccp_alpha` at which it shrinks.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. This estimator is left as it is.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas` rises from 0, with one entry for links that tie. `impurities` is the
+            weighted impurity of the leaves at each.
+        """
+        allow.check_parameters(self, self._constraints)
+        schema, sample = self._read(X, y, sample_weight)
+        with Progress(self.verbose) as progress:
+            tree = self._grow(self._weigh(sample, schema), schema, self.n_jobs, progress)
+        sequence = Sequence.of(tree, impurity_cost(tree))
+        return Bunch(ccp_alphas=sequence.alpha, impurities=sequence.cost)

@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Probes:
+    def __init__(self, alphas: NDArray[np.float64]) -> None: ...
+    def __len__(self) -> int: ...
+    def steps(self, least: NDArray[np.float64]) -> NDArray[np.intp]: ...
+
+class Judge:
+    def __init__(
+        self,
+        loss: str,
+        parent: NDArray[np.int32],
+        predictions: NDArray[np.float64],
+        stops: NDArray[np.intp],
+        targets: NDArray[np.float64],
+        weights: NDArray[Any],
+    ) -> None: ...
+    def by_node(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    def by_step(
+        self, least: NDArray[np.float64], probes: Probes, unit: float, changes: NDArray[np.float64]
+    ) -> None: ...

@@ -1,0 +1,143 @@
+"""What held-out rows lose under every pruning of a tree, without building the pruned trees."""
+
+cimport cython
+from libc.float cimport DBL_MIN
+from libc.math cimport fabs, log
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+cdef enum Loss:
+    MISCLASSIFICATION
+    SQUARED_ERROR
+    ABSOLUTE_ERROR
+    POISSON
+
+_LOSSES = {
+    "misclassification": MISCLASSIFICATION,
+    "squared_error": SQUARED_ERROR,
+    "absolute_error": ABSOLUTE_ERROR,
+    "poisson": POISSON,
+}
+
+
+@cython.final
+cdef class Judge:
+    """Rows that each end at one node, whose ancestors are the other nodes that may answer them.
+
+    `predictions` has a row per node and `targets` one per row. Classes are given by index.
+    """
+
+    cdef Loss kind
+    cdef const int32_t[::1] parent
+    cdef const double[:, ::1] predictions, targets
+    cdef const Py_ssize_t[::1] stops
+    cdef const double[::1] weights
+
+    def __init__(self, loss, parent, predictions, stops, targets, weights):
+        self.kind = _LOSSES[loss]
+        self.parent, self.predictions = parent, predictions
+        self.stops, self.targets, self.weights = stops, targets, weights
+
+    cdef inline double loss(self, Py_ssize_t row, Py_ssize_t node) noexcept nogil:
+        cdef double total = 0, target, prediction
+        cdef Py_ssize_t output, n_outputs = self.targets.shape[1]
+        for output in range(n_outputs):
+            target, prediction = self.targets[row, output], self.predictions[node, output]
+            if self.kind == MISCLASSIFICATION:
+                total += target != prediction
+            elif self.kind == SQUARED_ERROR:
+                total += (target - prediction) * (target - prediction)
+            elif self.kind == ABSOLUTE_ERROR:
+                total += fabs(target - prediction)
+            else:
+                total += prediction - target
+                if target > 0:
+                    total += target * (log(target) - log(max(prediction, DBL_MIN)))
+        return total if n_outputs == 1 else total / n_outputs
+
+    def by_node(self):
+        """Each node's loss as a leaf, and its loss on the rows that end there now."""
+        results = np.zeros((2, self.parent.shape[0]))
+        cdef double[::1] as_leaf = results[0], at_node = results[1]
+        cdef Py_ssize_t row, node
+        with nogil:
+            for row in range(self.stops.shape[0]):
+                node = self.stops[row]
+                at_node[node] += self.weights[row] * self.loss(row, node)
+                while node >= 0:
+                    as_leaf[node] += self.weights[row] * self.loss(row, node)
+                    node = self.parent[node]
+        return results[0], results[1]
+
+    def by_step(self, const double[::1] least, Probes probes, double unit, double[:, ::1] changes):
+        """Add to `changes` how Σ w·loss, Σ w²·loss and Σ w²·loss² move at each probe.
+
+        A node is a leaf from the first probe that is not below its `least`. Losses are counted
+        in `unit`s, which keeps their squares in range.
+        """
+        cdef Py_ssize_t row, node, above
+        cdef double weight, before, after, scale = 1 / unit
+        with nogil:
+            for row in range(self.stops.shape[0]):
+                node, weight = self.stops[row], self.weights[row]
+                before = self.loss(row, node) * scale
+                move(&changes[0, 0], weight, 0, before)
+                node = self.parent[node]
+                while node >= 0:
+                    above = self.parent[node]
+                    # A node that goes together with its parent never answers.
+                    if above < 0 or least[above] != least[node]:
+                        after = self.loss(row, node) * scale
+                        if after != before:
+                            move(&changes[probes.find(least[node]), 0], weight, before, after)
+                            before = after
+                    node = above
+
+
+cdef inline void move(double* sums, double weight, double before, double after) noexcept nogil:
+    sums[0] += weight * (after - before)
+    sums[1] += weight * weight * (after - before)
+    sums[2] += weight * weight * (after * after - before * before)
+
+
+@cython.final
+cdef class Probes:
+    """Rising, non-negative alphas, indexed by their leading bits for a search in constant time."""
+
+    cdef const double[::1] alphas
+    cdef const Py_ssize_t[::1] firsts
+    cdef int64_t lowest
+    cdef int shift
+
+    def __init__(self, alphas):
+        self.alphas = alphas
+        bits = alphas.view(np.int64)
+        usual = bits[(alphas > 0) & (alphas < np.inf)]
+        low, high = (int(usual[0]), int(usual[len(usual) - 1])) if len(usual) else (0, 0)
+        self.lowest, self.shift = low, ((high - low) // len(alphas)).bit_length()
+        n_bins = ((high - low) >> self.shift) + 1
+        counts = np.bincount(np.clip((bits - low) >> self.shift, 0, n_bins - 1), minlength=n_bins)
+        self.firsts = np.append(0, np.cumsum(counts)).astype(np.intp)
+
+    def __len__(self):
+        return self.alphas.shape[0]
+
+    def steps(self, least):
+        """For each node, the first probe at which it is a leaf."""
+        return np.searchsorted(self.alphas, least)
+
+    cdef inline Py_ssize_t find(self, double alpha) noexcept nogil:
+        """The number of probes below `alpha`."""
+        cdef int64_t bits
+        memcpy(&bits, &alpha, sizeof(bits))
+        bits = min(max(bits - self.lowest, 0) >> self.shift, self.firsts.shape[0] - 2)
+        cdef Py_ssize_t low = self.firsts[bits], high = self.firsts[bits + 1], middle
+        while low < high:
+            middle = (low + high) >> 1
+            if self.alphas[middle] < alpha:
+                low = middle + 1
+            else:
+                high = middle
+        return low

@@ -1,0 +1,97 @@
+"""The losses of rows under the prunings of a tree."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.blended import errors_by_step
+from .._core.losses import Judge, Probes
+from .._sample import Sample
+from ..tree import Tree
+from ._nodes import class_weights
+from .base import Job
+
+# Blended rows can each visit every node, so this many visits are held at a time.
+_VISITS = 1 << 22
+
+
+def weights_of(sample: Sample) -> NDArray[np.float64]:
+    return np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
+
+
+class Routed:
+    """Rows sent down a tree, as those that end at one node and those that are blended."""
+
+    def __init__(
+        self, tree: Tree, sample: Sample, loss: str, parent: NDArray[np.int32] | None = None
+    ) -> None:
+        if loss == "poisson" and sample.targets.min() < 0:
+            raise ValueError("A Poisson tree cannot be pruned against negative targets in y.")
+        self.tree = tree
+        self.parent = tree.parent.astype(np.int32) if parent is None else parent
+        self.blended: Sample | None = None
+        stops, targets = tree.router.stops(sample.table), sample.targets
+        weights = np.ascontiguousarray(weights_of(sample))
+        if tree.blends and (is_blended := ~tree.is_leaf[stops]).any():
+            self.blended = replace(sample, weights=weights).take(np.flatnonzero(is_blended))
+            stops, targets, weights = (a[~is_blended] for a in (stops, targets, weights))
+        predictions = (
+            tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
+        )
+        predictions, targets = (np.ascontiguousarray(a, float) for a in (predictions, targets))
+        self.whole = Judge(loss, self.parent, predictions, stops, targets, weights)
+
+    def add_changes(
+        self, least: NDArray[np.float64], probes: Probes, unit: float, changes: NDArray[np.float64]
+    ) -> None:
+        """Add how the sums of the losses move at each probe, as `Judge.by_step` describes."""
+        self.whole.by_step(least, probes, unit, changes)
+        if self.blended is None:
+            return
+        tree, steps = self.tree, probes.steps(least)
+        answers = tree.answers(np.arange(tree.node_count))
+        height = max(1, _VISITS // tree.node_count)
+        for start in range(0, self.blended.table.n_rows, height):
+            part = self.blended.take(
+                np.arange(start, min(start + height, len(self.blended.targets)))
+            )
+            starts, visits = tree.router.visits(part.table, False)
+            labels = part.targets[:, 0]
+            errors_by_step(
+                starts, visits, self.parent, steps, answers, labels, weights_of(part), changes
+            )
+
+
+def are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
+    """Whether the rows bring each leaf the weight and the targets that it was grown with."""
+    weights = weights_of(sample)
+    if np.count_nonzero(weights) != tree.nodes["n_rows"][0]:
+        return False
+    brought = np.column_stack([weights, weights * sample.targets[:, 0]])
+    arrived = sum(shares.T @ brought[rows] for rows, shares in tree.reach(sample.table))
+    assert isinstance(arrived, np.ndarray)
+    leaves = tree.is_leaf
+    if not np.allclose(arrived[leaves, 0], tree.weight[leaves], rtol=1e-6, atol=0):
+        return False
+    if job.is_monotonic:
+        return True  # Clipped values say nothing exact about the targets.
+    if tree.is_classifier:
+        nodes, classes, amounts = class_weights(tree)
+        labels = np.bincount(nodes, amounts * classes * (classes < tree.n_classes[0]), len(leaves))
+        return np.allclose(arrived[leaves, 1], labels[leaves], rtol=1e-6, atol=0)
+    cost, loss = tree.weight * tree.impurity, Routed(tree, sample, job.loss).whole.by_node()[1]
+    return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
+
+
+def training_rows(tree: Tree, job: Job, asker: str) -> Sample:
+    """The rows given to `prune`, which must be those that the tree was grown from."""
+    sample = job.rows(f"{asker} needs the training rows")
+    if not are_training_rows(tree, sample, job):
+        raise ValueError(
+            f"{asker} needs the training rows, but these are not the rows that the tree was grown "
+            "from. Pass the same X, y and sample_weight as to fit."
+        )
+    return sample

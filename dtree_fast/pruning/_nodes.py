@@ -1,0 +1,59 @@
+"""Per-node figures that several methods read from a tree."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.collapse import cheapest
+from .._records import ranges
+from .._sample import rows_per_weight
+from ..tree import Tree
+
+
+def row_scale(tree: Tree) -> float:
+    """How many rows a unit of the tree's weight counts as."""
+    return rows_per_weight(tree.weight[0] / tree.nodes["n_rows"][0])
+
+
+def class_weights(tree: Tree) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.float64]]:
+    """The node, the class and the weight of every class that is present at a node."""
+    counts = tree.nodes["n_values"]
+    at = ranges(tree.nodes["first_value"], counts)
+    nodes = np.repeat(np.arange(tree.node_count), counts)
+    return nodes, tree.values["slot"][at], tree.values["amount"][at]
+
+
+def class_impurity(tree: Tree, criterion: str) -> NDArray[Any]:
+    """Each node's "gini" or "entropy", whichever the tree was grown by."""
+    nodes, _, weights = class_weights(tree)
+    shares = np.clip(weights / tree.weight[nodes], np.finfo(float).tiny, 1.0)
+    terms = shares * (1 - shares if criterion == "gini" else -np.log2(shares))
+    return np.bincount(nodes, terms, tree.node_count) / tree.n_outputs
+
+
+def cheapest_subtree(
+    tree: Tree, as_leaf: NDArray[np.float64], margin: float = 0.0
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Prune bottom-up by a cost that adds up over leaves. Returns subtree costs and the cuts."""
+    return cheapest(tree, as_leaf, np.zeros(tree.node_count), margin)
+
+
+def check_in_range(tree: Tree, cost: NDArray[np.float64]) -> None:
+    """Refuse costs that overflowed or underflowed, which would prune the wrong nodes."""
+    is_lost = tree.node_count > 1 and tree.nodes["impurity"][0] < np.finfo(float).tiny
+    if is_lost or not np.isfinite(cost.max()):
+        raise ValueError(
+            "The tree cannot be pruned, because its losses are too large or too small for "
+            "float64. Rescale y or sample_weight."
+        )
+
+
+def impurity_cost(tree: Tree) -> NDArray[np.float64]:
+    """Each node's weight times its impurity."""
+    with np.errstate(over="ignore"):
+        cost = tree.nodes["weight"] * tree.nodes["impurity"]
+    check_in_range(tree, cost)
+    return cost

@@ -1,0 +1,142 @@
+"""A scikit-learn scorer's verdict on every tree in a cost-complexity sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer
+from sklearn.utils import Tags, _safe_indexing
+
+from .._reading.targets import read_weights
+from ..tree import Tree
+from ._validation import Trial, Trials, Validated, mean_of_folds
+
+# These scores follow from a sum over rows, so one pass gives them for every tree.
+_SUMMED_LOSSES = {
+    "accuracy": "misclassification",
+    "balanced_accuracy": "misclassification",
+    "neg_mean_absolute_error": "absolute_error",
+    "neg_mean_squared_error": "squared_error",
+    "neg_root_mean_squared_error": "squared_error",
+    "r2": "squared_error",
+}
+
+
+def minus_score(trials: Trials, scoring: Any) -> Validated:
+    """Minus the mean score over the folds."""
+    scorer = _Scorer(trials, scoring)
+    if all(len(fold.test) == 1 for fold in trials.folds):
+        return mean_of_folds(trials, iter([-scorer.score_together()]))
+    loss = _SUMMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
+    targets, classes = trials.sample.targets, trials.job.schema.classes
+    is_fitting = loss is not None and (loss == "misclassification") == (classes is not None)
+    is_summed = is_fitting and targets.shape[1] == 1 and (classes is None or targets.min() >= 0)
+    score = scorer.score_by_sums if is_summed else scorer.score_each_tree
+    return mean_of_folds(trials, (-scores for scores in trials.map(score)))
+
+
+class _Scorer:
+    def __init__(self, trials: Trials, scoring: Any) -> None:
+        given = trials.job.given
+        assert given is not None
+        self.trials, self.scoring, self.scorer = trials, scoring, get_scorer(scoring)
+        self.X = given.X.tocsr() if sparse.issparse(given.X) else given.X
+        self.y = np.asarray(given.y)
+        if trials.sample.targets.shape[1] == 1:
+            self.y = self.y.reshape(-1)
+        # Class weights shape the tree, but as in a grid search they are no part of the score.
+        self.weights = read_weights(given.sample_weight, len(self.y))
+
+    def _bound_to(self, rows: NDArray[np.intp]) -> Any:
+        """The scorer as a function of a model. Only a user's own scorer can look into X."""
+        is_named = isinstance(self.scoring, str)
+        X = self.trials.sample.table.take(rows) if is_named else _safe_indexing(self.X, rows)
+        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        return lambda model: self.scorer(model, X, self.y[rows], **weights)
+
+    def _prunings(self, trial: Trial) -> Iterator[tuple[int, Tree]]:
+        """Each step at which the trial's tree changes in a way that can count, and that tree."""
+        tree, steps = trial.tree, self.trials.probes.steps(trial.least)
+        seen = steps
+        if isinstance(self.scoring, str):
+            seen = steps[tree.decision_path(self.trials.sample.table.take(trial.rows)).indices]
+        for step in np.union1d(0, seen[seen < len(self.trials.probes)]):
+            self.trials.job.tick()
+            tree, origins = tree.cut(steps <= step)
+            steps = steps[origins]
+            yield step, tree
+
+    def score_by_sums(self, trial: Trial) -> NDArray[np.float64]:
+        targets = self.trials.sample.targets[trial.rows, 0]
+        weights = np.ones(len(targets)) if self.weights is None else self.weights[trial.rows]
+        if self.scoring == "balanced_accuracy":
+            weights = weights / np.bincount(targets, weights)[targets]
+        weights = weights / weights.sum()
+        changes = self.trials.changes(trial, weights, _SUMMED_LOSSES[self.scoring])
+        loss = np.maximum(np.cumsum(changes[:, 0]), 0)
+        if self.scoring == "r2":
+            variance = weights @ np.square(targets - weights @ targets)
+            return 1 - loss / (variance if np.ptp(targets) else np.nan)
+        if self.scoring == "neg_root_mean_squared_error":
+            return -np.sqrt(loss)
+        return -loss if self.scoring.startswith("neg_") else 1 - loss
+
+    def score_each_tree(self, trial: Trial) -> NDArray[np.float64]:
+        score, model_of = self._bound_to(trial.rows), self.trials.job.model_of
+        scored = [(step, score(model_of(tree))) for step, tree in self._prunings(trial)]
+        steps, scores = zip(*scored, strict=True)
+        return np.repeat(scores, np.diff([*steps, len(self.trials.probes)]))
+
+    def score_together(self) -> NDArray[np.float64]:
+        """Score the predictions of all folds at once, since one row has no recall, AUC or R²."""
+        trials = self.trials
+
+        def predict(trial: Trial) -> dict[int, Any]:
+            table = trials.sample.table.take(trial.rows)
+            return {step: tree.answer_rows(table)[0] for step, tree in self._prunings(trial)}
+
+        updates: list[dict[int, Any]] = [{} for _ in range(len(trials.probes))]
+        for fold, answers_by_step in enumerate(trials.map(predict)):
+            for step, answer in answers_by_step.items():
+                updates[step][fold] = answer
+        score = self._bound_to(np.concatenate([fold.test for fold in trials.folds]))
+        answers = np.array(list(updates[0].values()))
+        model = _Answered(answers, trials.job.schema.classes)
+        scores = np.empty(len(updates))
+        for step, update in enumerate(updates):
+            if update:
+                answers[list(update)] = list(update.values())
+            scores[step] = score(model) if update else scores[step - 1]
+        return scores
+
+
+class _Answered(BaseEstimator):
+    """Shows a scorer the answers that many trees gave, as if one model had given them."""
+
+    def __init__(self, answers: NDArray[np.float64], classes: Any) -> None:
+        self.answers, self.classes = answers, classes
+        if classes is not None:
+            self.classes_ = classes[0] if len(classes) == 1 else list(classes)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.classes is None else "classifier"
+        return tags
+
+    def _by_output(self) -> list[NDArray[np.float64]]:
+        return np.split(self.answers, np.cumsum(list(map(len, self.classes)))[:-1], axis=1)
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.answers if len(self.classes) == 1 else self._by_output()
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        predictions = self.answers
+        if self.classes is not None:
+            outputs = zip(self.classes, self._by_output(), strict=True)
+            predictions = np.column_stack([labels[p.argmax(axis=1)] for labels, p in outputs])
+        return predictions[:, 0] if predictions.shape[1] == 1 else predictions

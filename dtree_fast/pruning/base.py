@@ -1,0 +1,133 @@
+"""What a pruning method is given, and what it returns."""
+
+from __future__ import annotations
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from .. import _parameters as allow
+from .._progress import Progress
+from .._sample import Given, Sample
+from .._schema import Schema
+from ..tree import Tree
+from .decisions import Decisions
+from .path import PruningPath
+
+SEED = [
+    allow.NONE,
+    allow.whole_number(0),
+    allow.instance_of("a RandomState", np.random.RandomState),
+]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a pruner may use beside the tree.
+
+    Attributes
+    ----------
+    schema : Schema
+        The model's columns and classes.
+    criterion : {"gini", "entropy", "squared_error", "absolute_error", "poisson"}
+        The impurity that the tree holds.
+    is_monotonic : bool
+        Whether a constraint has clipped the nodes' values.
+    given, sample : or None
+        The rows passed to `fit` or `prune`, as they came and encoded.
+    grow : callable
+        Takes a sample and `n_jobs`, and returns an unpruned tree. Threads may share it.
+    model_of : callable
+        Takes a tree, and returns a fitted estimator that holds it.
+    n_jobs : int or None
+        The estimator's parameter.
+    progress : Progress
+        The progress bar.
+    earlier_path : PruningPath or None
+        The `pruning_path_` of the model that is being pruned.
+    """
+
+    schema: Schema
+    criterion: str
+    is_monotonic: bool
+    given: Given | None
+    sample: Sample | None
+    grow: Callable[[Sample, int | None], Tree]
+    model_of: Callable[[Tree], Any]
+    n_jobs: int | None
+    progress: Progress
+    earlier_path: PruningPath | None = None
+
+    @property
+    def loss(self) -> str:
+        """What a prediction is judged by."""
+        return self.criterion if self.schema.classes is None else "misclassification"
+
+    def tick(self) -> None:
+        """Give Ctrl-C and the progress bar a turn."""
+        self.progress.advance(0.0)
+
+    def rows(self, need: str) -> Sample:
+        """The sample, or an error that starts with `need` if there is none."""
+        if self.sample is None:
+            raise ValueError(f"{need}. Pass them as model.prune(pruner, X, y).")
+        return self.sample
+
+
+class Pruned(NamedTuple):
+    """A pruned tree, and the fitted attributes that tell how it was chosen."""
+
+    tree: Tree
+    findings: dict[str, Any]
+
+
+class Pruner(BaseEstimator, metaclass=ABCMeta):
+    """The base of the pruning methods. A new method implements `prune`."""
+
+    _constraints: ClassVar[allow.Constraints] = {}
+    _counts_classes: ClassVar[bool] = True
+    _takes_several_outputs: ClassVar[bool] = False
+
+    def check(self, job: Job) -> None:
+        """Refuse bad parameters, and trees that the method is not defined for."""
+        allow.check_parameters(self, self._constraints)
+        if not self._counts_classes:
+            return
+        if job.schema.classes is None:
+            refused = "regression trees"
+        elif job.is_monotonic:
+            refused = "trees with monotonic_cst, whose class weights are clipped"
+        elif len(job.schema.classes) > 1 and not self._takes_several_outputs:
+            refused = "trees with several outputs"
+        else:
+            return
+        raise ValueError(
+            f"{type(self).__name__} cannot prune {refused}. Use CostComplexity or ReducedError."
+        )
+
+    def grow_and_prune(self, sample: Sample, job: Job) -> Pruned:
+        """Make the tree of a fit. A method that holds rows out overrides this."""
+        return self.prune(job.grow(sample, job.n_jobs), job)
+
+    @abstractmethod
+    def prune(self, tree: Tree, job: Job) -> Pruned:
+        """Prune a grown tree."""
+
+
+def cut_and_record(
+    tree: Tree,
+    job: Job,
+    rule: str,
+    as_leaf: NDArray[np.float64],
+    as_subtree: NDArray[np.float64],
+    is_cut: NDArray[np.bool_],
+) -> Pruned:
+    """Cut the marked nodes, and keep the numbers that decided it."""
+    pruned, origins = tree.cut(is_cut)
+    decisions = Decisions.of(tree, job.schema, rule, as_leaf, as_subtree, is_cut, origins)
+    return Pruned(pruned, {"pruning_decisions_": decisions})

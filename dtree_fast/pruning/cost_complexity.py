@@ -1,0 +1,202 @@
+"""CART's cost-complexity pruning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import get_scorer_names
+
+from .. import _parameters as allow
+from .._core.collapse import ROUNDING, weakest_links
+from .._core.losses import Probes
+from .._sample import Sample
+from ..tree import Tree
+from ._folds import Fold, make_folds
+from ._held_out import Routed, are_training_rows, training_rows, weights_of
+from ._nodes import cheapest_subtree, impurity_cost
+from ._scoring import minus_score
+from ._validation import Trial, Trials, Validated, mean_loss
+from .base import SEED, Job, Pruned, Pruner, cut_and_record
+from .path import PruningPath, Sequence
+
+_SPLITTER = allow.Allowed(
+    "a scikit-learn splitter or (train, test) pairs",
+    lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)),
+)
+_SCORER = allow.Allowed(
+    "one of sklearn.metrics.get_scorer_names() or a scorer",
+    lambda scoring: (
+        scoring in get_scorer_names() if isinstance(scoring, str) else callable(scoring)
+    ),
+)
+
+
+class CostComplexity(Pruner):
+    """Prune the weakest links first, and choose a tree from the sequence that this gives.
+
+    Without `alpha`, `fit` chooses by cross-validation. A fitted model's `prune` takes X and y as
+    a validation set, or cross-validates if they are the rows that the tree was grown from. The
+    model's `pruning_path_` holds the sequence.
+
+    Parameters
+    ----------
+    alpha : float, default=None
+        The cost per leaf, with cost as a mean over the training weight. This is rpart's cp times
+        the root's cost. If given, no data is needed.
+    cv : int, splitter, iterable of (train, test) or None, default=10
+        A number gives that many shuffled folds, stratified by class, or keeping groups together
+        if `groups` is passed. With None, `prune` always takes X and y as a validation set.
+    rule : {"min", "1se"}, default="min"
+        Take the smallest tree with the least validated cost, or the smallest within one standard
+        error of that.
+    cost : {"error", "impurity"}, default="error"
+        The training cost: the misclassified share, as in rpart, or the impurity, as for
+        `ccp_alpha`. In regression both are the criterion's loss.
+    scoring : str or callable, default=None
+        A scikit-learn scorer to validate by, such as "balanced_accuracy" or "roc_auc". By default
+        that is the misclassified share, or in regression the criterion's loss.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds where `cv` is a number.
+    """
+
+    _constraints: ClassVar[allow.Constraints] = {
+        "alpha": [allow.NONE, allow.number(ends="[]")],
+        "cv": [allow.whole_number(2), _SPLITTER, allow.NONE],
+        "rule": [allow.one_of("min", "1se")],
+        "cost": [allow.one_of("error", "impurity")],
+        "scoring": [allow.NONE, _SCORER],
+        "random_state": SEED,
+    }
+    _counts_classes = False
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        cv: Any = 10,
+        rule: str = "min",
+        cost: str = "error",
+        scoring: Any = None,
+        *,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.cv = cv
+        self.rule = rule
+        self.cost = cost
+        self.scoring = scoring
+        self.random_state = random_state
+
+    def grow_and_prune(self, sample: Sample, job: Job) -> Pruned:
+        """Make the tree of a fit."""
+        if self.alpha is None and self.cv is None:
+            raise ValueError("To choose a tree in fit, CostComplexity needs alpha or cv.")
+        folds = self._folds(sample, job) if self.alpha is None else []
+        job.progress.n_trees = 1 + len(folds)
+        tree = job.grow(sample, job.n_jobs)
+        return self._choose(tree, self._costs(tree, job, sample), job, folds)
+
+    def prune(self, tree: Tree, job: Job) -> Pruned:
+        """Prune a grown tree."""
+        if job.earlier_path is not None and job.earlier_path.cost == self.cost:
+            tree = job.earlier_path.unpruned
+        cost = self._costs(tree, job, None)
+        if self.alpha is not None:
+            return self._choose(tree, cost, job, [])
+        sample = job.rows(
+            "CostComplexity without alpha needs the rows of a validation set, or the training "
+            "rows to cross-validate"
+        )
+        if self.cv is None or not are_training_rows(tree, sample, job):
+            return self._choose(tree, cost, job, None)
+        folds = self._folds(sample, job)
+        job.progress.n_trees = max(len(folds), 1)
+        return self._choose(tree, cost, job, folds)
+
+    def _folds(self, sample: Sample, job: Job) -> list[Fold]:
+        return make_folds(sample, job, self.cv, self.random_state)
+
+    def _costs(self, tree: Tree, job: Job, training: Sample | None) -> NDArray[np.float64]:
+        """What each node would cost as a leaf."""
+        if self.cost == "error" and job.is_monotonic:
+            # The nodes answer with clipped values, whose errors only the rows can tell.
+            asker = "With monotonic_cst, CostComplexity with cost='error'"
+            training = training or training_rows(tree, job, asker)
+            return Routed(tree, training, job.loss).whole.by_node()[0]
+        return tree.errors if self.cost == "error" and tree.is_classifier else impurity_cost(tree)
+
+    def _choose(
+        self, tree: Tree, cost: NDArray[np.float64], job: Job, folds: list[Fold] | None
+    ) -> Pruned:
+        """Choose by the folds, by a validation set if they are None, or by alpha if empty."""
+        sequence = Sequence.of(tree, cost)
+        if folds == []:
+            validated = Validated(*np.full((2, len(sequence.alpha)), np.nan))
+            alpha = float(self.alpha or 0)
+            step, how = sequence.step_at(alpha), f"alpha = {alpha:g}"
+        else:
+            validated = self._validate(tree, sequence, job, folds)
+            step = self._best_step(validated)
+            alpha = sequence.alpha[step]
+            source = "a validation set" if folds is None else f"{len(folds)}-fold cross-validation"
+            how = f"{source}, rule {self.rule!r}"
+            if self.scoring is not None:
+                how += f", cost = minus {getattr(self.scoring, '__name__', self.scoring)}"
+        path = PruningPath(
+            sequence.alpha,
+            sequence.n_leaves,
+            sequence.cost,
+            *validated,
+            chosen=step,
+            cost=self.cost,
+            title=f"Cost complexity on {self.cost}, chosen by {how}",
+            unpruned=tree,
+            steps=sequence.steps,
+        )
+        as_leaf = cost / tree.weight[0] + alpha
+        rule = f"Cost plus {alpha:g} a leaf: prune if as_leaf <= as_subtree"
+        as_subtree = cheapest_subtree(tree, as_leaf)[0]
+        pruned = cut_and_record(tree, job, rule, as_leaf, as_subtree, sequence.steps <= step)
+        return Pruned(pruned.tree, pruned.findings | {"pruning_path_": path})
+
+    def _validate(
+        self, tree: Tree, sequence: Sequence, job: Job, folds: list[Fold] | None
+    ) -> Validated:
+        sample = job.sample
+        assert sample is not None
+
+        def reuse(fold: Fold) -> Trial:
+            return Trial(tree, sequence.alpha[sequence.steps], None, fold.test)
+
+        def regrow(fold: Fold) -> Trial:
+            training = fold.training_sample(sample)
+            grown = job.grow(training, 1)
+            _, least, parent = weakest_links(grown, self._costs(grown, job, training))
+            return Trial(grown, least, parent, fold.test)
+
+        if folds is None:
+            everything = [Fold(np.flatnonzero(weights_of(sample)))]
+            trials = Trials(job, sample, Probes(sequence.alpha), everything, reuse)
+        else:
+            # Each tree is stood for by the geometric middle of the alphas at which it is best.
+            roots = np.sqrt(sequence.alpha)
+            probes = Probes(np.append(roots[:-1] * roots[1:], np.inf))
+            trials = Trials(job, sample, probes, folds, regrow)
+        if self.scoring is not None:
+            return minus_score(trials, self.scoring)
+        return mean_loss(trials, 1.0 if tree.is_classifier else sequence.cost[-1] or 1.0)
+
+    def _best_step(self, validated: Validated) -> int:
+        cost, standard_error = validated
+        slack = ROUNDING * np.abs(cost).max()
+        best = np.flatnonzero(cost <= cost.min() + slack)[-1]
+        if self.rule == "min":
+            return int(best)
+        if np.isnan(standard_error[best]):
+            raise ValueError(
+                "rule='1se' needs a standard error, which scoring has only over several folds of "
+                "several rows. Use rule='min', another cv, or no scoring."
+            )
+        return int(np.flatnonzero(cost <= cost[best] + standard_error[best] + slack)[-1])

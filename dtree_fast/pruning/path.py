@@ -1,0 +1,143 @@
+"""The weakest-link sequence of a tree, and its table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.collapse import weakest_links
+from .._tabular import Tabular
+from ..tree import Tree
+
+
+class Sequence(NamedTuple):
+    """The nested trees that are best as alpha rises. Each is a step."""
+
+    alpha: NDArray[np.float64]  # Per step, as are the next three.
+    least: NDArray[np.float64]  # What alpha could be, given rounding.
+    n_leaves: NDArray[np.intp]
+    cost: NDArray[np.float64]
+    steps: NDArray[np.intp]  # Per node: the first step at which it is not an inner node.
+
+    @classmethod
+    def of(cls, tree: Tree, cost: NDArray[np.float64]) -> Sequence:
+        """The sequence for nodes that would cost this much as leaves."""
+        alphas, least, parent = weakest_links(tree, cost)
+        links = np.flatnonzero(alphas)
+        links = links[np.argsort(alphas[links])]
+        alphas, least = np.append(0.0, alphas[links]), np.append(0.0, least[links])
+        # Links whose rounding intervals touch are tied, and collapse in one step.
+        is_first = np.append(True, least[1:] > (alphas + (alphas - least))[:-1])
+        steps = np.zeros(tree.node_count, np.intp)
+        steps[links] = np.cumsum(is_first[1:])
+        gains = cost - np.bincount(parent[1:], cost[1:], tree.node_count)  # A leaf's is its cost.
+        removed = np.cumsum(np.bincount(steps, np.maximum(tree.n_children - 1, 0)))
+        return cls(
+            alphas[is_first],
+            least[is_first],
+            tree.n_leaves - removed.astype(np.intp),
+            np.cumsum(np.bincount(steps, gains)) / tree.weight[0],
+            steps,
+        )
+
+    def step_at(self, alpha: float) -> int:
+        """The step whose tree is the smallest best one at `alpha`."""
+        return int(np.searchsorted(self.least, alpha, side="right")) - 1
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PruningPath(Tabular):
+    """The cost-complexity table: one row for each tree, from the largest to the root alone.
+
+    This is a model's `pruning_path_`. It prints as a table, and `to_frame` converts it. For a
+    model that holds the tree of a row, call ``model.prune(CostComplexity(alpha=row.alpha))``.
+
+    Attributes
+    ----------
+    alpha : ndarray
+        The cost per leaf from which each tree is the best, until the next row's.
+    n_leaves : ndarray
+        Each tree's number of leaves.
+    training_cost : ndarray
+        Each tree's cost, as a mean over the training weight.
+    validated_cost, standard_error : ndarray
+        The mean loss on held-out rows, or minus the score, and its standard error. They are NaN
+        where `alpha` was given.
+    chosen : int
+        The row of the model's tree.
+    cost : {"error", "impurity"}
+        The training cost that the sequence follows.
+    title : str
+        How the tree was chosen.
+    unpruned : Tree
+        The tree that the sequence starts from.
+    steps : ndarray
+        For each of its nodes, the first row in which it is not an inner node.
+    """
+
+    alpha: NDArray[np.float64]
+    n_leaves: NDArray[np.intp]
+    training_cost: NDArray[np.float64]
+    validated_cost: NDArray[np.float64]
+    standard_error: NDArray[np.float64]
+    chosen: int
+    cost: str
+    title: str
+    unpruned: Tree
+    steps: NDArray[np.intp]
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:  # type: ignore[override]
+        names = ["alpha", "n_leaves", "training_cost", "validated_cost", "standard_error"]
+        is_chosen = np.arange(len(self.alpha)) == self.chosen
+        return {name: getattr(self, name) for name in names} | {"is_chosen": is_chosen}
+
+    @property
+    def is_chosen(self) -> NDArray[np.bool_]:
+        """Whether each row is the chosen one."""
+        return self._columns["is_chosen"]
+
+    def format_cell(self, name: str, value: Any) -> str:
+        """Return the text that stands for a cell of the named column."""
+        return "*" * value if name == "is_chosen" else super().format_cell(name, value)
+
+    def tree(self, row: int) -> Tree:
+        """Return the tree of a row. Negative rows count from the end."""
+        return self.unpruned.cut(self.steps <= range(len(self.alpha))[row])[0]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the training and validated costs against the number of leaves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        try:
+            from matplotlib import pyplot, ticker
+        except ImportError as error:
+            raise ImportError(
+                "The plot needs matplotlib. Install it with: pip install matplotlib"
+            ) from error
+        ax = pyplot.subplots()[1] if ax is None else ax
+        leaves, validated = self.n_leaves, self.validated_cost
+        style = ".-" if len(leaves) <= self.max_rows else "-"
+        ax.plot(leaves, self.training_cost, style, label="training")
+        if not np.isnan(validated).all():
+            (line,) = ax.plot(leaves, validated, style, label="validated")
+            band = validated - self.standard_error, validated + self.standard_error
+            ax.fill_between(leaves, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+        chosen = leaves[self.chosen]
+        ax.axvline(chosen, color="gray", linestyle="--", label=f"chosen: {chosen} leaves")
+        ax.set(xlabel="leaves", ylabel="cost", xscale="log" if leaves[0] > 30 else "linear")
+        ax.xaxis.set_major_formatter(ticker.ScalarFormatter())
+        ax.legend()
+        return ax
