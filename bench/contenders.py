@@ -1,0 +1,145 @@
+"""How each library does the work of a case."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+import sklearn.tree
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.pipeline import make_pipeline
+
+import dtree_fast
+
+from . import programs
+from .cases import OURS, PRUNERS, Case
+from .tables import Draw, Loaded, load, ordinal_encoder, text_columns
+
+_MODULES = {OURS: dtree_fast, "scikit-learn": sklearn.tree}
+_FITTED: dict[str, bytes] = {}
+
+
+class Work(NamedTuple):
+    """`run(*arguments())`, of which only `run` is timed."""
+
+    run: Callable[..., Any]
+    arguments: Callable[[], tuple[Any, ...]] = tuple
+
+
+def installed_versions() -> dict[str, str]:
+    wanted = {"scikit-learn", "numpy", "pandas", "polars", "lightgbm", "xgboost", "ydf"}
+    found = {d.name.removesuffix("-cpu"): d.version for d in metadata.distributions()}
+    return {OURS: dtree_fast.__version__} | {
+        name: found[name] for name in sorted(wanted & {*found})
+    }
+
+
+def make_estimator(library: str, case: Case, X: Any) -> Any:
+    module = _MODULES[library]
+    if case.estimator in ("ID3", "C4.5"):
+        kind = module.ID3Classifier if case.estimator == "ID3" else module.C45Classifier
+        return kind(**case.params)
+    kind = module.DecisionTreeClassifier if case.data.classes else module.DecisionTreeRegressor
+    tree = kind(random_state=0, **case.params)
+    if case.estimator == "forest":
+        return BaggingClassifier(tree, n_estimators=10, random_state=0)
+    if case.estimator == "AdaBoost":
+        return AdaBoostClassifier(tree, n_estimators=20, random_state=0)
+    return make_pipeline(ordinal_encoder(X), tree) if library != OURS and text_columns(X) else tree
+
+
+def fit(estimator: Any, table: Loaded) -> Any:
+    weights = {} if table.sample_weight is None else {"sample_weight": table.sample_weight}
+    return estimator.fit(table.X, table.y, **weights)
+
+
+def _tree_work(library: str, case: Case, draw: Draw, folder: Path) -> Work:
+    X, y, _ = table = load(case.data, draw)
+    module, call = _MODULES[library], case.call
+    if call == "fit":
+        return Work(fit, lambda: (make_estimator(library, case, X), table))
+    estimator = make_estimator(library, case, X)
+    if call == "path":
+        return Work(lambda: estimator.cost_complexity_pruning_path(X, y))
+
+    key = repr((library, case.estimator, case.params, case.data, draw))
+    if key not in _FITTED:
+        _FITTED[key] = pickle.dumps(fit(estimator, table))
+    model = pickle.loads(_FITTED[key])
+    if call == "predict_row":
+        return Work(model.predict, lambda row=X[:1]: (row,))
+    if call in ("predict", "predict_proba", "apply", "decision_path"):
+        return Work(getattr(model, call), lambda: (X,))
+    if call == "explain":
+        return Work(module.explain, lambda: (model, X))
+
+    def save_load(model: Any) -> Any:
+        module.save(model, folder / "model")
+        return module.load(folder / "model")
+
+    rows = (X, y) if call in ("reduced_error", "error_based") else ()
+    once_a_model = {
+        "export_text": lambda model: module.export_text(model, max_depth=1_000),
+        "export_graphviz": lambda model: module.export_graphviz(model),
+        "save_load": save_load,
+    } | dict.fromkeys(PRUNERS, lambda model: model.prune(PRUNERS[call], *rows))
+    # Each round gets a new model, so that none finds what an earlier one worked out.
+    return Work(once_a_model[call], lambda: (pickle.loads(_FITTED[key]),))
+
+
+def _ydf(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
+    ydf = pytest.importorskip("ydf", reason="ydf is not installed")
+    depth = case.params.get("max_depth")
+    learner = ydf.CartLearner(
+        label="y",
+        task=ydf.Task.CLASSIFICATION if case.data.classes else ydf.Task.REGRESSION,
+        max_depth=-1 if depth is None else depth + 1,  # It counts the root as a level.
+        min_examples=1,
+        validation_ratio=0.0,
+        sorting_strategy="AUTO",
+        num_threads=1,
+    )
+    columns = {f"x{index}": column for index, column in enumerate(table.X.T)}
+    return lambda: learner.train({**columns, "y": table.y}, verbose=0)
+
+
+# The boosters fit squared error, which on 0/1 labels ranks splits exactly as Gini does.
+def _lightgbm(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
+    lightgbm = pytest.importorskip("lightgbm", reason="lightgbm is not installed")
+    params = {
+        "objective": "regression",
+        "max_depth": case.params["max_depth"],
+        "num_leaves": 2 ** case.params["max_depth"],
+        "min_data_in_leaf": 1,
+        "learning_rate": 1,
+        "force_col_wise": True,  # Spares it a trial of both layouts.
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+    return lambda: lightgbm.train(params, lightgbm.Dataset(table.X, table.y), num_boost_round=1)
+
+
+def _xgboost(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
+    xgboost = pytest.importorskip("xgboost", reason="xgboost is not installed")
+    params = {
+        "objective": "reg:squarederror",
+        "tree_method": "exact",
+        "max_depth": case.params["max_depth"],
+        "lambda": 0,
+        "eta": 1,
+        "nthread": 1,
+    }
+    return lambda: xgboost.train(params, xgboost.DMatrix(table.X, table.y, nthread=1), 1)
+
+
+_FITTERS = {"YDF": _ydf, "LightGBM": _lightgbm, "XGBoost": _xgboost, **programs.FITTERS}
+
+
+def prepare(library: str, case: Case, draw: Draw, folder: Path) -> Work:
+    if library in _MODULES:
+        return _tree_work(library, case, draw, folder)
+    return Work(_FITTERS[library](case, load(case.data, draw), folder))
