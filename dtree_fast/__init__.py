@@ -3,6 +3,7 @@
 from . import measures, pruning
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from .export import draw, explain, export_graphviz, export_rules, export_sql, export_text
 from .export.saved import load, save
 from .export.to_sklearn import to_sklearn
 from .tree import Tree
@@ -14,6 +15,12 @@ __all__ = [
     "ID3Classifier",
     "Tree",
     "__version__",
+    "draw",
+    "explain",
+    "export_graphviz",
+    "export_rules",
+    "export_sql",
+    "export_text",
     "load",
     "save",
     "to_sklearn",

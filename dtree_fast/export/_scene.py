@@ -1,0 +1,184 @@
+"""Cards laid out on a page, and written as SVG or for Graphviz to print."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from ._cards import INK, WHITE, Box, Card, Shape
+from .dot import quoted
+
+GAP = 14  # Between neighbouring cards.
+EDGE_HEIGHT = 30  # Between a card and the tallest caption on the level below.
+_MARGIN, _LEGEND_HEIGHT = 16, 30
+FONTS = (
+    "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', "
+    "'Noto Sans CJK SC', sans-serif"
+)
+_LIT_WIDTH = 2.5
+
+Outline = tuple[list[float], list[float], float]  # Left and right edges, deepest first; a shift.
+
+
+def _offsets(cards: list[Card]) -> dict[int, float]:
+    """Each card's distance from its parent's centre, with subtrees as close as their outlines let.
+
+    Joining two outlines costs the height of the shorter, so the whole is linear. `page.js` does
+    the same for the unfolded part of the page.
+    """
+    waiting: dict[int, list[tuple[int, Outline]]] = {}
+    offsets = {0: 0.0}
+    for card in reversed(cards):
+        outline: Outline = [], [], 0.0
+        places = {}
+        for child, below in reversed(waiting.pop(card.node, [])):
+            outline, places[child] = _beside(outline, below)
+        middle = max(places.values(), default=0) / 2
+        offsets.update({child: place - middle for child, place in places.items()})
+        lefts, rights, shift = outline
+        shift -= middle
+        lefts.append(-card.width / 2 - shift)
+        rights.append(card.width / 2 - shift)
+        waiting.setdefault(card.parent, []).append((card.node, (lefts, rights, shift)))
+    return offsets
+
+
+def _beside(first: Outline, second: Outline) -> tuple[Outline, float]:
+    """The outline of two, once the second is moved clear to the right, and how far it moved."""
+    (lefts, rights, shift), (new_lefts, new_rights, new_shift) = first, second
+    shared = range(-min(len(lefts), len(new_lefts)), 0)
+    move = max((rights[k] + shift + GAP - new_lefts[k] - new_shift for k in shared), default=0.0)
+    new_shift += move
+    if len(lefts) >= len(new_lefts):
+        for k in shared:
+            rights[k] = new_rights[k] + new_shift - shift
+        return first, move
+    for k in shared:
+        new_lefts[k] = lefts[k] + shift - new_shift
+    return (new_lefts, new_rights, new_shift), move
+
+
+def level_tops(cards: list[Card]) -> list[float]:
+    """Where the cards of each depth start."""
+    n_levels = 1 + max(card.depth for card in cards)
+    heights, captions = [0.0] * n_levels, [0.0] * n_levels
+    for card in cards:
+        heights[card.depth] = max(heights[card.depth], card.height)
+        captions[card.depth] = max(captions[card.depth], card.caption_height)
+    tops = [0.0]
+    for height, caption in zip(heights, captions[1:], strict=False):
+        tops.append(tops[-1] + height + EDGE_HEIGHT + caption)
+    return tops
+
+
+def svg_shapes(shapes: Iterable[Shape]) -> str:
+    parts = []
+    for shape in shapes:
+        if isinstance(shape, Box):
+            x, y, width, height, fill, outline = shape
+            border = f' rx="7" stroke="{outline}"' if outline else ""
+            place = f'x="{x:.1f}" y="{y:g}" width="{width:.1f}" height="{height:g}"'
+            parts.append(f'<rect {place} fill="{fill}"{border}/>')
+        else:
+            x, y, text, size, colour, is_bold = shape
+            style = f'font-size="{size}" fill="{colour}"' + ' font-weight="bold"' * is_bold
+            place = f'x="{x:.0f}" y="{y + 0.35 * size:.0f}"'
+            parts.append(f"<text {place} {style}>{escape(text, quote=False)}</text>")
+    return "".join(parts)
+
+
+def svg_card(card: Card) -> str:
+    return f"<title>{escape(card.hint, quote=False)}</title>{svg_shapes(card.shapes)}"
+
+
+class Scene:
+    """Cards with their places. The nodes in `lit` are on a chosen row's path."""
+
+    def __init__(self, cards: list[Card], legend: tuple[list[Shape], float], lit: set[int]) -> None:
+        self.cards, self.legend, self.lit = {card.node: card for card in cards}, legend[0], lit
+        offsets, tops = _offsets(cards), level_tops(cards)
+        xs = {-1: 0.0}
+        for card in cards:
+            xs[card.node] = xs[card.parent] + offsets[card.node]
+        left = min(xs[card.node] - card.width / 2 for card in cards)
+        width = max(xs[card.node] + card.width / 2 for card in cards) - left
+        self.width = round(max(width, legend[1]) + 2 * _MARGIN)
+        x, y = (self.width - width) / 2 - left, _MARGIN + _LEGEND_HEIGHT
+        self.places = {card.node: (xs[card.node] + x, tops[card.depth] + y) for card in cards}
+        self.height = round(max(tops[card.depth] + card.height for card in cards) + y + _MARGIN)
+
+    def _edges(self) -> Iterator[tuple[Card, list[tuple[float, float]], str]]:
+        """For each card but the root, the curve that leads to it, and that curve's colour."""
+        for card in sorted(self.cards.values(), key=lambda card: card.node in self.lit):
+            if card.node:
+                (x0, y0), (x1, y1) = self.places[card.parent], self.places[card.node]
+                y0, y1 = y0 + self.cards[card.parent].height, y1 - card.caption_height
+                points = [(x0, y0), (x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1)]
+                yield card, points, INK if card.node in self.lit else card.edge_colour
+
+    def _shapes(self, card: Card) -> list[Shape]:
+        frame, *others = card.shapes
+        return [frame._replace(outline=INK), *others] if card.node in self.lit else card.shapes  # type: ignore[call-arg]
+
+    def svg(self) -> str:
+        size = f'width="{self.width}" height="{self.height}"'
+        lines = [
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width} '
+            f'{self.height}" font-family="{FONTS}" text-anchor="middle" role="img" '
+            'aria-label="Decision tree">',
+            f'<rect {size} fill="{WHITE}"/>',
+            f'<g transform="translate({_MARGIN} {_MARGIN})">{svg_shapes(self.legend)}</g>',
+        ]
+        for card, points, colour in self._edges():
+            start, *others = (f"{x:.1f} {y:.1f}" for x, y in points)
+            stroke = f'fill="none" stroke="{colour}" stroke-width="{card.edge_width}"'
+            lines.append(f'<path d="M{start}C{" ".join(others)}" {stroke}/>')
+        for node, card in self.cards.items():
+            x, y = self.places[node]
+            look = (
+                f'class="node lit" stroke-width="{_LIT_WIDTH}"'
+                if node in self.lit
+                else 'class="node"'
+            )
+            lines.append(
+                f'<g {look} data-node="{node}" transform="translate({x:.1f} {y:.1f})">'
+                f"{svg_card(card._replace(shapes=self._shapes(card)))}</g>"
+            )
+        return "\n".join(lines) + "\n</svg>\n"
+
+    def dot(self, dots_per_inch: float) -> str:
+        """The same picture with every shape as a pinned node, for `neato -n2`. Its y runs upward."""
+        lines = [
+            f"graph {{ graph [outputorder=edgesfirst, dpi={dots_per_inch:.3f}, pad=0.2];",
+            'node [shape=box, fixedsize=true, label="", fontname="Helvetica", penwidth=0];',
+        ]
+        for card, points, colour in self._edges():
+            curve = " ".join(f"{x:.1f},{-y:.1f}" for x, y in points)
+            for name, (x, y) in [("a", points[0]), ("b", points[-1])]:
+                lines.append(
+                    f'{name}{card.node} [pos="{x:.1f},{-y:.1f}", style=invis, width=0.01, height=0.01];'
+                )
+            look = f'color="{colour}", penwidth={card.edge_width}'
+            lines.append(f'a{card.node} -- b{card.node} [pos="{curve}", {look}];')
+        groups = [((_MARGIN, _MARGIN), self.legend, 1.0)] + [
+            (self.places[node], self._shapes(card), _LIT_WIDTH if node in self.lit else 1.0)
+            for node, card in self.cards.items()
+        ]
+        for (x, y), shapes, pen in groups:
+            for shape in shapes:
+                lines.append(f"{len(lines)} [{_dot_shape(shape, x, y, pen)}];")
+        return "\n".join(lines) + "\n}\n"
+
+
+def _dot_shape(shape: Shape, x: float, y: float, pen: float) -> str:
+    x, y = x + shape.x, y + shape.y
+    if isinstance(shape, Box):
+        x, y, height = x + shape.width / 2, y + shape.height / 2, shape.height
+        look = f'fillcolor="{shape.fill}", style=filled'
+        if shape.outline:
+            look += f', style="filled,rounded", color="{shape.outline}", penwidth={pen}'
+    else:
+        height, font = shape.size, ', fontname="Helvetica-Bold"' * shape.is_bold
+        look = f'label="{quoted(shape.text)}", fontsize={shape.size}, fontcolor="{shape.colour}"'
+        look += f", shape=plaintext, fixedsize=shape{font}"
+    return f'pos="{x:.2f},{-y:.2f}", width={shape.width / 72:.4f}, height={height / 72:.4f}, {look}'

@@ -1,0 +1,231 @@
+"""The one description of a split: which of a column's values take each branch.
+
+Everything here is in encoded numbers. `_wording` turns it into text, and `_dialects` into SQL.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+from .._records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP
+from .._schema import UNSEEN, Schema
+from ..tree import Tree
+
+
+class Region(NamedTuple):
+    """Some of one column's values.
+
+    In an ordered column they are `low < value <= high`. In a nominal one they are `codes`, or
+    with `excludes` all others, where the code UNSEEN stands for every level that is new.
+    """
+
+    feature: int
+    missing: bool = False
+    low: float = inf
+    high: float = inf
+    codes: frozenset[int] | None = None
+    excludes: bool = False
+
+    @property
+    def has_unseen(self) -> bool:
+        return self.codes is not None and (UNSEEN in self.codes) != self.excludes
+
+    def known_codes(self, n_levels: int) -> list[int]:
+        """The levels of a nominal column's vocabulary that are in the region."""
+        assert self.codes is not None
+        if self.excludes:
+            return [code for code in range(n_levels) if code not in self.codes]
+        return sorted(self.codes - {UNSEEN})
+
+    def n_known(self, n_levels: int) -> int:
+        assert self.codes is not None
+        n_listed = len(self.codes) - (UNSEEN in self.codes)
+        return n_levels - n_listed if self.excludes else n_listed
+
+    def complement(self) -> Region:
+        """Every other value of a nominal column."""
+        return self._replace(missing=not self.missing, excludes=not self.excludes)
+
+    def __and__(self, other: Region) -> Region:
+        missing = self.missing and other.missing
+        if self.codes is None or other.codes is None:
+            low, high = max(self.low, other.low), min(self.high, other.high)
+            return Region(self.feature, missing, low, high)
+        if self.excludes:
+            codes = self.codes | other.codes if other.excludes else other.codes - self.codes
+        else:
+            codes = self.codes - other.codes if other.excludes else self.codes & other.codes
+        return Region(self.feature, missing, inf, inf, codes, self.excludes and other.excludes)
+
+    def __or__(self, other: Region) -> Region:
+        """The union. In an ordered column, `other` may add only the missing value."""
+        if self.codes is None:
+            return Region(self.feature, self.missing or other.missing, self.low, self.high)
+        return (self.complement() & other.complement()).complement()
+
+
+class Detour(NamedTuple):
+    """How surrogates decide whether a row whose value is in `passed` goes to `node`.
+
+    The first question with the row's value in one of its two regions, yes or no, settles it.
+    """
+
+    node: int
+    passed: Region
+    questions: tuple[tuple[Region, Region], ...]
+    default: bool
+
+
+class Clause(NamedTuple):
+    """What a branch, or a whole path, asks of one column."""
+
+    region: Region  # The values that pass outright.
+    reach: Region  # Those, and the ones that pass if the detours agree.
+    share: float = 0.0  # The part of a blended row that passes, when its value is unknown.
+    detours: tuple[Detour, ...] = ()
+
+    def __and__(self, other: Clause) -> Clause:
+        region, detours = self.region & other.region, self.detours + other.detours
+        reach = self.reach & other.reach if detours else region
+        return Clause(region, reach, self.share * other.share, detours)
+
+
+class Branch(NamedTuple):
+    """A way out of `parent`. For the rows that stop at the parent, `node` is the parent too."""
+
+    parent: int
+    node: int
+    clause: Clause
+
+    @property
+    def stops(self) -> bool:
+        return self.node == self.parent
+
+
+Path = dict[int, Clause]  # Merged clauses by column, in the order of their first use.
+
+
+def extended(path: Path, clause: Clause) -> Path:
+    feature = clause.region.feature
+    return path | {feature: path[feature] & clause if feature in path else clause}
+
+
+class Splits:
+    """Reads a tree's splits as regions."""
+
+    def __init__(self, tree: Tree, schema: Schema) -> None:
+        self.tree = tree
+        self.schema = schema
+        self._nominal = {j for j, column in schema.described.items() if column.kind == "nominal"}
+
+    def nothing(self, feature: int) -> Region:
+        return Region(feature, codes=frozenset() if feature in self._nominal else None)
+
+    def unknown(self, feature: int) -> Region:
+        """The missing value, and the levels that the model never saw."""
+        codes = frozenset([UNSEEN]) if feature in self._nominal else None
+        return Region(feature, True, inf, inf, codes)
+
+    def regions(self, split: int) -> dict[int, Region]:
+        """The values that get each of a split's answers: a child, PASS or STOP."""
+        feature, kind, on_missing, on_unlisted, first, count, threshold, *_ = self.tree.splits.item(
+            split
+        )
+        is_nominal = feature in self._nominal
+        if kind == LEVELS:
+            regions = self._by_level(feature, first, count, on_unlisted)
+        elif kind == INTERVALS:
+            regions, low = {}, -inf
+            for high, child in self.tree.branches[first : first + count].tolist():
+                regions[child], low = Region(feature, False, low, high), high
+        elif is_nominal:  # Only a test for presence puts a threshold on levels.
+            regions = {0: self.nothing(feature)._replace(excludes=True)}
+        else:
+            below = int(kind == REVERSED)
+            regions = {
+                below: Region(feature, False, -inf, threshold),
+                1 - below: Region(feature, False, threshold, inf),
+            }
+        _add(
+            regions, on_missing, Region(feature, True, inf, inf, _NO_CODES if is_nominal else None)
+        )
+        return regions
+
+    def _by_level(
+        self, feature: int, first: int, count: int, on_unlisted: int
+    ) -> dict[int, Region]:
+        groups: dict[int, list[int]] = {PASS: [UNSEEN]}
+        for code, child in self.tree.branches[first : first + count].tolist():
+            groups.setdefault(child, []).append(int(code))
+        regions = {child: Region(feature, codes=frozenset(c)) for child, c in groups.items()}
+        if count < self.schema.n_levels[feature]:
+            listed = _NO_CODES.union(*groups.values())
+            _add(regions, on_unlisted, Region(feature, codes=listed, excludes=True))
+        return regions
+
+    def branches(self, node: int) -> list[Branch]:
+        """One branch for each child, then one for the rows that stop here, if any can."""
+        first, n_children, split, n_splits, _, _, fallback, _, weight, _ = self.tree.nodes.item(
+            node
+        )
+        if not n_children:
+            return []
+        regions = self.regions(split)
+        passed = regions.pop(PASS, None)
+        if passed is not None and n_splits == 1:
+            _add(regions, fallback, passed)
+        surrogates = list(map(self.regions, range(split + 1, split + n_splits)))
+        branches = []
+        for child in range(n_children):
+            region = regions.get(child) or self.nothing(_feature_of(regions))
+            if passed is not None and surrogates:
+                questions = tuple(self._question(asked, child) for asked in surrogates)
+                detour = Detour(first + child, passed, questions, child == fallback)
+                clause = Clause(region, region | passed, 0.0, (detour,))
+            elif fallback == BLEND:
+                clause = Clause(region, region, self.tree.weight.item(first + child) / weight)
+            else:
+                clause = Clause(region, region)
+            branches.append(Branch(node, first + child, clause))
+        if STOP in regions:
+            branches.append(Branch(node, node, Clause(regions[STOP], regions[STOP])))
+        return branches
+
+    def _question(self, regions: dict[int, Region], child: int) -> tuple[Region, Region]:
+        nothing = self.nothing(_feature_of(regions))
+        return regions.get(child, nothing), regions.get(1 - child, nothing)
+
+    def walk(self, max_depth: float = inf, root: int = 0) -> Iterator[tuple[int, Branch]]:
+        """Every branch that ends within `max_depth` of `root`, depth first, with its depth."""
+        waiting = [iter(self.branches(root))] if max_depth > 0 else []
+        is_leaf = self.tree.is_leaf.item
+        while waiting:
+            depth = len(waiting)
+            for branch in waiting[-1]:
+                yield depth, branch
+                if depth < max_depth and not is_leaf(branch.node) and not branch.stops:
+                    waiting.append(iter(self.branches(branch.node)))
+                    break
+            else:
+                waiting.pop()
+
+    def ends(self, max_depth: float = inf, root: int = 0) -> Iterator[tuple[Branch, Path]]:
+        """The branches where `walk` goes no deeper, each with the path from `root`."""
+        paths: list[Path] = [{}]
+        for depth, branch in self.walk(max_depth, root):
+            paths[depth:] = [extended(paths[depth - 1], branch.clause)]
+            if depth == max_depth or branch.stops or self.tree.is_leaf[branch.node]:
+                yield branch, paths[depth]
+
+
+_NO_CODES: frozenset[int] = frozenset()
+
+
+def _feature_of(regions: dict[int, Region]) -> int:
+    return next(iter(regions.values())).feature
+
+
+def _add(regions: dict[int, Region], answer: int, region: Region) -> None:
+    regions[answer] = regions[answer] | region if answer in regions else region

@@ -1,0 +1,289 @@
+"""A fitted model in its user's words: columns, levels, dates, conditions and answers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from math import floor, inf
+from types import SimpleNamespace
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+
+from .. import _parameters as allow
+from .._records import STOP
+from .._schema import Column, Schema
+from ..tree import Tree
+from . import _digits
+from ._splits import Clause, Detour, Region, Splits
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_MISREADABLE = re.compile(r"[,{}]|^\s|\s$|^$|\bmissing\b")
+_FEW_LEVELS = 6  # So many are listed even where "not in" or "<=" would be shorter.
+_NUMERIC = Column()
+
+OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
+
+
+def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Constraints) -> None:
+    owner = type(function, (SimpleNamespace,), {})(**arguments)
+    allow.check_parameters(owner, allowed)
+
+
+def fitted_parts(model: Any) -> tuple[Tree, Schema]:
+    if not hasattr(model, "_fitted_tree"):
+        raise TypeError(
+            f"Expected a dtree_fast estimator, not {type(model).__module__}."
+            f"{type(model).__name__}. From a Pipeline or a search, pass the tree itself: "
+            "pipeline[-1] or search.best_estimator_."
+        )
+    if not hasattr(model, "tree_"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call 'fit' first.")
+    return model.tree_, model.schema_
+
+
+def listed_names(names: Iterable[Any], count: int, parameter: str, things: str) -> list[str]:
+    listed = [names] if isinstance(names, str) else list(map(str, names))
+    if len(listed) != count:
+        raise ValueError(
+            f"{parameter} must contain {count} elements, one for each of the model's {things}. "
+            f"Got {len(listed)}."
+        )
+    return listed
+
+
+def printable(value: Any) -> str:
+    """A user's text on one line, with control characters written as Python writes them."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
+
+
+def show_value(value: Any) -> str:
+    """A cell or a level. Text is quoted if it could be taken for a list or for a missing value."""
+    if isinstance(value, float):
+        return _digits.plain(value)
+    text = printable(value)
+    return f'"{text}"' if isinstance(value, str) and _MISREADABLE.search(text) else text
+
+
+class Wording:
+    """Text for the parts of one model.
+
+    With `decimals=None` thresholds are faithful. Otherwise they are rounded as far as the splits
+    above `max_depth` allow, and `pads` keeps trailing zeros. `show_missing=None` mentions missing
+    values on the columns that had some in training.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        feature_names: Iterable[str] | None = None,
+        class_names: Iterable[Any] | None = None,
+        *,
+        decimals: int | None = None,
+        pads: bool = False,
+        max_depth: float = inf,
+        show_missing: bool | None = True,
+        unnamed: str = "feature_{}",
+    ) -> None:
+        self.tree, self.schema = tree, schema = fitted_parts(model)
+        self.splits = Splits(tree, schema)
+        self.criterion: str = getattr(model, "criterion", "entropy")
+        if self.criterion in ("gain", "gain_ratio"):
+            self.criterion = "entropy"
+        self.feature_names: Any = schema.feature_names
+        if feature_names is not None:
+            count = tree.n_features
+            self.feature_names = listed_names(feature_names, count, "feature_names", "columns")
+        self._class_names = None
+        if class_names is not None and tree.is_classifier and tree.n_outputs == 1:
+            count = tree.max_n_classes
+            self._class_names = listed_names(class_names, count, "class_names", "classes")
+        self._decimals, self._pads, self._max_depth = decimals, pads, max_depth
+        self._show_missing, self._unnamed = show_missing, unnamed
+        self._names: dict[int, str] = {}
+        self._bounds: dict[tuple[int, float], tuple[str, bool]] = {}
+
+    def column(self, feature: int) -> Column:
+        return self.schema.described.get(feature, _NUMERIC)
+
+    def raw_name(self, feature: int) -> str:
+        names = self.feature_names
+        return self._unnamed.format(feature) if names is None else names[feature]
+
+    def name(self, feature: int) -> str:
+        if feature not in self._names:
+            self._names[feature] = printable(self.raw_name(feature))
+        return self._names[feature]
+
+    @cached_property
+    def target_names(self) -> list[str]:
+        stem, count = "class" if self.tree.is_classifier else "value", self.tree.n_outputs
+        numbered = [stem] if count == 1 else [f"{stem}_{output}" for output in range(count)]
+        return list(map(printable, self.schema.target_names or numbered))
+
+    @cached_property
+    def class_names(self) -> list[list[str]]:
+        """The text of each output's labels."""
+        labels: Any = [self._class_names] if self._class_names else self.schema.classes or ()
+        return [list(map(printable, names)) for names in labels]
+
+    def classes_at(self, node: int) -> list[str]:
+        majority = self.tree.majority
+        return [names[majority.item(node, k)] for k, names in enumerate(self.class_names)]
+
+    def amounts(self, node: int) -> list[tuple[float, int]]:
+        """A node's (class weight, slot) pairs, or in regression (prediction, output)."""
+        first, count = self.tree.nodes.item(node)[4:6]
+        return self.tree.values[first : first + count].tolist()
+
+    def weights(self, node: int) -> list[list[float]]:
+        """For each output, a node's weight of every class, or its one prediction."""
+        dense = [0.0] * self._slots[-1].stop
+        for amount, slot in self.amounts(node):
+            dense[slot] = amount
+        return [dense[slots] for slots in self._slots]
+
+    @cached_property
+    def _slots(self) -> list[slice]:
+        starts = self.tree.slot_starts.tolist()
+        return list(map(slice, starts, starts[1:]))
+
+    def outcome(self, prediction: Any) -> str:
+        """A prediction, of one output or of several, as "target = value"."""
+        values = [prediction] if self.tree.n_outputs == 1 else prediction
+        texts = map(printable if self.tree.is_classifier else "{:.6g}".format, values)
+        return ", ".join(map("{} = {}".format, self.target_names, texts))
+
+    def prediction_at(self, node: int) -> Any:
+        """What a node predicts, as a tuple if there are several outputs."""
+        if self.schema.classes is None:
+            values = [amount for amount, _ in self.amounts(node)]
+        else:
+            values = [labels[self.tree.majority.item(node, k)] for k, labels in self._labels]
+        return values[0] if len(values) == 1 else tuple(values)
+
+    @cached_property
+    def _labels(self) -> list[tuple[int, list[Any]]]:
+        return list(enumerate(map(plain_labels, self.schema.classes or ())))
+
+    def shows_missing(self, feature: int) -> bool:
+        if self._show_missing is None:
+            return feature in self.schema.incomplete
+        return self._show_missing
+
+    @cached_property
+    def _windows(self) -> dict[tuple[int, float], _digits.Window]:
+        return _digits.windows(self.tree, self._max_depth)
+
+    def _bound(self, feature: int, threshold: float) -> tuple[str, bool]:
+        """A threshold's text, and whether a value equal to that text is above the threshold."""
+        key = feature, threshold
+        if (bound := self._bounds.get(key)) is None:
+            column, window = self.column(feature), self._windows.get(key)
+            if not column.is_plain:
+                bound = show_value(column.decode_threshold(threshold)), False
+            elif self._decimals is None or window is None:
+                bound = _digits.faithful(threshold, window)
+            else:
+                bound = _digits.within(threshold, window, self._decimals, self._pads), False
+            self._bounds[key] = bound
+        return bound
+
+    @cached_property
+    def unseen_is_missing(self) -> bool:
+        """Whether new nominal levels go where missing values do, as in all but ID3."""
+        return not (self.tree.nodes["fallback"] == STOP).any()
+
+    def _names_unseen(self, region: Region) -> bool:
+        """Whether "missing" does not cover a region's new levels, so that "not in" must."""
+        return region.has_unseen and not (region.missing and self.unseen_is_missing)
+
+    def is_empty(self, region: Region) -> bool:
+        """Whether a region holds no value but, perhaps, the missing one."""
+        if region.codes is None:
+            return region.low >= region.high
+        n_known = region.n_known(len(self.column(region.feature).levels))
+        return not n_known and not self._names_unseen(region)
+
+    def parts(self, region: Region) -> tuple[str, str]:
+        """The text before and after the column's name, as in "30 < " and "<= 45".
+
+        It mentions the missing value only if the region holds no other.
+        """
+        feature, _, low, high, codes, _ = region
+        if self.is_empty(region):
+            return "", "is missing" if region.missing else "in {}"
+        if codes is not None:
+            return "", self._nominal(region)
+        if low == -inf and high == inf:
+            return "", "is not missing"
+        column = self.column(feature)
+        if column.kind in ("boolean", "ordinal"):
+            levels = column.levels or (False, True)
+            first, last = floor(max(low, -1)) + 1, floor(min(high, len(levels) - 1))
+            if first == last or len(levels) <= _FEW_LEVELS:
+                return "", _among(levels[first : last + 1], False)
+        if high == inf:
+            text, is_above = self._bound(feature, low)
+            return "", f">= {text}" if is_above else f"> {text}"
+        text, is_above = self._bound(feature, high)
+        upper = f"< {text}" if is_above else f"<= {text}"
+        if low == -inf:
+            return "", upper
+        text, is_above = self._bound(feature, low)
+        return f"{text} <= " if is_above else f"{text} < ", upper
+
+    def _nominal(self, region: Region) -> str:
+        column = self.column(region.feature)
+        count, n_levels = region.n_known(len(column.levels)), len(column.levels)
+        if count == n_levels and region.has_unseen:
+            return "is not missing"
+        is_long = count > max(n_levels - count, _FEW_LEVELS)
+        is_negated = (region.has_unseen and is_long) or self._names_unseen(region)
+        codes = (region.complement() if is_negated else region).known_codes(n_levels)
+        return _among([column.levels[code] for code in codes], is_negated, len(column.families) > 1)
+
+    def test(self, region: Region) -> str:
+        before, after = self.parts(region)
+        return f"{before}{self.name(region.feature)} {after}"
+
+    def gap(self, clause: Clause) -> str:
+        """How much of the missing values a clause takes, if `test` has not said so."""
+        region = clause.region
+        if not (region.missing or clause.share) or not self.shows_missing(region.feature):
+            return ""
+        if clause.share:
+            return f"{_digits.percent(clause.share)} of missing"
+        return "" if self.is_empty(region) else "missing"
+
+    def detour(self, detour: Detour, separator: str = "; ") -> str:
+        """The surrogates' questions in turn, then the answer if none applies."""
+        questions = []
+        for yes, no in detour.questions:
+            n_levels = 0 if yes.codes is None else len(self.column(yes.feature).levels)
+            is_partial = n_levels and yes.n_known(n_levels) + no.n_known(n_levels) < n_levels
+            questions.append(self.test(yes) + (f" (no if {self.test(no)})" if is_partial else ""))
+        default = f"else {'yes' if detour.default else 'no'}"
+        return (
+            f"the first known of{separator[1:] or separator}{separator.join([*questions, default])}"
+        )
+
+    def passed(self, detour: Detour) -> str:
+        """The values that a node leaves to its surrogates."""
+        region = detour.passed
+        return self.test(region) + ("" if self.is_empty(region) else " or missing")
+
+
+def plain_labels(labels: Any) -> list[Any]:
+    """An array's items as Python's types, but for times, which might become integers."""
+    return list(labels) if labels.dtype.kind in "Mm" else labels.tolist()
+
+
+def _among(levels: Any, is_negated: bool, is_mixed: bool = False) -> str:
+    texts = [
+        f'"{printable(v)}"' if is_mixed and isinstance(v, str) else show_value(v) for v in levels
+    ]
+    if len(texts) == 1:
+        return f"{'!=' if is_negated else '='} {texts[0]}"
+    return f"{'not in' if is_negated else 'in'} {{{', '.join(texts)}}}"

@@ -1,0 +1,312 @@
+"""The tree in Graphviz's dot language."""
+
+from __future__ import annotations
+
+import colorsys
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from html import escape
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _parameters as allow
+from ._digits import fixed
+from ._splits import Branch
+from ._wording import OPTIONAL_COUNT, Wording, check_arguments
+
+_ALLOWED = {
+    "out_file": [
+        allow.NONE,
+        allow.instance_of("a path", str, os.PathLike),
+        allow.Allowed("an open text file", lambda value: hasattr(value, "write")),
+    ],
+    "max_depth": OPTIONAL_COUNT,
+    "label": [allow.one_of("all", "root", "none")],
+    "precision": OPTIONAL_COUNT,
+    "fontname": [allow.instance_of("a str", str)],
+}
+_LINE_WIDTH = 48  # Lists are wrapped here, which also keeps them within what dot's reader takes.
+_LIST_LINE = re.compile(
+    rf".{{1,{_LINE_WIDTH}}}$|.{{1,{_LINE_WIDTH}}}, |.{{1,2000}}?(?:, |$)|.{{2000}}"
+)
+
+
+def export_graphviz(
+    decision_tree: Any,
+    out_file: Any = None,
+    *,
+    max_depth: int | None = None,
+    feature_names: Iterable[str] | None = None,
+    class_names: Iterable[Any] | bool | None = None,
+    label: str = "all",
+    filled: bool = False,
+    leaves_parallel: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rotate: bool = False,
+    rounded: bool = False,
+    special_characters: bool = False,
+    precision: int | None = 3,
+    fontname: str = "helvetica",
+    fill_colors: Iterable[Any] | None = None,
+    show_missing: bool | None = None,
+) -> str | None:
+    """Write a tree in Graphviz's dot language, in scikit-learn's style.
+
+    A node with a threshold states it, and its first edge means true. Any other node names its
+    column, and its edges carry the conditions.
+
+    Parameters
+    ----------
+    decision_tree : fitted dtree_fast estimator
+    out_file : path or text file, optional
+        Where to write. By default the text is returned.
+    max_depth : int, optional
+        Deeper nodes are shown as "(...)".
+    feature_names : list of str, optional
+        Names to use in place of the training data's.
+    class_names : list of str or bool, optional
+        Names in the order of `classes_`. By default nodes show the training labels, unless those
+        are just 0, 1, 2 and so on. True shows class numbers, and False no class.
+    label : {"all", "root", "none"}, default="all"
+        Which nodes say what their numbers are.
+    filled : bool, default=False
+        Colour nodes by class and purity, by value in regression, or with several outputs by purity.
+    leaves_parallel : bool, default=False
+        Put all leaves on the last level.
+    impurity, node_ids : bool
+        Whether nodes show their impurity (by default they do) and their index in `tree_`.
+    proportion : bool, default=False
+        Show shares in place of counts.
+    rotate : bool, default=False
+        Grow from left to right.
+    rounded : bool, default=False
+        Round the corners of the boxes.
+    special_characters : bool, default=False
+        Use ≤ and subscripts.
+    precision : int or None, default=3
+        The number of decimals. Thresholds get more where they need them. None does not round.
+    fontname : str, default="helvetica"
+    fill_colors : list of matplotlib colours, optional
+        One for each class, or a single one in regression. This needs matplotlib.
+    show_missing : bool or None, default=None
+        Whether to say where missing values go. None does so for columns that had some in fit.
+
+    Returns
+    -------
+    str or None
+        The dot text, unless `out_file` is given.
+    """
+    check_arguments("export_graphviz", locals(), _ALLOWED)
+    limit = inf if max_depth is None else max_depth + 1
+    is_switch = isinstance(class_names, (bool, np.bool_))
+    words = Wording(
+        decision_tree,
+        feature_names,
+        None if is_switch else class_names,  # type: ignore[arg-type]
+        decimals=precision,
+        max_depth=limit,
+        show_missing=show_missing,
+    )
+    labels = _Labels(words, label, impurity, node_ids, proportion, special_characters, precision)
+    labels.name_classes(class_names)
+    fills = _Fills(words, fill_colors) if filled else None
+    styles = ", ".join(["filled"] * bool(filled) + ["rounded"] * bool(rounded))
+    style = f', style="{styles}", color="black"' if styles else ""
+    font = f'fontname="{quoted(fontname)}"'
+    lines = ["digraph Tree {", f"node [shape=box{style}, {font}] ;"]
+    lines += ["graph [ranksep=equally, splines=polyline] ;"] * bool(leaves_parallel)
+    lines += [f"edge [{font}] ;"] + ["rankdir=LR ;"] * bool(rotate)
+    lines += _body(labels, fills, limit, rotate, leaves_parallel)
+    text = "\n".join(lines) + "\n}"
+    if out_file is None:
+        return text
+    if hasattr(out_file, "write"):
+        out_file.write(text)
+    else:
+        Path(out_file).write_text(text, encoding="utf-8")
+    return None
+
+
+def quoted(text: str) -> str:
+    """Text for use between double quotes. dot reads entities and backslashes there."""
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+
+
+def _body(
+    labels: _Labels, fills: _Fills | None, limit: float, rotate: bool, aligns: bool
+) -> Iterator[str]:
+    words = labels.words
+    ranks: dict[str, list[str]] = {"leaves": []}
+    waiting = [(0, 0, "")]
+    while waiting:
+        node, depth, edge = waiting.pop()
+        branches = [b for b in words.splits.branches(node) if not b.stops] if depth < limit else []
+        ranks.setdefault(str(depth) if branches else "leaves", []).append(str(node))
+        is_question = len(branches) == 2 and labels.is_question(branches[0])
+        if depth == limit:
+            label, fill = '"(...)"', "#C0C0C0"
+        else:
+            label, fill = labels.node(node, branches, is_question), fills and fills.at(node)  # type: ignore[assignment]
+        colour = f', fillcolor="{fill}"' if fills else ""
+        yield f"{node} [label={label}{colour}] ;{edge}"
+        for rank in reversed(range(len(branches))):
+            branch, options = branches[rank], []
+            if is_question and node == 0 and limit > 1:
+                angle = 45 if (rank == 0) != bool(rotate) else -45
+                options.append(f'labeldistance=2.5, labelangle={angle}, headlabel="{rank == 0}"')
+            if caption := labels.edge(branch, is_question):
+                options.append(f"label={caption}")
+            listed = f" [{', '.join(options)}]" if options else ""
+            waiting.append((branch.node, depth + 1, f"\n{node} -> {branch.node}{listed} ;"))
+    if aligns:
+        yield from (f"{{rank=same ; {'; '.join(ranks[key])}}} ;" for key in sorted(ranks))
+
+
+@dataclass
+class _Labels:
+    """The text on nodes and edges, in quotes, or with `is_rich` in dot's HTML-like markup."""
+
+    words: Wording
+    captioned: str
+    shows_impurity: bool
+    shows_ids: bool
+    shows_shares: bool
+    is_rich: bool
+    precision: int | None
+    classes: list[str] | None = None
+
+    def name_classes(self, class_names: Any) -> None:
+        tree = self.words.tree
+        if not tree.is_classifier or tree.n_outputs > 1:
+            return
+        names, numbers = self.words.class_names[0], range(tree.max_n_classes)
+        if isinstance(class_names, (bool, np.bool_)):
+            self.classes = [self._indexed("y", k) for k in numbers] if class_names else None
+        elif class_names is not None or names != list(map(str, numbers)):
+            self.classes = list(map(self._escaped, names))
+
+    def _indexed(self, letter: str, index: int) -> str:
+        return f"{letter}<SUB>{index}</SUB>" if self.is_rich else f"{letter}[{index}]"
+
+    def _escaped(self, text: str) -> str:
+        if len(text) > _LINE_WIDTH and len(lines := _LIST_LINE.findall(text)) > 1:
+            return self._joined(map(self._escaped, lines))
+        return escape(text, quote=False).replace("\\", "\\\\") if self.is_rich else quoted(text)
+
+    def _joined(self, lines: Iterable[str]) -> str:
+        return ("<br/>" if self.is_rich else "\\n").join(lines)
+
+    def _label(self, lines: Iterable[str]) -> str:
+        return f"<{self._joined(lines)}>" if self.is_rich else f'"{self._joined(lines)}"'
+
+    def _comparison(self, text: str) -> str:
+        if self.is_rich and text.startswith("<= "):
+            return "&le;" + self._escaped(text[2:])
+        return self._escaped(text)
+
+    def _name(self, feature: int) -> str:
+        if self.words.feature_names is None:
+            return self._indexed("x", feature)
+        return self._escaped(self.words.name(feature))
+
+    def is_question(self, first: Branch) -> bool:
+        """Whether a two-way split is a threshold, which its node can state for both edges."""
+        region = first.clause.region
+        is_listed = self.words.column(region.feature).kind in ("nominal", "ordinal", "boolean")
+        return not is_listed and region.high < inf
+
+    def edge(self, branch: Branch, is_question: bool) -> str:
+        gap = self.words.gap(branch.clause)
+        if is_question:
+            return gap and self._label([self._escaped(gap)])
+        before, after = self.words.parts(branch.clause.region)
+        lines = [f"> {before[:-3]}"] if before.endswith("< ") else []
+        lines += [f">= {before[:-4]}"] if before.endswith("<= ") else []
+        lines += [after, f"or {gap}"] if gap else [after]
+        return self._label(map(self._comparison, lines))
+
+    def node(self, node: int, branches: list[Branch], is_question: bool) -> str:
+        words, tree = self.words, self.words.tree
+        is_captioned = self.captioned == "all" or (self.captioned == "root" and node == 0)
+        lines = []
+        if self.shows_ids:
+            lines.append(f"{'node ' * is_captioned}{'&#35;' if self.is_rich else '#'}{node}")
+        if branches:
+            lines += self._split(branches[0], is_question)
+        *_, n_rows, weight, impurity = tree.nodes.item(node)
+        facts = [(words.criterion, self._number(impurity))] if self.shows_impurity else []
+        share = f"{100 * n_rows / tree.n_node_samples.item(0):.1f}%" if self.shows_shares else None
+        facts += [("samples", share or str(n_rows)), ("value", self._value(node, weight))]
+        if self.classes:
+            facts.append(("class", self.classes[tree.majority.item(node, 0)]))
+        lines += [f"{name} = {text}" if is_captioned else text for name, text in facts]
+        return self._label(lines)
+
+    def _split(self, first: Branch, is_question: bool) -> list[str]:
+        words, clause = self.words, first.clause
+        lines = [self._name(clause.region.feature)]
+        if is_question:
+            lines[0] += " " + self._comparison(words.parts(clause.region)[1])
+        if clause.detours and words.shows_missing(clause.region.feature):
+            side = "true" if is_question else "first edge"
+            text = words.detour(clause.detours[0], "\n")
+            lines += map(self._escaped, f"if missing, {side} by {text}".split("\n"))
+        return lines
+
+    def _number(self, value: float) -> str:
+        return repr(value) if self.precision is None else fixed(value, self.precision, False)
+
+    def _value(self, node: int, weight: float) -> str:
+        outputs, is_classifier = self.words.weights(node), self.words.tree.is_classifier
+        show: Any = self._number
+        if is_classifier and self.shows_shares:
+            outputs = [[amount / (weight or 1) for amount in amounts] for amounts in outputs]
+        elif is_classifier and all(a.is_integer() for amounts in outputs for a in amounts):
+            show = "{:.0f}".format
+        elif not is_classifier and len(outputs) == 1:
+            return show(outputs[0][0])
+        rows = [self._escaped(f"[{', '.join(map(show, amounts))}]") for amounts in outputs]
+        return rows[0] if len(rows) == 1 else f"[{self._joined(rows)}]"
+
+
+class _Fills:
+    """scikit-learn's colours: a hue for each class, which fades to white as a node gets mixed."""
+
+    def __init__(self, words: Wording, colours: Iterable[Any] | None) -> None:
+        self.words = words
+        tree, count = words.tree, int(words.tree.n_classes[0])
+        if colours is None:
+            hues = (int(25 + 360 * k / count) / 360 % 1 for k in range(count))
+            shades = [colorsys.hsv_to_rgb(hue, 0.75, 0.9) for hue in hues]
+        else:
+            from matplotlib.colors import to_rgb
+
+            shades = list(map(to_rgb, colours))
+            if len(shades) != count:
+                raise ValueError(f"fill_colors has {len(shades)} elements, but needs {count}.")
+        self.shades = [[int(255 * channel) for channel in shade] for shade in shades]
+        self.strengths = None
+        if tree.n_outputs > 1 or not tree.is_classifier:
+            scores = -tree.impurity if tree.n_outputs > 1 else tree.value[:, 0, 0]
+            self.strengths = (scores - scores.min()) / (np.ptp(scores) or 1)
+
+    def at(self, node: int) -> str:
+        tree = self.words.tree
+        if self.strengths is not None:
+            shade, strength = self.shades[0], self.strengths.item(node)
+        else:
+            shares = sorted(
+                amount / tree.weight.item(node) for amount, _ in self.words.amounts(node)
+            )
+            second, first = [0.0, 0.0, *shares][-2:]
+            shade = self.shades[tree.majority.item(node, 0)]
+            strength = (first - second) / (1 - second)
+        red, green, blue = [round(strength * channel + (1 - strength) * 255) for channel in shade]
+        return f"#{red:02x}{green:02x}{blue:02x}"

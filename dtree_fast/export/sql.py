@@ -1,0 +1,284 @@
+"""The tree as a SQL expression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from .. import _parameters as allow
+from .._records import BLEND
+from ..tree import BLEND_TIE
+from ._dialects import DIALECTS, Dialect, SqlColumn, joined
+from ._splits import Branch, Clause
+from ._wording import Wording, check_arguments, plain_labels
+
+_ALLOWED = {
+    "dialect": [allow.one_of(*DIALECTS)],
+    "table": [allow.NONE, allow.instance_of("a str, or a tuple of str", str, tuple)],
+    "output": [allow.NONE, allow.whole_number(0), allow.instance_of("a target's name", str)],
+    "alias": [allow.NONE, allow.instance_of("a str", str)],
+}
+# Before 3.46, SQLite's parser holds 100 symbols, and every level of nesting takes five or six.
+_NESTED_CASES = 8
+_NESTED_SUMS = 4
+_MOST_ARGUMENTS = 100  # SQLite's functions take 127.
+
+
+def export_sql(
+    model: Any,
+    table: str | tuple[str, ...] | None = None,
+    dialect: str = "sqlite",
+    *,
+    probability_of: Any = None,
+    output: int | str | None = None,
+    alias: str | None = None,
+    feature_names: Iterable[str] | None = None,
+) -> str:
+    """Write SQL that gives the model's own answer for every row, NULLs and new levels included.
+
+    Parameters
+    ----------
+    model : fitted dtree_fast estimator
+    table : str or tuple of str, optional
+        With a table or view, the result is a SELECT of its columns followed by the prediction.
+        Dots separate a schema from a table. A tuple gives the parts exactly.
+    dialect : {"sqlite", "postgres", "duckdb"}, default="sqlite"
+    probability_of : class label, optional
+        Compute this class's probability in place of the predicted class.
+    output : int or str, optional
+        Which of several outputs. Without it, a SELECT has one column for each.
+    alias : str, optional
+        The new column's name. By default "prediction" or "probability".
+    feature_names : list of str, optional
+        The columns' names in the database. By default the training data's, or else feature_0,
+        feature_1 and so on.
+
+    Returns
+    -------
+    str
+        An expression, or with `table` a SELECT statement.
+
+    Examples
+    --------
+    >>> import sqlite3
+    >>> from dtree_fast import DecisionTreeClassifier, export_sql
+    >>> model = DecisionTreeClassifier().fit([[25], [55]], ["young", "old"])
+    >>> expression = export_sql(model, feature_names=["age"])
+    >>> sqlite3.connect(":memory:").execute(f"SELECT {expression} FROM (SELECT 70 age)").fetchall()
+    [('old',)]
+    """
+    check_arguments("export_sql", locals(), _ALLOWED)
+    words, engine = Wording(model, feature_names), DIALECTS[dialect]
+    outputs = _outputs(words, output)
+    if table is None and len(outputs) > 1:
+        raise ValueError(
+            f"This model has {len(outputs)} outputs, and an expression gives one. Choose it with "
+            "output=, or pass table= for a SELECT of them all."
+        )
+    writer = _Writer(words, engine)
+    expressions = [writer.expression(k, _class_index(words, k, probability_of)) for k in outputs]
+    if table is None:
+        return expressions[0]
+    alias = alias or ("prediction" if probability_of is None else "probability")
+    aliases = [alias] if len(outputs) == 1 else [f"{alias}_{k}" for k in outputs]
+    columns = ",\n".join(map("{} AS {}".format, expressions, map(engine.name, aliases)))
+    parts = table.split(".") if isinstance(table, str) else table
+    if not parts or not all(part and isinstance(part, str) for part in parts):
+        raise ValueError(f"table must be a name such as 'rows' or 'schema.rows'. Got {table!r}.")
+    return f"SELECT *,\n{columns}\nFROM {'.'.join(map(engine.name, parts))}"
+
+
+def _outputs(words: Wording, output: int | str | None) -> Sequence[int]:
+    every, names = range(words.tree.n_outputs), words.schema.target_names or ()
+    if output is None:
+        return every
+    if output in names:
+        return [names.index(output)]
+    if output not in every:
+        raise ValueError(f"output must be one of {[*every, *names]}. Got {output!r}.")
+    return [int(output)]
+
+
+def _class_index(words: Wording, output: int, label: Any) -> int | None:
+    if label is None:
+        return None
+    if words.schema.classes is None:
+        raise ValueError("probability_of needs a classifier, and this model is a regressor.")
+    labels = plain_labels(words.schema.classes[output])
+    if label not in labels:
+        raise ValueError(f"probability_of must be one of the classes {labels}. Got {label!r}.")
+    return labels.index(label)
+
+
+class _Writer:
+    def __init__(self, words: Wording, dialect: Dialect) -> None:
+        self.words, self.tree, self.dialect = words, words.tree, dialect
+        self.columns: dict[int, SqlColumn] = {}
+        seen: dict[str, str] = {}
+        for feature in np.unique(self.tree.splits["feature"]).tolist():
+            name = words.raw_name(feature)
+            key = name.encode().lower().decode() if dialect.ignores_case else name
+            if key in seen:
+                raise ValueError(
+                    f"The columns {seen[key]!r} and {name!r} have the same name in this dialect. "
+                    "Pass their names in the database as feature_names."
+                )
+            seen[key], self.columns[feature] = name, SqlColumn(dialect, words.column(feature), name)
+        self._taken = {name.lower() for name in seen}
+
+    def expression(self, output: int, class_index: int | None) -> str:
+        tree, dialect = self.tree, self.dialect
+        if tree.is_classifier and class_index is None:
+            assert self.words.schema.classes is not None
+            labels = list(map(dialect.value, plain_labels(self.words.schema.classes[output])))
+            text = self._cases(lambda node: labels[tree.majority.item(node, output)])
+            return f"COALESCE({text},\n{self._blended_class(labels)})" if tree.blends else text
+        slot = tree.slot_starts.item(output) + (class_index or 0)
+        text = self._cases(lambda node: dialect.number(self._answers(node).get(slot, 0.0)))
+        if tree.blends:
+            share = self._blended_shares(0).get(slot, "0")
+            text = f"COALESCE({text},\n(SELECT {share}\nFROM {self._known_values}))"
+        return f"CAST({text} AS {dialect.double})"
+
+    def _answers(self, node: int) -> dict[int, float]:
+        """A node's prediction or probabilities, by slot."""
+        tree = self.tree
+        node = node if tree.weight.item(node) else tree.parent.item(node)
+        weight = tree.weight.item(node) if tree.is_classifier else 1.0
+        return {slot: amount / weight for amount, slot in self.words.amounts(node)}
+
+    def _holds(self, clause: Clause) -> str:
+        region = clause.region
+        test = self.columns[region.feature].holds(region)
+        for detour in clause.detours:
+            others = [
+                (self.columns[answer.feature].holds(answer), verdict)
+                for question in detour.questions
+                for answer, verdict in zip(question, (1, 0), strict=True)
+            ]
+            whens = " ".join(f"WHEN {holds} THEN {verdict}" for holds, verdict in others)
+            passed = self.columns[region.feature].holds(detour.passed)
+            test = f"({test} OR {passed} AND CASE {whens} ELSE {detour.default:d} END = 1)"
+        return test
+
+    @cached_property
+    def _nesting(self) -> list[int]:
+        """How deep each subtree's CASEs nest, if its deepest branch goes on in the same CASE."""
+        deepest, second = [-1] * self.tree.node_count, [-1] * self.tree.node_count
+        nesting, parents = [0] * self.tree.node_count, self.tree.parent.tolist()
+        for node in reversed(range(len(nesting))):
+            if deepest[node] >= 0:
+                nesting[node] = max(deepest[node], second[node] + 1)
+            if node:
+                up = parents[node]
+                second[up] = max(second[up], min(deepest[up], nesting[node]))
+                deepest[up] = max(deepest[up], nesting[node])
+        return nesting
+
+    def _cases(self, answer: Callable[[int], str]) -> str:
+        """The answer for rows that take one path, and NULL for blended ones.
+
+        Engines limit nesting, so each node's deepest branch continues its parent's list of WHENs.
+        That bounds the nesting by log2 of the leaves. If even that is too deep, a WHEN joins the
+        conditions of several levels.
+        """
+        if self.tree.node_count == 1:
+            return answer(0)
+        span = max(1, ceil(self._nesting[0] / _NESTED_CASES))
+        return "\n".join(["CASE", *self._whens(0, [], "  ", span, answer), "END"])
+
+    def _whens(
+        self, node: int, guards: list[str], indent: str, span: int, answer: Callable[[int], str]
+    ) -> Iterator[str]:
+        """Recursion follows only the shallower branches, so it goes log2(leaves) deep at most."""
+        tree, splits = self.tree, self.words.splits
+        while branches := splits.branches(node):
+            deepest = max((branch for branch in branches if not branch.stops), key=self._bulk)
+            if tree.nodes["fallback"].item(node) == BLEND:
+                feature = deepest.clause.region.feature
+                unknown = self.columns[feature].holds(splits.unknown(feature))
+                yield f"{indent}WHEN {' AND '.join([*guards, unknown])} THEN NULL"
+            for branch in branches:
+                if branch is deepest:
+                    continue
+                tests = [*guards, self._holds(branch.clause)]
+                if self._is_end(branch):
+                    yield f"{indent}WHEN {' AND '.join(tests)} THEN {answer(branch.node)}"
+                elif len(tests) < span:
+                    yield from self._whens(branch.node, tests, indent, span, answer)
+                else:
+                    yield f"{indent}WHEN {' AND '.join(tests)} THEN CASE"
+                    yield from self._whens(branch.node, [], indent + "  ", span, answer)
+                    yield f"{indent}END"
+            node = deepest.node
+        otherwise = f"WHEN {' AND '.join(guards)} THEN" if guards else "ELSE"
+        yield f"{indent}{otherwise} {answer(node)}"
+
+    def _bulk(self, branch: Branch) -> tuple[int, bool]:
+        """What is saved by giving a branch no WHEN: nesting, or else the test for NULL."""
+        return self._nesting[branch.node], branch.clause.reach.missing
+
+    def _is_end(self, branch: Branch) -> bool:
+        return branch.stops or self.tree.is_leaf.item(branch.node)
+
+    def _alias(self, stem: str, index: int) -> str:
+        """A name that hides none of the table's columns that the query reads."""
+        names = (f"{stem}{'_' * n}{index}" for n in count(1))
+        return next(name for name in names if name not in self._taken)
+
+    @cached_property
+    def _known_values(self) -> str:
+        """A subquery with each column once, as NULL where a row would be blended."""
+        values = (
+            f"{column.known()} AS {self._alias('x', j)}" for j, column in self.columns.items()
+        )
+        return "(SELECT " + ",\n  ".join(values) + f"{self.dialect.fence}) AS known"
+
+    def _factor(self, clause: Clause) -> str:
+        """The part of a row that passes a clause."""
+        feature = clause.region.feature
+        name, number = self._alias("x", feature), self.dialect.number
+        holds = self.columns[feature].holds(clause.region, name)
+        return (
+            f"CASE WHEN {name} IS NULL THEN {number(clause.share)} WHEN {holds} THEN 1 ELSE 0 END"
+        )
+
+    def _blended_shares(self, root: int) -> dict[int, str]:
+        """Each class's probability: a sum over the ends, of the row's part there times the end's.
+
+        Ends share factors through a few levels of brackets, which bound this recursion.
+        """
+        span = ceil(self.tree.max_depth / _NESTED_SUMS)
+        terms: dict[int, list[str]] = {}
+        for branch, path in self.words.splits.ends(span, root):
+            part = joined(list(map(self._factor, path.values())), " * ")
+            if self._is_end(branch):
+                below = {k: self.dialect.number(p) for k, p in self._answers(branch.node).items()}
+            else:
+                below = {k: f"({text})" for k, text in self._blended_shares(branch.node).items()}
+            for slot, text in below.items():
+                terms.setdefault(slot, []).append(f"{part} * {text}")
+        return {slot: joined(listed, "\n  + ") for slot, listed in terms.items()}
+
+    def _blended_class(self, labels: list[str]) -> str:
+        """The first class whose probability ties with the largest."""
+        dialect, shares = self.dialect, dict(sorted(self._blended_shares(0).items()))
+        names = {slot: self._alias("p", slot) for slot in shares}
+        rivals = list(names.values())
+        while len(rivals) > 1:
+            groups = (
+                rivals[at : at + _MOST_ARGUMENTS] for at in range(0, len(rivals), _MOST_ARGUMENTS)
+            )
+            rivals = [f"{dialect.greatest}({', '.join([*group, '0'])})" for group in groups]
+        whens = " ".join(f"WHEN {name} >= bar THEN {labels[slot]}" for slot, name in names.items())
+        columns = ",\n".join(f"{shares[slot]} AS {name}" for slot, name in names.items())
+        return (
+            f"(SELECT CASE {whens} END\n"
+            f"FROM (SELECT *, {rivals[0]} - {dialect.number(BLEND_TIE)} AS bar\n"
+            f"FROM (SELECT {columns}\nFROM {self._known_values}{dialect.fence}) AS shares) AS rated)"
+        )
