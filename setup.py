@@ -13,8 +13,10 @@ CORES = os.cpu_count() or 1
 # Fused multiply-adds would make gains, and so ties, depend on the processor.
 compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 link_flags = []
+# The kernels rely on inlining to turn one loop into a version for each constant argument.
+inline = "inline __attribute__((always_inline))"
 if sys.platform == "win32":
-    compile_flags = ["/O2", "/fp:precise"]
+    compile_flags, inline = ["/O2", "/fp:precise"], "__forceinline"
 elif SANITIZE:
     link_flags = ["-fsanitize=address,undefined"]
     compile_flags += ["-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all", *link_flags]
@@ -23,7 +25,7 @@ extensions = [
     Extension(
         f"dtree_fast._core.{source.stem}",
         [source.as_posix()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("CYTHON_INLINE", inline)],
         py_limited_api=True,
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,

@@ -63,8 +63,13 @@ def presort(rows: TrainingRows, team: Team, progress: Progress) -> SortedColumns
         progress.advance(0.0)
 
     def sort(span: tuple[int, int]) -> None:
-        words[span[0] : span[1]].sort()
-        kernels.rank_words(table, origins, words, is_truncated, n_distinct, *span)
+        unsorted = kernels.count_words(table, words, is_truncated, n_distinct, *span)
+        if len(unsorted) == span[1] - span[0]:
+            words[span[0] : span[1]].sort()
+        else:
+            for column in unsorted:
+                words[column].sort()
+        kernels.rank_words(table, origins, words, is_truncated, n_distinct, unsorted)
         progress.advance(0.0)
 
     team.map(write, _ranges(n_rows, 8 * _CELLS_PER_CALL // n_columns))

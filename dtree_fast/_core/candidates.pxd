@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 from .cuts cimport Limits
 from .layout cimport PASS, THRESHOLD
 from .memory cimport append
-from .state cimport CANDIDATES, PROPOSALS, Candidate, Proposal, View, Work
+from .state cimport CANDIDATES, PROPOSALS, Candidate, Plan, Proposal, View, Work
 
 
 cdef inline Candidate blank_candidate(Work* work, const View* view) noexcept nogil:
@@ -45,8 +45,13 @@ cdef inline Limits limits_of(const Work* work, int32_t column) noexcept nogil:
     return Limits(work.plan.min_leaf_rows, work.plan.min_leaf_weight, sign)
 
 
-cdef inline Py_ssize_t rows_needed(Limits limits) noexcept nogil:
-    """Both limits as one, where every weight is 1."""
-    if limits.weight <= limits.rows:
-        return limits.rows
-    return <Py_ssize_t>ceil(min(limits.weight, 2e9) * (1 - 1e-13))
+cdef inline Py_ssize_t rows_needed(const Work* work, double min_weight) noexcept nogil:
+    """The fewest rows on a side. Where every weight is 1, this covers the limit on weight too."""
+    if min_weight <= work.plan.min_leaf_rows or work.site.weights != NULL:
+        return work.plan.min_leaf_rows
+    return <Py_ssize_t>ceil(min(min_weight, 2e9) * (1 - 1e-13))
+
+
+cdef inline bint is_plain(const Plan* plan, int32_t column) noexcept nogil:
+    """Whether a column is ordered and has no monotonic constraint."""
+    return plan.n_levels[column] == 0 and (plan.monotonic == NULL or plan.monotonic[column] == 0)

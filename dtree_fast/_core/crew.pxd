@@ -1,8 +1,7 @@
 from .job cimport Job
 from .memory cimport Vector
 from .partition cimport Division
-from .search cimport Columns
-from .state cimport Work
+from .state cimport Columns, Work
 from .surrogates cimport Primary
 
 

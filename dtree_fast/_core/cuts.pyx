@@ -28,44 +28,12 @@ cdef struct Sweep:
     double* predictions
 
 
-cdef struct Gini:
-    char unused
-cdef struct Entropy:
-    char unused
-cdef struct Squares:
-    char unused
-cdef struct Deviance:
-    char unused
-cdef struct Distances:
-    char unused
-
-ctypedef fused criterion:  # Each gets a loop of its own, without the others' branches.
-    Gini
-    Entropy
-    Squares
-    Deviance
-    Distances
-
-
-cdef inline Criterion constant(criterion* _) noexcept nogil:
-    if criterion is Gini:
-        return GINI
-    elif criterion is Entropy:
-        return ENTROPY
-    elif criterion is Squares:
-        return SQUARED_ERROR
-    elif criterion is Deviance:
-        return POISSON
-    else:
-        return ABSOLUTE_ERROR
-
-
-cdef double add_costs(Sweep sweep, bint from_right, criterion* kind) noexcept nogil:
+cdef inline double add_costs(Sweep sweep, bint from_right, Criterion criterion) noexcept nogil:
     """Add the cost of one side to each cut, and return the cost of all the groups."""
     cdef Tally tally = Tally(0, 0, 0, 0, 0)
     cdef Py_ssize_t i, place, last = sweep.order.count - 1
     cdef double cost = 0
-    sweep.gauge.criterion = constant(kind)
+    sweep.gauge.criterion = criterion
     for i in range(last + 1 - from_right):
         place = last - i if from_right else i
         add_items(
@@ -81,15 +49,16 @@ cdef double add_costs(Sweep sweep, bint from_right, criterion* kind) noexcept no
 
 
 cdef double sweep_once(Sweep sweep, bint from_right) noexcept nogil:
+    # A constant argument gives each criterion a loop of its own.
     if sweep.gauge.criterion == GINI:
-        return add_costs(sweep, from_right, <Gini*>NULL)
+        return add_costs(sweep, from_right, GINI)
     if sweep.gauge.criterion == ENTROPY:
-        return add_costs(sweep, from_right, <Entropy*>NULL)
+        return add_costs(sweep, from_right, ENTROPY)
     if sweep.gauge.criterion == SQUARED_ERROR:
-        return add_costs(sweep, from_right, <Squares*>NULL)
+        return add_costs(sweep, from_right, SQUARED_ERROR)
     if sweep.gauge.criterion == POISSON:
-        return add_costs(sweep, from_right, <Deviance*>NULL)
-    return add_costs(sweep, from_right, <Distances*>NULL)
+        return add_costs(sweep, from_right, POISSON)
+    return add_costs(sweep, from_right, ABSOLUTE_ERROR)
 
 
 cdef Py_ssize_t groups_needed(

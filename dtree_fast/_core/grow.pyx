@@ -17,13 +17,22 @@ from .output cimport (
     add_nodes,
     branches_of,
     node_at,
+    read_thresholds,
     release_output,
     take_arrays,
     write_split,
 )
-from .partition cimport Division, Part, mark_rows, partition_rows, weigh_parts
+from .partition cimport (
+    REGISTER_ROWS,
+    Division,
+    Part,
+    likes_small_frames,
+    mark_rows,
+    partition_rows,
+    weigh_parts,
+)
 from .route cimport choose_child
-from .search cimport Columns, choose
+from .search cimport choose
 from .state cimport (
     C45,
     FRACTIONS,
@@ -31,6 +40,7 @@ from .state cimport (
     OWN_BRANCH,
     SURROGATE,
     Candidate,
+    Columns,
     Plan,
     Site,
     Task,
@@ -96,6 +106,7 @@ cdef class Grower(Hand):
             with nogil:
                 self.wait(&task)
                 self.run()
+                read_thresholds(&self.job.plan, &self.output)
         finally:
             self.drop_tasks()
         return take_arrays(&self.output)
@@ -192,13 +203,15 @@ cdef class Grower(Hand):
             return True
         if task.node == 0:  # A helper must not write where the others read.
             return task.depth > 0
+        if task.is_final or not plan.is_presorted:
+            return False
+        if task.n_rows <= REGISTER_ROWS < task.frame.n_rows and task.frame.owners == NULL:
+            return task.n_rows >= 16 and task.depth + 2 < plan.max_depth and likes_small_frames()
         # Two unweighted classes need only one byte a row, for its side.
         cdef int shift = 3 if plan.labels_in_keys and task.frame.weights == NULL else 0
         return (
             task.frame.n_rows >> shift > CACHED_ROWS
             and MIN_REHOUSED_ROWS <= task.n_rows <= task.frame.n_rows >> 3
-            and plan.is_presorted
-            and not task.is_final
         )
 
     cdef inline bint may_split(self, Py_ssize_t n_rows, double weight, int depth) noexcept nogil:

@@ -4,11 +4,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 
+from .candidates cimport is_plain
 from .frame cimport new_frame
 from .impurity cimport x_log_x
 from .layout cimport address
 from .memory cimport release, reserve
-from .state cimport CART, ENTROPY, RANDOM, Entry, Frame, classifies
+from .state cimport CART, ENTROPY, MULTIWAY, OWN_BRANCH, RANDOM, Entry, Frame, classifies
 from .table cimport Table
 
 import numpy as np
@@ -34,6 +35,8 @@ cdef class Job:
         plan.nominal = NOMINAL_SPLITS.index(rules.nominal)
         plan.numeric = NUMERIC_SPLITS.index(rules.numeric)
         plan.missing = MISSING_POLICIES.index(rules.missing)
+        if (plan.selection == CART) == (plan.nominal == MULTIWAY or plan.missing >= OWN_BRANCH):
+            raise ValueError("Only ID3 and C4.5 make multiway splits and branches for missing rows.")
         plan.cells, plan.n_columns = &table.cells, table.cells.n_columns
         plan.n_outputs = len(rules.n_classes)
         plan.max_depth, plan.max_leaves = rules.max_depth, rules.max_leaves or 0
@@ -58,6 +61,11 @@ cdef class Job:
         plan.ranks_break_ties = (
             plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns
         )
+
+        plan.mostly_distinct = n_rows // 2
+        plan.all_plain = True
+        for count in range(plan.n_columns):
+            plan.all_plain &= is_plain(plan, count)
 
         cdef char* unused
         cdef Frame* frame = new_frame(plan, n_rows, 0, &unused)

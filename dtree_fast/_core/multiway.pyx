@@ -10,7 +10,7 @@ from .groups cimport group_view, group_weight
 from .impurity cimport class_cost, reaches, x_log_x
 from .layout cimport INTERVALS, LEVELS
 from .memory cimport reserve
-from .quick cimport is_countable, locate_cut, peak_gain
+from .quick cimport locate_cut, peak_gain
 from .state cimport C45, CHOICES, ENTROPY, GAIN, MDL, ORDER, SUMS, Groups, Plan, rank_of
 from .thresholds cimport describe_cut, describe_group_cut, offer_gains
 from .views cimport value_of
@@ -216,7 +216,7 @@ cdef void score_threshold(
 
 cdef int counted_threshold(Work* work, const View* view, Candidate* candidate) except -1 nogil:
     cdef Py_ssize_t n_known = view.n_stored - view.n_missing, left, n_cuts = 0
-    cdef Py_ssize_t min_rows = rows_needed(threshold_limits(work, view.column, n_known))
+    cdef Py_ssize_t min_rows = rows_needed(work, threshold_limits(work, view.column, n_known).weight)
     cdef double floor = -INFINITY
     if work.plan.selection == C45:
         for left in range(min_rows, n_known - min_rows + 1):
@@ -263,7 +263,7 @@ cdef int best_multiway(Work* work, View* view, Candidate* candidate) except -1 n
     if plan.n_levels[view.column] or (is_c45 and plan.is_boolean[view.column]):
         return split_by_level(work, view, candidate)
     if (
-        is_countable(work) and view.n_stored == work.site.task.n_rows
+        work.site.weights == NULL and view.n_stored == work.site.task.n_rows
         and (is_c45 or (plan.numeric != MDL and view.n_missing == 0))
     ):
         return counted_threshold(work, view, candidate)

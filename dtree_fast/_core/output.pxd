@@ -1,6 +1,6 @@
 from .layout cimport Branch, Node, Split
 from .memory cimport Vector
-from .state cimport Candidate, Work
+from .state cimport Candidate, Plan, Work
 
 
 cdef struct Output:  # The records of the tree so far.
@@ -14,6 +14,7 @@ cdef Py_ssize_t add_nodes(Output* output, Py_ssize_t count) except -1 nogil
 cdef int write_split(
     const Work* work, const Candidate* candidate, Output* output, Split* split
 ) except -1 nogil
+cdef void read_thresholds(const Plan* plan, Output* output) noexcept nogil
 cdef tuple take_arrays(Output* output)
 cdef void release_output(Output* output) noexcept nogil
 

@@ -8,7 +8,8 @@ from libc.stdlib cimport free
 
 from .layout cimport INTERVALS, LEVELS, PASS, STOP, Value
 from .memory cimport append, reallocate, release
-from .state cimport C45, OWN_BRANCH, PRESENCE, Frame, Plan, Proposal
+from .state cimport C45, OWN_BRANCH, PRESENCE, SURROGATE, Frame, Proposal, origin_of
+from .table cimport DENSE, value_at
 from .views cimport midpoint, value_of
 
 
@@ -100,10 +101,29 @@ cdef int write_branches(
     return 0
 
 
+cdef inline bint reads_thresholds_last(const Plan* plan) noexcept nogil:
+    return plan.is_presorted and plan.cells.storage == DENSE and plan.missing != SURROGATE
+
+
+cdef void read_thresholds(const Plan* plan, Output* output) noexcept nogil:
+    """Finish the splits that name their neighbours by row. Here their cache misses overlap."""
+    cdef Split* split
+    cdef Py_ssize_t i
+    for i in range(output.splits.size if reads_thresholds_last(plan) else 0):
+        split = <Split*>output.splits.data + i
+        if split.kind < LEVELS and split.threshold != INFINITY:
+            split.low = value_at(plan.cells, <Py_ssize_t>split.low, split.feature)
+            split.high = value_at(plan.cells, <Py_ssize_t>split.high, split.feature)
+            split.threshold = midpoint(split.low, split.high)
+
+
 cdef int write_split(
     const Work* work, const Candidate* candidate, Output* output, Split* split
 ) except -1 nogil:
-    """Fill `split` from a candidate of the current node, and append its branches."""
+    """Fill `split` from a candidate of the current node, and append its branches.
+
+    Growing presorted columns needs only ranks, so there `read_thresholds` must follow.
+    """
     cdef const Plan* plan = work.plan
     cdef const Frame* frame = work.site.task.frame
     split[0] = Split(candidate.column, candidate.kind, PASS, PASS, 0, 0, NAN, NAN, NAN, 0, 1)
@@ -112,6 +132,10 @@ cdef int write_split(
     if candidate.kind >= LEVELS:
         split.on_unlisted = STOP if plan.selection == C45 else PASS
         return write_branches(work, candidate, output, split)
+    if reads_thresholds_last(plan) and candidate.high_row != PRESENCE:
+        split.low = origin_of(frame, candidate.low_row)
+        split.high = origin_of(frame, candidate.high_row)
+        return 0
     split.low = value_of(plan, frame, candidate.low_row, candidate.column)
     if candidate.high_row == PRESENCE:
         split.threshold = split.high = INFINITY

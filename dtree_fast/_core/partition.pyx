@@ -1,6 +1,6 @@
 """Send a node's rows to its children, keeping every sorted column in order."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .layout cimport LEVELS
@@ -23,6 +23,26 @@ from .state cimport (
 )
 from .table cimport DENSE
 from .views cimport value_of, view_column
+
+
+cdef extern from "compress.h" nogil:
+    bint has_compress()
+    void pack_sides(const uint8_t* sides, Py_ssize_t count, uint64_t* bits)
+    void compress_by_bits(void* entries, Py_ssize_t count, const uint64_t* bits, void* spare)
+    void compress_by_bytes(void* entries, Py_ssize_t count, const uint8_t* sides, void* spare)
+
+cdef bint can_compress = has_compress()
+
+
+def use_vector_instructions(bint wanted):
+    """For the tests, which show that the tree is the same without them."""
+    global can_compress
+    can_compress = wanted and has_compress()
+
+
+cdef bint likes_small_frames() noexcept nogil:
+    return can_compress
+
 
 ctypedef fused mark:
     uint8_t
@@ -198,13 +218,26 @@ cdef int partition_rows(Work* work, Division* division) except -1 nogil:
 cdef int partition_columns(Work* work, const Division* division, Columns columns) except -1 nogil:
     """Reorder dense, presorted columns."""
     cdef const Task* task = &work.site.task
-    cdef Entry* spare = <Entry*>reserve(&work.scratch[<int>MOVED_ENTRIES], task.n_rows, sizeof(Entry))
+    cdef Entry* spare = <Entry*>reserve(&work.scratch[<int>MOVED_ENTRIES], task.n_rows + 8, sizeof(Entry))
+    cdef const Frame* frame = task.frame
     cdef Entry* entries
-    cdef Py_ssize_t column
+    cdef Py_ssize_t column, count = task.n_rows
+    cdef bint compresses = can_compress and division.is_binary
+    cdef bint in_registers = compresses and frame.n_rows <= <Py_ssize_t>REGISTER_ROWS
+    cdef uint64_t side_bits[16]
+    if in_registers:
+        pack_sides(frame.sides, frame.n_rows, side_bits)
     for column in range(columns.first, columns.end):
         entries = column_of(task, column)
         # A constant column is constant in every descendant, whatever rows its entries name.
-        if rank_of(entries[0]) != rank_of(entries[task.n_rows - 1]):
+        if rank_of(entries[0]) == rank_of(entries[count - 1]):
+            continue
+        if in_registers:
+            compress_by_bits(entries, count, side_bits, spare)
+        elif compresses and count >= 32:
+            compress_by_bytes(entries, count, frame.sides, spare)
+        else:
             split_run(work, division, entries, spare)
-            spend(work, task.n_rows)
+        if count > 4096:
+            spend(work, count)
     return 0

@@ -2,11 +2,11 @@
 
 A dense cell becomes one 64-bit word, with its value above its row, and NumPy's vectorised sort
 orders the words. A float64 does not fit beside the row, so words that agree in the leading bits
-of their values are ordered again by the full ones.
+of their values are ordered again by the full ones. A column of few values is sorted by counting.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from .memory cimport Vector, release, reserve
 from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed
@@ -17,6 +17,7 @@ import numpy as np
 
 cdef enum:
     ROWS_AT_ONCE = 512  # So that a row-major table is read from memory once.
+    MAX_COUNTED = 4096
 
 
 cdef inline int row_bits(const Column* column, Py_ssize_t n_rows) noexcept nogil:
@@ -120,22 +121,99 @@ cdef uint32_t rank_column(
     return n_ranks
 
 
-def rank_words(
+cdef struct Slot:
+    uint64_t key
+    uint32_t end  # The value's count, and then where its next entry goes.
+    uint32_t rank
+
+
+cdef bint count_column(
+    uint64_t* words, Py_ssize_t n_rows, uint64_t tail_mask, void* scratch, uint32_t* n_distinct
+) noexcept nogil:
+    """Sort and rank a column of few values by counting. Gives up, harmlessly, on too many."""
+    cdef Py_ssize_t limit = min(n_rows // 8, <Py_ssize_t>MAX_COUNTED), n_values = 0, i
+    cdef int bits = 2
+    while 1 << bits < 8 * limit:
+        bits += 1
+    cdef Slot* slots = <Slot*>scratch
+    cdef Keyed* values = <Keyed*>(slots + (1 << bits))
+    cdef Entry* entries = <Entry*>(values + 2 * limit)
+    cdef uint16_t* slot_of = <uint16_t*>(entries + n_rows)
+    cdef uint64_t key, at
+    cdef uint32_t start = 0
+    cdef Slot* slot
+    memset(slots, 0, sizeof(Slot) << bits)
+    for i in range(n_rows):
+        key = words[i] | tail_mask
+        at = (key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL >> (64 - bits)
+        while slots[at].key != key:
+            if slots[at].key == 0:
+                if n_values == limit or (n_values > 256 and n_values > i - (i >> 5)):
+                    return False
+                slots[at].key, values[n_values] = key, Keyed(key, at, 0)
+                n_values += 1
+            else:
+                at = (at + 1) & ((1 << bits) - 1)
+        slots[at].end += 1
+        slot_of[i] = at
+    sort_keyed(values, values + n_values, n_values)
+    n_distinct[0] = n_values - (values[n_values - 1].key == <uint64_t>-1)
+    for i in range(n_values):
+        slot = &slots[values[i].row]
+        slot.rank = i if i < n_distinct[0] else <uint32_t>MISSING_RANK
+        slot.end, start = start, start + slot.end
+    for i in range(n_rows):
+        slot = &slots[slot_of[i]]
+        entries[slot.end] = entry_of(words[i], tail_mask, slot.rank)
+        slot.end += 1
+    memcpy(words, entries, n_rows * sizeof(Entry))
+    return True
+
+
+def count_words(
     Table table not None,
-    const uint32_t[::1] origins,
     uint64_t[:, ::1] words,
     const uint8_t[::1] is_truncated,
     uint32_t[::1] n_distinct,
     Py_ssize_t first_column,
     Py_ssize_t end_column,
 ):
-    """Turn the sorted words of a range of columns into entries, in place."""
+    """Turn the columns of few values into entries, and list the others."""
+    cdef Py_ssize_t column, n_rows = words.shape[1]
+    cdef Vector scratch = Vector(NULL, 0, 0)
+    cdef uint64_t tail_mask
+    cdef bint is_done
+    others = []
+    reserve(&scratch, 10 * n_rows + 18 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
+    try:
+        for column in range(first_column, end_column):
+            tail_mask = (<uint64_t>1 << row_bits(&table.cells.columns[column], n_rows)) - 1
+            with nogil:
+                is_done = n_rows >= 256 and not is_truncated[column] and count_column(
+                    &words[column, 0], n_rows, tail_mask, scratch.data, &n_distinct[column]
+                )
+            if not is_done:
+                others.append(column)
+    finally:
+        release(&scratch)
+    return others
+
+
+def rank_words(
+    Table table not None,
+    const uint32_t[::1] origins,
+    uint64_t[:, ::1] words,
+    const uint8_t[::1] is_truncated,
+    uint32_t[::1] n_distinct,
+    list columns,
+):
+    """Turn the sorted words of some columns into entries, in place."""
     cdef const uint32_t* places = &origins[0] if origins is not None else NULL
     cdef Vector scratch = Vector(NULL, 0, 0)
     cdef Py_ssize_t column
     try:
-        with nogil:
-            for column in range(first_column, end_column):
+        for column in columns:
+            with nogil:
                 n_distinct[column] = rank_column(
                     &table.cells.columns[column], places, &words[column, 0], words.shape[1],
                     is_truncated[column], &scratch,

@@ -1,10 +1,23 @@
 from .cuts cimport Cut
-from .state cimport View, Work
+from .state cimport Columns, View, Work
 
 
-cdef bint is_countable(const Work* work) noexcept nogil
+cdef enum Scanner:
+    NO_SCANNER
+    SQUARES
+    TWO_GINI
+    TWO_ENTROPY
+    MANY_GINI
+    MANY_ENTROPY
+    OUTPUTS
+    WEIGHTED_SQUARES
+    WEIGHTED_TWO
+    WEIGHTED_MANY
+
+
+cdef bint scans_exactly(const Work* work) noexcept nogil
 cdef double peak_gain(
     Work* work, const View* view, Py_ssize_t min_rows, double floor
 ) except? -2 nogil
 cdef int locate_cut(Work* work, const View* view, Py_ssize_t min_rows, Cut* cut) except -1 nogil
-cdef double weighted_bound(Work* work, const View* view) except? -2 nogil
+cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil

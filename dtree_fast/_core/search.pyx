@@ -1,44 +1,57 @@
 """Find a node's best split: pick a scanner for each column, and then the winner."""
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t
 
-from .candidates cimport blank_candidate, limits_of, nominate, rows_needed
-from .cuts cimport Cut, Limits, no_cut
+from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
+from .cuts cimport Cut, gap_between, no_cut
+from .draws cimport bound_drawn_cuts
 from .memory cimport reserve
 from .multiway cimport best_multiway, choose_by_information
-from .quick cimport is_countable, locate_cut, peak_gain, weighted_bound
-from .state cimport BOUNDS, CANDIDATES, CART, RANDOM, Plan, View, column_of, spend
+from .quick cimport locate_cut, peak_gain, scans_exactly, settle_columns
+from .state cimport (
+    BOUNDS,
+    CANDIDATES,
+    CART,
+    LEARN,
+    RANDOM,
+    Entry,
+    Plan,
+    View,
+    column_at,
+    column_of,
+    rank_of,
+    spend,
+)
 from .subsets cimport best_subset
 from .table cimport DENSE
 from .thresholds cimport best_threshold, describe_cut
-from .views cimport count_missing, densify, is_constant, view_column, view_run
+from .views cimport dense_view, densify, is_constant, view_column, view_run
 
 
 cdef inline double bound_of(Work* work, const View* view, double floor) except? -2 nogil:
-    """A gain that CART's best split of the column does not exceed, or -inf if it is below `floor`."""
-    cdef Limits limits = limits_of(work, view.column)
+    """A gain that CART's best split of the column does not exceed, or -inf if below `floor`."""
+    spend(work, view.n_stored * work.plan.n_outputs)
     if work.plan.n_levels[view.column] or view.n_stored < work.site.task.n_rows:
         return INFINITY
-    if is_countable(work):
-        return peak_gain(work, view, rows_needed(limits), floor - work.site.tolerance)
-    return weighted_bound(work, view)
+    cdef Py_ssize_t min_rows = rows_needed(work, work.plan.min_leaf_weight)
+    return peak_gain(work, view, min_rows, floor - work.site.tolerance)
 
 
-cdef inline double examine(
+cdef double examine(
     Work* work, View* view, int32_t order, double bound, double floor
 ) except? -2 nogil:
     """Nominate the column's best split if it reaches `floor`, and return the new floor."""
     cdef Candidate candidate = blank_candidate(work, view)
-    cdef Limits limits = limits_of(work, view.column)
     cdef double tolerance = work.site.tolerance
     cdef Cut cut
     if work.plan.selection != CART:
         best_multiway(work, view, &candidate)
     elif work.plan.n_levels[view.column]:
         best_subset(work, view, floor, &candidate)
-    elif bound < INFINITY and is_countable(work) and not limits.sign:
+    elif bound < INFINITY and is_plain(work.plan, view.column) and scans_exactly(work):
         cut = no_cut(bound - tolerance, tolerance, work.plan.ranks_break_ties)
-        locate_cut(work, view, rows_needed(limits), &cut)
+        locate_cut(work, view, rows_needed(work, work.plan.min_leaf_weight), &cut)
         if cut.place >= 0:
             describe_cut(work, view, &cut, &candidate)
     else:
@@ -52,40 +65,74 @@ cdef inline double examine(
     return max(floor, candidate.gain - tolerance) if work.plan.selection == CART else floor
 
 
-cdef inline View dense_view(const Work* work, Columns columns, Py_ssize_t index) noexcept nogil:
-    cdef int32_t column = columns.listed[index] if columns.listed != NULL else index
-    cdef View view = View(column_of(&work.site.task, column), work.site.task.n_rows, 0, 0, column, 0)
-    view.n_missing = count_missing(view.entries, view.n_stored)
-    return view
-
-
-cdef int search_by_bounds(Work* work, Columns columns) except -1 nogil:
-    """Bound every column first, so that only the most promising few are examined."""
-    cdef double* bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
-    cdef double floor = -INFINITY, top = -INFINITY, tolerance = work.site.tolerance
-    cdef bint bounds_are_met = is_countable(work) and work.plan.monotonic == NULL
-    cdef Py_ssize_t index, favourite = -1
+cdef int examine_by_bounds(Work* work, Columns columns, const double* bounds, double floor) except -1 nogil:
+    """Examine the most promising column first, so that its gain rules out most of the others."""
+    cdef bint at_random = work.plan.numeric == RANDOM
+    cdef double top = -INFINITY, tolerance = work.site.tolerance, needed
+    cdef Py_ssize_t index, favourite = -1, turn
     cdef View view
     for index in range(columns.first, columns.end):
-        view = dense_view(work, columns, index)
-        bounds[index] = -INFINITY
-        if is_constant(&view, view.n_stored):
-            continue
-        bounds[index] = bound_of(work, &view, top - tolerance if bounds_are_met else floor)
-        if top < bounds[index] < INFINITY:
+        if top + tolerance < bounds[index] < INFINITY:
             top, favourite = bounds[index], index
-        spend(work, view.n_stored * work.plan.n_outputs)
-    if favourite >= 0:
-        view = dense_view(work, columns, favourite)
-        floor = examine(work, &view, favourite, top, floor)
-    for index in range(columns.first, columns.end):
-        if bounds[index] >= floor and bounds[index] > -INFINITY and index != favourite:
-            view = dense_view(work, columns, index)
+    cdef bint favourite_leads = False
+    for turn in range(columns.first - (favourite >= 0), columns.end):
+        index = favourite if turn < columns.first else turn
+        # Without ranks, a later column must do better than tie.
+        needed = floor + 2 * tolerance if favourite_leads and index > favourite else floor
+        if bounds[index] < needed or bounds[index] == -INFINITY or turn == favourite >= 0:
+            continue
+        view_column(work, column_at(columns, index), at_random, &view)
+        if at_random:
+            floor = search_view(work, &view, index, floor)
+        else:
             floor = examine(work, &view, index, bounds[index], floor)
+        if turn < columns.first:
+            favourite_leads = at_random and floor > -INFINITY
     return 0
 
 
-cdef inline double search_view(Work* work, View* view, int32_t order, double floor) except? -2 nogil:
+cdef int search_presorted(Work* work, Columns columns, double* bounds) except -1 nogil:
+    cdef double floor = -INFINITY
+    cdef bint settles = scans_exactly(work)
+    cdef Py_ssize_t index
+    cdef View view
+    if settles:
+        floor = settle_columns(work, columns, bounds) - work.site.tolerance
+        if work.plan.all_plain:
+            return 0
+    for index in range(columns.first, columns.end):
+        bounds[index] = -INFINITY
+        if not (settles and is_plain(work.plan, column_at(columns, index))):
+            view = dense_view(&work.site.task, column_at(columns, index))
+            if not is_constant(&view, view.n_stored):
+                bounds[index] = bound_of(work, &view, floor)
+    return examine_by_bounds(work, columns, bounds, floor)
+
+
+cdef int search_pair(Work* work, Columns columns) except -1 nogil:
+    """Every column that tells two rows apart has the same gain, so only the gaps count."""
+    cdef const Plan* plan = work.plan
+    cdef const Entry* pair
+    cdef Py_ssize_t index, winner = -1
+    cdef double share, widest = -1
+    cdef uint32_t gap
+    cdef int32_t column
+    for index in range(columns.first, columns.end):
+        column = column_at(columns, index)
+        pair = column_of(&work.site.task, column)
+        gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
+        gap = 1 if plan.n_levels[column] else gap
+        share = gap_share(work, column, gap) - 3 * (rank_of(pair[0]) == rank_of(pair[1]))
+        winner = index if share > widest else winner
+        widest = max(widest, share)
+    if winner < 0:
+        return 0
+    cdef View view = dense_view(&work.site.task, column_at(columns, winner))
+    examine(work, &view, winner, work.site.cost, -INFINITY)
+    return 0
+
+
+cdef double search_view(Work* work, View* view, int32_t order, double floor) except? -2 nogil:
     cdef Py_ssize_t n_rows = work.site.task.n_rows
     cdef double bound = INFINITY
     if is_constant(view, n_rows):
@@ -94,7 +141,7 @@ cdef inline double search_view(Work* work, View* view, int32_t order, double flo
         densify(work, view)
     if work.plan.selection == CART:
         bound = bound_of(work, view, floor)
-    spend(work, view.n_stored * work.plan.n_outputs)
+    spend(work, view.n_stored)
     if bound < floor or bound == -INFINITY:
         return floor
     return examine(work, view, order, bound, floor)
@@ -105,18 +152,24 @@ cdef int search_columns(Work* work, Columns columns) except -1 nogil:
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t index = work.site.task.first_entry
     cdef double floor = -INFINITY
-    cdef int32_t column
     cdef View view
-    if plan.is_presorted and plan.cells.storage == DENSE and plan.selection == CART:
-        return search_by_bounds(work, columns)
+    cdef double* bounds
+    if plan.cells.storage == DENSE and plan.selection == CART:
+        bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
+        if plan.numeric == RANDOM:
+            bound_drawn_cuts(work, columns, bounds)
+            return examine_by_bounds(work, columns, bounds, floor)
+        if plan.is_presorted:
+            if work.site.task.n_rows == 2 and plan.monotonic == NULL and plan.missing == LEARN:
+                return search_pair(work, columns)
+            return search_presorted(work, columns, bounds)
     if plan.is_presorted and plan.cells.storage != DENSE and columns.listed == NULL:
         while index < work.site.task.first_entry + work.site.task.n_entries:
             index = view_run(work, index, &view)
             floor = search_view(work, &view, view.column, floor)
         return 0
     for index in range(columns.first, columns.end):
-        column = columns.listed[index] if columns.listed != NULL else index
-        view_column(work, column, plan.numeric == RANDOM, &view)
+        view_column(work, column_at(columns, index), plan.numeric == RANDOM, &view)
         floor = search_view(work, &view, index, floor)
     return 0
 

@@ -71,6 +71,8 @@ cdef struct Plan:  # What holds for the whole fit. See `dtree_fast._rules`.
     const Cells* cells
     bint is_presorted
     bint ranks_break_ties
+    bint all_plain  # No column is nominal or constrained.
+    uint32_t mostly_distinct  # A column with more values than this has few equal neighbours.
     bint labels_in_keys  # One output of at most two classes.
     const uint32_t* n_distinct  # Per column, if presorted.
     const uint32_t* zero_ranks  # Per column, if presorted and sparse.
@@ -155,6 +157,12 @@ cdef struct View:  # A node's cells in one column, sorted, with missing values l
     uint32_t zero_rank
     int32_t column
     double threshold  # The random splitter's. It ranks values 0 or 1 by this.
+
+
+cdef struct Columns:  # A range of columns, or of a list of them.
+    const int32_t* listed
+    Py_ssize_t first
+    Py_ssize_t end
 
 
 cdef struct Group:  # The rows of a view that hold one value.
@@ -258,6 +266,10 @@ cdef inline double weight_of(const double* weights, Py_ssize_t row) noexcept nog
 
 cdef inline Py_ssize_t origin_of(const Frame* frame, Py_ssize_t row) noexcept nogil:
     return <Py_ssize_t>frame.origins[row] if frame.origins != NULL else row
+
+
+cdef inline int32_t column_at(Columns columns, Py_ssize_t index) noexcept nogil:
+    return columns.listed[index] if columns.listed != NULL else index
 
 
 cdef inline Entry* column_of(const Task* task, Py_ssize_t column) noexcept nogil:

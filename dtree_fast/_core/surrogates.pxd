@@ -1,5 +1,4 @@
-from .search cimport Columns
-from .state cimport Candidate, Work
+from .state cimport Candidate, Columns, Work
 
 cdef enum:
     MAX_SURROGATES = 5

@@ -1,6 +1,18 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from .state cimport MISSING_RANK, Entry, Frame, Plan, View, Work, origin_of, rank_of
+from .state cimport (
+    MISSING_RANK,
+    Entry,
+    Frame,
+    Plan,
+    Task,
+    View,
+    Work,
+    column_of,
+    mixed,
+    origin_of,
+    rank_of,
+)
 from .table cimport value_at
 
 
@@ -22,6 +34,12 @@ cdef inline Py_ssize_t count_missing(const Entry* entries, Py_ssize_t count) noe
     return count - low
 
 
+cdef inline View dense_view(const Task* task, int32_t column) noexcept nogil:
+    """The view of a dense, presorted column."""
+    cdef const Entry* entries = column_of(task, column)
+    return View(entries, task.n_rows, count_missing(entries, task.n_rows), 0, column, 0)
+
+
 cdef inline bint is_constant(const View* view, Py_ssize_t n_rows) noexcept nogil:
     if view.n_stored < n_rows:
         return view.n_stored == 0
@@ -33,6 +51,15 @@ cdef inline double value_of(
 ) noexcept nogil:
     """The cell of a frame's row, where row -1 stands for a sparse column's zeros."""
     return value_at(plan.cells, origin_of(frame, row), column) if row >= 0 else 0.0
+
+
+cdef inline double random_threshold(
+    uint64_t seed, int32_t column, double least, double most
+) noexcept nogil:
+    """A uniform draw with least <= t < most, or `least` if they are equal."""
+    cdef double share = <int64_t>(mixed(~seed, column) >> 11) / 9007199254740992.0
+    cdef double threshold = least * (1 - share) + most * share
+    return threshold if least <= threshold < most else least
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:

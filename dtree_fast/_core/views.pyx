@@ -17,9 +17,6 @@ from .state cimport (
     MEMBERS,
     VIEW_ENTRIES,
     Site,
-    Task,
-    column_of,
-    mixed,
     spend,
 )
 from .table cimport DENSE, Cells, Column, read
@@ -100,7 +97,6 @@ cdef void rank_at_random(Work* work, const Keyed* cells, Entry* entries, View* v
     """Draw a threshold between the extremes, and rank values by their side of it, unsorted."""
     cdef Py_ssize_t i, count = view.n_stored, n_low = 0, high_end, n_missing = 0
     cdef double value, least = INFINITY, most = -INFINITY, threshold
-    cdef double share = (mixed(~work.site.task.seed, view.column) >> 11) * 2.0 ** -53
     cdef bint is_high
     if count < work.site.task.n_rows:
         least = most = 0
@@ -108,8 +104,7 @@ cdef void rank_at_random(Work* work, const Keyed* cells, Entry* entries, View* v
         value = held_value(&cells[i])
         least, most = value if value < least else least, value if value > most else most
         n_missing += value != value
-    threshold = least * (1 - share) + most * share
-    view.threshold = threshold = threshold if least <= threshold < most else least
+    view.threshold = threshold = random_threshold(work.site.task.seed, view.column, least, most)
     view.zero_rank = 0 > threshold
     high_end = count - n_missing
     for i in range(count):

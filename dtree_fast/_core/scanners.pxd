@@ -1,0 +1,253 @@
+# The quick scanners: one pass over a sorted column, with a few operations a row.
+
+from libc.math cimport frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+
+from .impurity cimport reaches
+from .sinks cimport Bound, Profile, Span, consider, sink
+from .state cimport Entry, Site, Target, rank_of
+
+
+cdef struct ClassCount:
+    int32_t left
+    int32_t total
+
+
+cdef struct Scan:  # What the scanners need of a node.
+    const Site* site
+    const Target* target
+    const double* residuals
+    const double* weights
+    const double* reciprocals
+    const double* n_log_n
+    double min_weight
+    double by_label[2]  # The residuals of two classes, read as 0 and 1.
+    double scale  # Of entropy in fixed point.
+    ClassCount* counts
+    double* sums
+    double* gains
+
+
+cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept nogil:
+    """Work inwards from both ends, which halves the chain of additions and their rounding."""
+    cdef const double* residuals = scan.residuals
+    cdef const double* reciprocals = scan.reciprocals
+    cdef const Entry* entries = span.entries
+    cdef Py_ssize_t size, count = span.count
+    cdef double mean = 0, left = 0, right = 0, factor
+    if span.n_left_out:
+        for size in range(count):
+            mean += residuals[entries[size].row]
+        mean /= count
+    for size in range(1, span.min_rows):
+        left += residuals[entries[size - 1].row] - mean
+        right += residuals[entries[count - size].row] - mean
+    for size in range(span.min_rows, (count >> 1) + 1):
+        left += residuals[entries[size - 1].row] - mean
+        right += residuals[entries[count - size].row] - mean
+        factor = reciprocals[size] + reciprocals[count - size]
+        if sink is Bound:
+            consider(best, span, size, max(left * left, right * right) * factor)
+        else:
+            consider(best, span, size, left * left * factor)
+            if sink is not Profile or 2 * size < count:
+                consider(best, span, count - size, right * right * factor)
+
+
+cdef inline double residual_of(const Scan* scan, Entry entry, bint by_label) noexcept nogil:
+    return scan.by_label[entry.key & 1] if by_label else scan.residuals[entry.row]
+
+
+cdef inline void scan_weighted(const Scan* scan, Span span, bint by_label, sink* best) noexcept nogil:
+    """Sum each cut's lighter side, since "the total less the rest" is then precise."""
+    cdef const double* weights = scan.weights
+    cdef Py_ssize_t size, left, count = span.count
+    cdef double total = scan.site.weight, mean = 0, weight, imbalance, gain
+    cdef Entry entry
+    cdef int from_right
+    if span.n_left_out:
+        total = 0
+        for size in range(count):
+            total += weights[span.entries[size].row]
+            mean += weights[span.entries[size].row] * residual_of(scan, span.entries[size], by_label)
+        mean /= total
+    for from_right in range(2):
+        weight = imbalance = 0
+        for size in range(1, count - span.min_rows + 1):
+            entry = span.entries[count - size if from_right else size - 1]
+            weight += weights[entry.row]
+            imbalance += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
+            if weight > 0.500001 * total:
+                break
+            if size >= span.min_rows and reaches(weight, scan.min_weight):
+                gain = imbalance * total * (imbalance / (weight * (total - weight)))
+                left = count - size if from_right else size
+                if reaches(total - weight, scan.min_weight):
+                    consider(best, span, left, gain * (2 if by_label else 1))
+
+
+cdef struct TwoClasses:
+    const double* table  # n log n for entropy, and 1 / n for Gini.
+    bint is_entropy
+    int64_t count
+    int64_t ones
+    double constant
+
+
+cdef inline double two_class_gain(TwoClasses node, int64_t left, int64_t ones) noexcept nogil:
+    cdef const double* table = node.table
+    cdef int64_t right = node.count - left, right_ones = node.ones - ones
+    cdef double imbalance = ones * node.count - left * node.ones
+    if not node.is_entropy:
+        return imbalance * imbalance * node.constant * (table[left] + table[right])
+    return node.constant - (
+        (table[left] - (table[ones] + table[left - ones]))
+        + (table[right] - (table[right_ones] + table[right - right_ones]))
+    )
+
+
+cdef inline int64_t count_ones(const Entry* entries, Py_ssize_t count) noexcept nogil:
+    """Whole entries are masked and added, which vectorises without shuffles."""
+    cdef Entry label = Entry(0, 1)
+    cdef uint64_t mask, word, total = 0
+    cdef Py_ssize_t i
+    memcpy(&mask, &label, 8)
+    for i in range(count):
+        memcpy(&word, entries + i, 8)
+        total += word & mask
+    return total // mask
+
+
+cdef inline void scan_two_classes(
+    const Scan* scan, Span span, bint is_entropy, sink* best
+) noexcept nogil:
+    """Skip each block of rows in which no cut can reach the floor.
+
+    Gain is convex in the class counts on the left. Within a block it is therefore at most its
+    value at a corner: with none or all of the block's zeros, and none or all of its ones.
+    """
+    cdef const Entry* entries = span.entries
+    cdef int64_t count = span.count, last = count - span.min_rows
+    cdef const double* table = scan.n_log_n if is_entropy else scan.reciprocals
+    cdef TwoClasses node = TwoClasses(table, is_entropy, count, scan.target.class_rows[1], 0)
+    node.ones -= count_ones(entries + count, span.n_left_out)
+    if is_entropy:
+        node.constant = table[count] - (table[node.ones] + table[count - node.ones])
+    else:
+        node.constant = 2 * table[count] * table[count]
+    cdef int64_t left = span.min_rows - 1, ones = count_ones(entries, left), end, block_ones
+    cdef int64_t block = 16 if count < 512 else 32 if count < 4096 else 128, size = block
+    cdef double bound, at_start = two_class_gain(node, left, ones), at_end
+    while left < last:
+        end = min(left + size, last)
+        if end - left > 8:
+            if end - left == 16:
+                block_ones = count_ones(entries + left, 16)
+            elif end - left == 32:
+                block_ones = count_ones(entries + left, 32)
+            else:
+                block_ones = count_ones(entries + left, end - left)
+            at_end = two_class_gain(node, end, ones + block_ones)
+            bound = max(
+                max(at_start, at_end),
+                max(
+                    two_class_gain(node, left + block_ones, ones + block_ones),
+                    two_class_gain(node, end - block_ones, ones),
+                ),
+            )
+            if bound < best.floor or rank_of(entries[left]) == rank_of(entries[end]):
+                left, ones, at_start, size = end, ones + block_ones, at_end, block
+                continue
+            if size > 32:
+                size = 32
+                continue
+            at_start = at_end
+        while left < end:
+            ones += entries[left].key & 1
+            left += 1
+            consider(best, span, left, two_class_gain(node, left, ones))
+
+
+cdef inline void reset_counts(const Scan* scan, Span span) noexcept nogil:
+    cdef const Target* target = scan.target
+    cdef Py_ssize_t i
+    for i in range(target.n_present):
+        scan.counts[target.present[i]] = ClassCount(0, target.class_rows[target.present[i]])
+    for i in range(span.count, span.count + span.n_left_out):
+        scan.counts[target.labels[span.entries[i].row]].total -= 1
+
+
+cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
+    """Gini's cost is twice the pairs of rows that differ in class, per row."""
+    cdef const Target* target = scan.target
+    cdef const int32_t* labels = target.labels
+    cdef const double* reciprocals = scan.reciprocals
+    cdef ClassCount* counts = scan.counts
+    cdef int64_t i, left, count = span.count, left_pairs = 0, right_pairs = count * count
+    cdef ClassCount* counted
+    cdef double gain
+    reset_counts(scan, span)
+    for i in range(target.n_present):
+        right_pairs -= <int64_t>counts[target.present[i]].total * counts[target.present[i]].total
+    right_pairs >>= 1
+    cdef double whole = right_pairs * reciprocals[count]
+    for left in range(1, count - span.min_rows + 1):
+        counted = &counts[labels[span.entries[left - 1].row]]
+        counted.left += 1
+        left_pairs += left - counted.left
+        right_pairs += left - counted.left + counted.total - count
+        gain = whole - (left_pairs * reciprocals[left] + right_pairs * reciprocals[count - left])
+        if 2 * gain >= best.floor and left >= span.min_rows:
+            consider(best, span, left, 2 * gain)
+
+
+cdef inline void scan_many_entropy(const Scan* scan, Span span, sink* best) noexcept nogil:
+    """The classes' terms are summed in fixed point, so that the sum does not drift."""
+    cdef const int32_t* labels = scan.target.labels
+    cdef const double* table = scan.n_log_n
+    cdef ClassCount* counts = scan.counts
+    cdef int64_t left, count = span.count, before, after, terms = 0
+    cdef ClassCount* counted
+    cdef double gain, whole = table[count], scale = scan.scale, unit = 1 / scale
+    reset_counts(scan, span)
+    for left in range(1, count - span.min_rows + 1):
+        counted = &counts[labels[span.entries[left - 1].row]]
+        before, after = counted.left, counted.total - counted.left
+        counted.left = before + 1
+        terms += <int64_t>(
+            ((table[before + 1] - table[before]) - (table[after] - table[after - 1])) * scale
+        )
+        gain = (whole - (table[left] + table[count - left])) + terms * unit
+        if gain >= best.floor and left >= span.min_rows:
+            consider(best, span, left, gain)
+
+
+cdef inline double fixed_point_scale(double largest) noexcept nogil:
+    cdef int exponent
+    frexp(largest + 1, &exponent)
+    return ldexp(1.0, 62 - exponent)
+
+
+cdef inline void scan_weighted_classes(const Scan* scan, Span span, sink* best) noexcept nogil:
+    """Gini with weights. The right side comes from subtractions, so this is good only as a bound."""
+    cdef const Target* target = scan.target
+    cdef const double* totals = target.class_weights
+    cdef double* sums = scan.sums
+    cdef double total = scan.site.weight, left_weight = 0, left_pairs = 0, weight, others
+    cdef double whole = target.cost / 2, right_pairs = whole * total, right_weight
+    cdef Py_ssize_t i
+    cdef int32_t label
+    for i in range(target.n_present):
+        sums[target.present[i]] = 0
+    for i in range(span.count - 1):
+        label, weight = target.labels[span.entries[i].row], scan.weights[span.entries[i].row]
+        others = left_weight - sums[label]
+        left_pairs += weight * others
+        right_pairs -= weight * (total - totals[label] - others)
+        sums[label] += weight
+        left_weight += weight
+        right_weight = total - left_weight
+        consider(best, span, i + 1, 2 * (
+            whole - (left_pairs * right_weight + right_pairs * left_weight) / (left_weight * right_weight)
+        ))

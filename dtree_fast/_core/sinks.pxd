@@ -1,0 +1,56 @@
+# What a quick scanner does with the gain of each cut. A cut's place is the number of rows on its
+# left. The order that puts missing rows first counts its places on from the number of rows.
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from .cuts cimport Cut, gap_between, offer
+from .state cimport Entry, rank_of
+
+
+cdef struct Span:  # The rows to cut, and those that the missing-value policy leaves out.
+    const Entry* entries
+    Py_ssize_t count
+    Py_ssize_t n_left_out  # They follow the others.
+    Py_ssize_t min_rows
+    Py_ssize_t first_place
+
+
+cdef struct Bound:  # The largest gain, even between equal values. Cheapest.
+    double floor
+
+cdef struct Peak:  # The largest gain.
+    double floor
+
+cdef struct Widest:  # Of the cuts that reach the floor, the first with the widest gap.
+    double floor
+    uint64_t code  # The gap above the inverted place, or 0.
+    uint32_t gap_mask
+
+cdef struct Profile:  # The gains of several outputs, summed.
+    double floor
+    double* gains
+
+ctypedef fused sink:
+    Bound
+    Peak
+    Widest
+    Cut
+    Profile
+
+
+cdef inline void consider(sink* best, Span span, Py_ssize_t left, double gain) noexcept nogil:
+    cdef const Entry* pair = span.entries + left - 1
+    cdef bint separates = (pair[0].key ^ pair[1].key) > 1
+    cdef uint64_t gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
+    if sink is Bound:
+        best.floor = max(best.floor, gain)
+    elif sink is Peak:
+        # So a peak of zero does not prove that there is a cut.
+        best.floor = max(best.floor, gain * <int>separates)
+    elif sink is Widest:
+        gap = (gap & best.gap_mask) << 32 | <uint32_t>~(span.first_place + left)
+        best.code = max(best.code, gap & -<uint64_t>(separates & (gain >= best.floor)))
+    elif sink is Profile:
+        best.gains[left] += gain
+    elif separates and gain >= best.floor:
+        offer(best, gain, span.first_place + left, gap)
