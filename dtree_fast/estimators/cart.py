@@ -214,6 +214,7 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
         **Cart._constraints,
         "criterion": [allow.one_of("squared_error", "absolute_error", "poisson", "friedman_mse")],
     }
+    class_weight = None  # scikit-learn's regressor has this, and tools read it.
 
     def __init__(
         self,
