@@ -244,7 +244,7 @@ class Tree:
     @cached_property
     def errors(self) -> NDArray[np.float64]:
         """The weight that each node would misclassify as a leaf, averaged over outputs."""
-        return _frozen(sum(others for _, others in self._heaviest) / np.float64(self.n_outputs))
+        return _frozen(np.mean([others for _, others in self._heaviest], axis=0))
 
     @cached_property
     def amounts(self) -> sparse.csr_array:

@@ -4,6 +4,8 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn import inspection
 from sklearn import tree as sklearn_tree
 from sklearn.datasets import load_diabetes, load_iris
@@ -192,6 +194,27 @@ class TestChecks:
     def test_grown_trees_pass(self, name):
         tree = fitted(name).tree_
         assert same_records(tree.with_records(tree.records), tree)
+
+    @settings(max_examples=150)
+    @given(
+        name=st.sampled_from(list(RECIPES)),
+        pruning=st.sampled_from([None, "reduced_error", "error_based"]),
+        weight_exponents=st.sampled_from([(0, 0), (-3, 3), (-20, 20), (-300, -290), (-140, 140)]),
+        scale=st.sampled_from([1, 1e-300, 1e300]),
+        gaps=st.sampled_from([0, 0.2, 0.7]),
+        seed=st.integers(0, 99),
+    )
+    def test_extreme_trees_pass(self, name, pruning, weight_exponents, scale, gaps, seed):
+        """A check that refused a real model would make its saved file worthless."""
+        (X, label, amount), rng = mixed_table(60, seed, gaps), np.random.RandomState(seed)
+        weights = 10 ** rng.uniform(*weight_exponents, 60) * (rng.rand(60) > 0.1)
+        kind, parameters = RECIPES[name]
+        if name == "regression":
+            criterion = ["squared_error", "absolute_error", "poisson"][seed % 3]
+            model = kind(criterion=criterion).fit(X, amount * scale, weights)
+        else:
+            model = kind(**parameters, pruning=pruning).fit(X, label, weights)
+        assert same_records(pickle.loads(pickle.dumps(model)).tree_, model.tree_)
 
     @pytest.mark.parametrize(("array", "find", "field", "value", "message"), FAULTS)
     def test_each_fault_is_named(self, array, find, field, value, message):

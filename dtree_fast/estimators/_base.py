@@ -92,7 +92,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
     def __copy__(self) -> Self:
         # The default would go through the checks that a pickle needs.
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def stored_state(estimator: TreeEstimator) -> dict[str, Any]:
     """Every attribute, with the schema in plain types, and the format version."""
-    state = vars(estimator) | {"_format_version": FORMAT_VERSION}
+    state: dict[str, Any] = estimator.__dict__ | {"_format_version": FORMAT_VERSION}
     if "schema_" in state:
         state["schema_"] = state["schema_"].to_json()
     return state
@@ -29,7 +29,7 @@ def restore_state(estimator: TreeEstimator, state: dict[str, Any]) -> None:
     check_version(state.pop("_format_version", None), f"This pickled {type(estimator).__name__}")
     if "schema_" in state:
         state["schema_"] = Schema.from_json(state["schema_"])
-    vars(estimator).update(state)
+    estimator.__dict__.update(state)
     if "schema_" in state or "tree_" in state:
         check_fitted_attributes(estimator)
 

@@ -21,9 +21,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
-from sklearn.base import BaseEstimator
 
-from .. import _values
+from .. import _values, pruning
 from .._format import FORMAT_VERSION
 from ..tree import Tree, flatten_tree, restore_tree
 
@@ -40,13 +39,9 @@ class UnstorableError(TypeError):
 @cache
 def _known_classes() -> dict[str, type]:
     """All that a file may construct: scikit-learn's splitters, our pruners and their results."""
-    public = [getattr(model_selection, name, None) for name in dir(model_selection)]
-    classes = [kind for kind in public if inspect.isclass(kind) and hasattr(kind, "get_n_splits")]
-    for name, module in list(sys.modules.items()):
-        if name.startswith("dtree_fast.pruning"):
-            own = [k for k in vars(module).values() if inspect.isclass(k) and k.__module__ == name]
-            classes += [k for k in own if is_dataclass(k) or issubclass(k, BaseEstimator)]
-    return {kind.__name__: kind for kind in classes}
+    splitters = [k for k in vars(model_selection).values() if hasattr(k, "get_n_splits")]
+    ours = [*pruning.METHODS.values(), pruning.Decisions, pruning.PruningPath]
+    return {kind.__name__: kind for kind in [*splitters, *ours]}
 
 
 def _arguments_of(value: Any) -> dict[str, Any]:
@@ -93,7 +88,7 @@ class Writer:
             return ["tree", shape]
         if isinstance(value, np.random.RandomState):
             if value.get_state(legacy=False)["bit_generator"] == "MT19937":
-                return ["random_state", self.write(value.get_state()[1:], name)]  # type: ignore[index]
+                return ["random_state", self.write(value.get_state()[1:], name)]
         elif _known_classes().get(kind) is type(value):
             return ["object", [kind, self.named(_arguments_of(value), f"{name}__")]]
         elif hasattr(value, "__array__"):  # Also a data frame's list of columns, or a series.
@@ -162,10 +157,12 @@ class Reader:
         return array.astype(array.dtype.newbyteorder("=")).reshape(shape)
 
 
-def _random_state(words: Any, position: int, *gaussian: Any) -> np.random.RandomState:
+def _random_state(
+    words: Any, position: int, has_gaussian: int, gaussian: float
+) -> np.random.RandomState:
     # NumPy would read outside its state at any other position.
     if np.shape(words) != (_TWISTER_WORDS,) or not 0 <= position <= _TWISTER_WORDS:
         raise ValueError("the random state is impossible")
     generator = np.random.RandomState(0)
-    generator.set_state(("MT19937", words, position, *gaussian))
+    generator.set_state(("MT19937", words, position, has_gaussian, gaussian))
     return generator

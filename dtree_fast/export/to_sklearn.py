@@ -141,7 +141,7 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     tree = model.tree_
     if tree.is_classifier:
         estimator = sklearn_tree.DecisionTreeClassifier()
-        classes = deepcopy(model.classes_)  # type: ignore[attr-defined]
+        classes = deepcopy(model.classes_)
         if tree.n_outputs > 1:  # scikit-learn would cast every output to the first one's type.
             is_mixed = len({labels.dtype.kind for labels in classes}) > 1
             common = object if is_mixed else np.result_type(*classes)

@@ -108,8 +108,14 @@ class TestPipeline:
     def test_its_nodes_describe_the_training_rows(self, name, gaps):
         X, label, _ = mixed_table(gaps=gaps)
         encoder, plain = dt.to_sklearn(fitted(name, gaps))
-        paths, tree = plain.decision_path(encoder.transform(X)), plain.tree_
-        np.testing.assert_array_equal(np.ravel(paths.sum(axis=0)), tree.n_node_samples)
+        # Older scikit-learn's decision_path ignores where missing values go.
+        tree = plain.tree_
+        paths = np.eye(tree.node_count)[plain.apply(encoder.transform(X))]
+        for node in np.flatnonzero(tree.children_left > 0)[::-1]:
+            paths[:, node] = (
+                paths[:, tree.children_left[node]] + paths[:, tree.children_right[node]]
+            )
+        np.testing.assert_array_equal(paths.sum(axis=0), tree.n_node_samples)
         assert not hasattr(tree, "split_kind") or tree.split_kind.max() == 0
         if name in ("id3", "intervals", "c45"):
             counts = paths.T @ (label[:, None] == plain.classes_).astype(float)
