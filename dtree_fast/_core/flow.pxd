@@ -8,10 +8,10 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy, memmove, memset
 
-from .layout cimport BLEND, STOP, Branch, Node, Split
+from .layout cimport BLEND, STOP, THRESHOLD, Branch, Node, Split
 from .memory cimport Vector, append, reallocate, release
 from .route cimport choose_child
-from .table cimport Cells, value_at
+from .table cimport DENSE, Cells, Column, read, value_at
 
 
 cdef enum:
@@ -27,7 +27,7 @@ cdef struct Entry:
 cdef struct Bucket:  # The rows that surely take one child.
     Py_ssize_t start
     Py_ssize_t count
-    double weight
+    double weight  # Only summed if the node has blended rows.
     double share  # Of each blended row. The caller sets it.
 
 
@@ -111,6 +111,24 @@ cdef inline int32_t group_stopped(Flow* flow, int32_t n_children) noexcept nogil
     return n_children
 
 
+cdef inline Py_ssize_t halve(Flow* flow, const Frame* frame, const Split* split) noexcept nogil:
+    """Put the rows up to a threshold first, and count them. Returns -1 if any cell is missing."""
+    cdef Column column = flow.cells.columns[split.feature]
+    cdef Entry* entries = flow.entries + frame.start
+    cdef Entry* above = flow.scratch
+    cdef Py_ssize_t i, n_below = 0, n_above = 0
+    cdef double value = 0, threshold = split.threshold
+    for i in range(frame.count):
+        value = read(&column, entries[i].row)
+        if value != value:
+            break
+        entries[n_below] = above[n_above] = entries[i]
+        n_above += value > threshold
+        n_below = i + 1 - n_above
+    memcpy(entries + n_below, above, n_above * sizeof(Entry))
+    return n_below if value == value else -1
+
+
 cdef inline int divide(
     Flow* flow, const Node* node, const Split* splits, const Branch* branches
 ) except -1 nogil:
@@ -120,18 +138,27 @@ cdef inline int divide(
     cdef Py_ssize_t i, end = frame.start
     cdef int32_t child, decider
     cdef double value
-    flow.stopped.size = 0
+    cdef Bucket* buckets
+    cdef const Split* primary = &splits[node.first_split]
+    flow.stopped.size, flow.buckets.size, frame.n_entered = 0, frame.first_bucket, 0
+    if node.n_children == 2 and primary.kind == THRESHOLD and flow.cells.storage == DENSE:
+        i = halve(flow, frame, primary)
+        if i >= 0:
+            frame.n_buckets, frame.n_blended = 2, 0
+            buckets = <Bucket*>append(&flow.buckets, 2, sizeof(Bucket))
+            buckets[0] = Bucket(frame.start, i, 0, 0)
+            buckets[1] = Bucket(frame.start + i, frame.count - i, 0, 0)
+            return 0
     for i in range(frame.count):
         child = choose_child(node, splits, branches, flow.cells, entries[i].row, &decider)
         flow.directions[i] = child
         if child == STOP:
-            value = value_at(flow.cells, entries[i].row, splits[node.first_split].feature)
+            value = value_at(flow.cells, entries[i].row, primary.feature)
             (<Branch*>append(&flow.stopped, 1, sizeof(Branch)))[0] = Branch(
                 value if value == value else INFINITY, i
             )
-    frame.n_entered, frame.n_buckets = 0, group_stopped(flow, node.n_children)
-    flow.buckets.size = frame.first_bucket
-    cdef Bucket* buckets = <Bucket*>append(&flow.buckets, frame.n_buckets + 1, sizeof(Bucket))
+    frame.n_buckets = group_stopped(flow, node.n_children)
+    buckets = <Bucket*>append(&flow.buckets, frame.n_buckets + 1, sizeof(Bucket))
     memset(buckets, 0, (frame.n_buckets + 1) * sizeof(Bucket))
     for i in range(frame.count):
         child = frame.n_buckets if flow.directions[i] == BLEND else flow.directions[i]

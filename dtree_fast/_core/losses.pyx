@@ -36,6 +36,8 @@ cdef class Judge:
     cdef const double[::1] weights
 
     def __init__(self, loss, parent, predictions, stops, targets, weights):
+        if predictions.shape[1] != targets.shape[1]:
+            raise ValueError("The tree and the rows have different numbers of outputs.")
         self.kind = _LOSSES[loss]
         self.parent, self.predictions = parent, predictions
         self.stops, self.targets, self.weights = stops, targets, weights

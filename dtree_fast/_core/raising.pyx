@@ -116,6 +116,7 @@ cdef class Raiser:
     cdef double rows_per_weight
     cdef const int32_t[::1] labels
     cdef unsigned char[::1] is_partial
+    cdef bint has_partial
     cdef Flow flow, trial
     cdef Vector nodes, splits, branches, values, tallies, wholes
     cdef Py_ssize_t raised_depth  # Of the highest open frame that was raised, or 0.
@@ -136,6 +137,7 @@ cdef class Raiser:
         if tree.blends:
             features = np.flatnonzero(np.bincount(tree.splits["feature"]))
             mark_partial(&self.table.cells, features, self.is_partial)
+        self.has_partial = np.any(self.is_partial)
         load(&self.nodes, tree.nodes)
         load(&self.splits, tree.splits)
         load(&self.branches, tree.branches)
@@ -247,10 +249,14 @@ cdef class Raiser:
         cdef Node* node = self.node(frame.node)
         cdef Py_ssize_t i, row
         tally.n_rows, tally.n_partial = frame.count, 0
-        for i in range(frame.count):
-            row = entries[i].row
-            tally.n_partial += self.is_partial[row]
-            self.add(self.labels[row], entries[i].weight * (1 - self.is_partial[row]))
+        if self.raised_depth or self.has_partial:
+            for i in range(frame.count):
+                row = entries[i].row
+                tally.n_partial += self.is_partial[row]
+                self.add(self.labels[row], entries[i].weight * (1 - self.is_partial[row]))
+        else:  # The grower has counted these rows.
+            for i in range(node.first_value, node.first_value + node.n_values):
+                self.add((<Value*>self.values.data)[i].slot, (<Value*>self.values.data)[i].amount)
         tally.first_whole, tally.n_whole = self.write_sum(&self.wholes), self.n_present
         tally.whole_weight = self.sum_weight()
         for i in range(frame.count if tally.n_partial else 0):
@@ -375,9 +381,15 @@ cdef class Raiser:
         cdef Frame* frame
         cdef Py_ssize_t i, count = 0, own_end = own.start + own.count
         cdef double total = 0
-        for i in range(parent.start, parent.start + parent.count):
+        cdef bint skips_own = self.tally(largest).n_partial == 0
+        i = parent.start
+        while i < parent.start + parent.count:
+            if i == own.start and skips_own and own.count:
+                i = own_end
+                continue
             trial.entries[count] = Entry(entries[i].row, 0, entries[i].weight)
             count += (i < own.start) | (i >= own_end) | self.is_partial[entries[i].row]
+            i += 1
         push(trial, largest, 0, count)
         while trial.frames.size:
             tick_if_due(trial, self.tick)

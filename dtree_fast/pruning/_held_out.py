@@ -70,6 +70,8 @@ def are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
     weights = weights_of(sample)
     if np.count_nonzero(weights) != tree.nodes["n_rows"][0]:
         return False
+    if tree.is_classifier and sample.targets[weights > 0].min() < 0:
+        return False
     brought = np.column_stack([weights, weights * sample.targets[:, 0]])
     arrived = sum(shares.T @ brought[rows] for rows, shares in tree.reach(sample.table))
     assert isinstance(arrived, np.ndarray)

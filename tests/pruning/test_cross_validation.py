@@ -1,0 +1,222 @@
+"""The one-pass validated costs, against a refit for every fold and alpha."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn import model_selection as selection
+
+from dtree_fast import DecisionTreeClassifier, DecisionTreeRegressor
+from dtree_fast.pruning import CostComplexity, ReducedError
+from dtree_fast.pruning._folds import Fold
+
+from .tables import MODELS, losses, make_table
+
+
+def refits(make, path, X, y, weights, train):
+    """The model that a fit on the training rows gives for each row of the path."""
+    probes = np.append(np.sqrt(path.alpha[:-1] * path.alpha[1:]), np.inf)
+    weights = None if weights is None else weights[train]
+    for alpha in probes:
+        pruner = CostComplexity(alpha=alpha, cost=path.cost)
+        yield make(pruning=pruner).fit(X.iloc[train], y[train], weights)
+
+
+def naive_losses(make, path, X, y, weights, splits):
+    by_fold = [
+        [losses(model, X.iloc[test], y[test]) for model in refits(make, path, X, y, weights, train)]
+        for train, test in splits
+    ]
+    return np.concatenate(by_fold, axis=1), np.concatenate([test for _, test in splits])
+
+
+@pytest.mark.parametrize(("cost", "weighted"), [("error", False), ("impurity", True)])
+@pytest.mark.parametrize("kind", MODELS)
+def test_costs_and_errors_equal_a_refit_per_fold_and_alpha(kind, cost, weighted):
+    X, y, weights = make_table(1, 150, kind, weighted=weighted)
+    splits = list(selection.KFold(3, shuffle=True, random_state=0).split(X))
+
+    def make(**parameters):
+        return MODELS[kind](max_leaf_nodes=25, **parameters)
+
+    model = make(pruning=CostComplexity(cv=splits, cost=cost)).fit(X, y, weights)
+    path = model.pruning_path_
+    each, rows = naive_losses(make, path, X, y, weights, splits)
+    shares = (np.ones(150) if weights is None else weights)[rows]
+    shares = shares / shares.sum()
+    mean = each @ shares
+    error = np.linalg.norm((each - mean[:, None]) * shares, axis=1)
+    assert path.validated_cost == pytest.approx(mean)
+    assert path.standard_error == pytest.approx(error)
+    best = np.flatnonzero(mean <= mean.min() + 1e-12)[-1]
+    assert (path.chosen, model.get_n_leaves()) == (best, path.n_leaves[best])
+    cautious = make(pruning=CostComplexity(cv=splits, cost=cost, rule="1se")).fit(X, y, weights)
+    assert cautious.pruning_path_.chosen == np.flatnonzero(mean <= mean[best] + error[best])[-1]
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        selection.ShuffleSplit(1, test_size=0.3, random_state=0),
+        selection.ShuffleSplit(3, train_size=0.5, test_size=0.3, random_state=0),
+        selection.StratifiedKFold(3),
+        selection.GroupKFold(3),
+        selection.TimeSeriesSplit(3),
+        selection.LeaveOneOut(),
+        [(np.arange(60) % 25, np.arange(25, 40))],
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_any_splitter_works(cv):
+    X, y, _ = make_table(2, 40)
+    groups = np.arange(40) % 7
+    model = DecisionTreeClassifier(pruning=CostComplexity(cv=cv)).fit(X, y, groups=groups)
+    splits = list(selection.check_cv(cv).split(X, y, groups))
+    each, _ = naive_losses(DecisionTreeClassifier, model.pruning_path_, X, y, None, splits)
+    assert model.pruning_path_.validated_cost == pytest.approx(each.mean(axis=1))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **p: DecisionTreeRegressor(max_depth=4, monotonic_cst=[1, -1, 0, 0, 0], **p),
+        lambda **p: DecisionTreeClassifier(monotonic_cst=[1, -1, 0, 0, 0], **p),
+        lambda **p: DecisionTreeRegressor(max_depth=4, **p),
+        lambda **p: DecisionTreeClassifier(ccp_alpha=0.005, **p),
+    ],
+)
+def test_monotonic_trees_and_several_outputs_equal_a_refit(make):
+    X, y, _ = make_table(3, 150)
+    y = (y > 0) * 1 if make().monotonic_cst else np.column_stack([y, X.b > 0])
+    splits = list(selection.KFold(3).split(X))
+    model = make(pruning=CostComplexity(cv=splits)).fit(X, y)
+    path = model.pruning_path_
+    assert path.validated_cost == pytest.approx(
+        naive_losses(make, path, X, y, None, splits)[0].mean(1)
+    )
+    assert path.training_cost[path.chosen] == pytest.approx(losses(model, X, y).mean())
+
+
+def pays_by_column_a(model, X, y, sample_weight):
+    return (X.a.abs() * (model.predict(X) == y)).sum() - model.get_n_leaves() / 10
+
+
+@pytest.mark.parametrize(
+    ("kind", "scoring"),
+    [
+        ("c45", "accuracy"),
+        ("c45", "balanced_accuracy"),
+        ("id3", "f1_macro"),
+        ("gini", "roc_auc_ovr"),
+        ("gini", pays_by_column_a),
+        ("gini", metrics.make_scorer(metrics.matthews_corrcoef)),
+        ("squared_error", "r2"),
+        ("squared_error", "neg_mean_absolute_error"),
+        ("absolute_error", "neg_mean_squared_error"),
+        ("poisson", "neg_root_mean_squared_error"),
+        ("squared_error", "explained_variance"),
+    ],
+)
+def test_scoring_equals_the_scorer_on_refits(kind, scoring):
+    X, y, weights = make_table(4, 150, kind, weighted=True)
+    splits = list(selection.KFold(3).split(X))
+
+    def make(**parameters):
+        return MODELS[kind](max_leaf_nodes=15, **parameters)
+
+    path = make(pruning=CostComplexity(cv=splits, scoring=scoring)).fit(X, y, weights).pruning_path_
+    scorer, scores = metrics.get_scorer(scoring), []
+    for train, test in splits:
+        test = test[weights[test] > 0]
+        models = refits(make, path, X, y, weights, train)
+        scores.append(
+            [scorer(m, X.iloc[test], y[test], sample_weight=weights[test]) for m in models]
+        )
+    assert path.validated_cost == pytest.approx(-np.mean(scores, axis=0))
+    assert path.standard_error == pytest.approx(np.std(scores, axis=0, ddof=1) / np.sqrt(3))
+
+
+@pytest.mark.parametrize(("kind", "scoring"), [("gini", "roc_auc"), ("squared_error", "r2")])
+def test_leave_one_out_scores_all_its_predictions_together(kind, scoring):
+    X, y, _ = make_table(5, 30, kind)
+    y = y > 0 if kind == "gini" else y
+
+    def make(**parameters):
+        return MODELS[kind](max_depth=3, **parameters)
+
+    cv = selection.LeaveOneOut()
+    path = make(pruning=CostComplexity(cv=cv, scoring=scoring)).fit(X, y).pruning_path_
+    answers = [
+        [
+            m.tree_.answer_rows(m._encode(X.iloc[test]))[0, -1]
+            for m in refits(make, path, X, y, None, train)
+        ]
+        for train, test in cv.split(X)
+    ]
+    metric = metrics.roc_auc_score if kind == "gini" else metrics.r2_score
+    assert -path.validated_cost == pytest.approx([metric(y, row) for row in np.transpose(answers)])
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_validation_set_gives_each_trees_real_loss(kind):
+    model = MODELS[kind](max_leaf_nodes=40).fit(*make_table(6, 400, kind))
+    X, y, weights = make_table(7, 200, kind, missing=0.3, weighted=True, n_levels=6)
+    if kind == "gini":
+        y[:5] = 9  # A class that the model never saw.
+    path = model.prune("cost_complexity", X, y, weights).pruning_path_
+    models = (model.prune(CostComplexity(alpha=alpha)) for alpha in path.alpha)
+    expected = [np.average(losses(pruned, X, y), weights=weights) for pruned in models]
+    assert path.validated_cost == pytest.approx(expected)
+    assert "validation set" in path.title
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_prune_cross_validates_the_training_rows(kind):
+    X, y, weights = make_table(8, 200, kind, weighted=True)
+    model = MODELS[kind]().fit(X, y, weights)
+    fitted = MODELS[kind](pruning="cost_complexity").fit(X, y, weights).pruning_path_
+    later = model.prune("cost_complexity", X, y, weights).pruning_path_
+    assert np.array_equal(later.validated_cost, fitted.validated_cost)
+    relabelled = model.prune("cost_complexity", X, y[::-1], weights)
+    assert "validation set" in relabelled.pruning_path_.title
+
+
+def test_scoring_keeps_a_tree_where_plain_error_prunes_to_the_root():
+    rng = np.random.default_rng(0)
+    X = rng.random((3000, 2))
+    y = rng.random(3000) < np.where(X[:, 0] > 0.8, 0.2, 0.01)
+    plain = DecisionTreeClassifier(pruning="cost_complexity").fit(X, y)
+    pruner = CostComplexity(cv=3, cost="impurity", scoring="roc_auc")
+    scored = DecisionTreeClassifier(pruning=pruner).fit(X, y)
+    assert plain.get_n_leaves() == 1
+    assert metrics.roc_auc_score(y, scored.predict_proba(X)[:, 1]) > 0.8
+
+
+def test_a_number_of_folds_is_safe_on_sorted_rows():
+    x = np.arange(200.0)
+    model = DecisionTreeRegressor(pruning=CostComplexity(cv=2)).fit(x[:, None], x)
+    assert model.pruning_path_.validated_cost.min() < 0.01 * x.var()
+
+
+@pytest.mark.parametrize("pruner", [CostComplexity(cv=4), ReducedError()])
+def test_groups_are_held_out_whole(pruner, monkeypatch):
+    X, y, _ = make_table(9, 120)
+    groups, tested = np.arange(120) // 10, []
+    original = Fold.training_sample
+    monkeypatch.setattr(
+        Fold, "training_sample", lambda f, s: tested.append(f.test) or original(f, s)
+    )
+    DecisionTreeClassifier(pruning=pruner).fit(X, y, groups=groups)
+    assert {size for test in tested for size in np.bincount(groups[test])} == {0, 10}
+
+
+def test_threads_do_not_change_the_table():
+    X, y, _ = make_table(10, 500, "poisson")
+    costs = []
+    for n_jobs in (1, 2):
+        seed = np.random.RandomState(0)
+        model = DecisionTreeRegressor(max_features=2, random_state=seed, n_jobs=n_jobs)
+        costs.append(
+            model.set_params(pruning="cost_complexity").fit(X, y).pruning_path_.validated_cost
+        )
+    assert np.array_equal(*costs)
