@@ -190,7 +190,8 @@ class CostComplexity(Pruner):
 
     def _best_step(self, validated: Validated) -> int:
         cost, standard_error = validated
-        slack = ROUNDING * np.abs(cost).max()
+        # Each cost is a running sum, whose rounding only the earlier steps have added to.
+        slack = ROUNDING * np.maximum.accumulate(np.abs(cost))
         best = np.flatnonzero(cost <= cost.min() + slack)[-1]
         if self.rule == "min":
             return int(best)

@@ -220,3 +220,9 @@ def test_threads_do_not_change_the_table():
             model.set_params(pruning="cost_complexity").fit(X, y).pruning_path_.validated_cost
         )
     assert np.array_equal(*costs)
+
+
+def test_a_huge_first_split_does_not_hide_small_gains():
+    X = np.random.default_rng(0).integers(0, 2, (200, 2))
+    model = DecisionTreeRegressor(pruning="cost_complexity").fit(X, 1e9 * X[:, 0] + X[:, 1])
+    assert model.get_n_leaves() == 4
