@@ -3,9 +3,17 @@
 from . import measures, pruning
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
-from .export import draw, explain, export_graphviz, export_rules, export_sql, export_text
-from .export.saved import load, save
-from .export.to_sklearn import to_sklearn
+from .export import (
+    draw,
+    explain,
+    export_graphviz,
+    export_rules,
+    export_sql,
+    export_text,
+    load,
+    save,
+    to_sklearn,
+)
 from .tree import Tree
 
 __all__ = [
@@ -22,8 +30,8 @@ __all__ = [
     "export_sql",
     "export_text",
     "load",
-    "save",
-    "to_sklearn",
     "measures",
     "pruning",
+    "save",
+    "to_sklearn",
 ]

@@ -4,8 +4,10 @@ from .dot import export_graphviz
 from .drawing import Drawing, draw
 from .explanation import Explanation, Explanations, Reason, explain
 from .rules import Condition, Rule, Rules, export_rules
+from .saved import load, save
 from .sql import export_sql
 from .text import export_text
+from .to_sklearn import to_sklearn
 
 __all__ = [
     "Condition",
@@ -21,4 +23,7 @@ __all__ = [
     "export_rules",
     "export_sql",
     "export_text",
+    "load",
+    "save",
+    "to_sklearn",
 ]

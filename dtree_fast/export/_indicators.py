@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +14,16 @@ from sklearn.utils import Tags
 from .._core.ask import mark_outcomes
 from .._core.table import Table
 from .._data import encode_table
-from .._records import LEVELS, PASS, STOP, THRESHOLD
-from .._schema import Column, Schema
+from .._records import PASS, STOP
+from .._schema import Schema
 from ..tree import Tree
 from ._binary import BinaryForm
 from ._float32 import round_between, spaced
+from ._splits import Clause
+from ._wording import Wording
 
-_LEVELS_IN_A_NAME = 8
+UNNAMED = "x{}"  # As scikit-learn's transformers name the columns of an array.
+_LONGEST_NAME = 120
 
 
 class SplitEncoder(TransformerMixin, BaseEstimator):
@@ -118,7 +121,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
 
 
 def column_name(schema: Schema, feature: int) -> str:
-    return f"x{feature}" if schema.feature_names is None else schema.feature_names[feature]
+    return schema.columns[feature].name or UNNAMED.format(feature)
 
 
 def direct_thresholds(
@@ -135,84 +138,41 @@ def direct_thresholds(
 
 
 def encoder_for(
-    tree: Tree,
-    schema: Schema,
-    copied: NDArray[np.intp],
-    edges: list[NDArray[Any]],
-    form: BinaryForm,
+    words: Wording, copied: NDArray[np.intp], edges: list[NDArray[Any]], form: BinaryForm
 ) -> tuple[SplitEncoder, NDArray[np.intp]]:
     """The encoder, and the output column that each question of `form` reads."""
+    tree = words.tree
     columns = np.searchsorted(copied, tree.feature[form.sources])
-    names = [column_name(schema, feature) for feature in copied]
-    places: dict[Hashable, int] = {}
+    names = [words.raw_name(feature) for feature in copied]
+    places: dict[tuple[Any, ...], int] = {}
     asked: list[tuple[int, int]] = []
-    last_node, tests = -1, {}
+    branches_of = lru_cache(1)(words.splits.branches)
     for question in np.flatnonzero(~form.is_threshold):
         node, outcome = int(form.sources[question]), int(form.outcomes[question])
-        if node != last_node:
-            last_node, tests = node, _tests_of(tree, node)
-        test = tests[outcome]
+        clause = branches_of(node)[-1 if outcome == STOP else outcome].clause
+        region = clause.region
+        if words.column(region.feature).kind == "ordinal":  # Only whole positions hold a level.
+            region = region._replace(low=np.floor(region.low), high=np.floor(region.high))
+        test = region, clause.detours
         if test not in places:  # Nodes that ask the same share a column.
             places[test] = len(names)
             asked.append((node, outcome))
-            feature = test[0]
-            names.append(
-                _describe(column_name(schema, feature), schema.columns[feature], *test[1:])
-            )
+            names.append(_name_of(words, clause, node))
         columns[question] = places[test]
     if not names:  # scikit-learn needs a column, even for a single leaf.
         asked, names = [(0, PASS)], ["any row"]
     nodes, outcomes = np.array(asked, np.intp).reshape(-1, 2).T.copy()
-    return SplitEncoder(tree, schema, copied, edges, nodes, outcomes, _distinct(names)), columns
+    encoder = SplitEncoder(tree, words.schema, copied, edges, nodes, outcomes, _distinct(names))
+    return encoder, columns
 
 
-def _tests_of(tree: Tree, node: int) -> dict[int, tuple[Any, ...]]:
-    """By outcome: the column, the values that lead there, whether missing does, and any node.
-
-    The node is given where the outcome depends on more than that, as it does with surrogates.
-    """
-    record = tree.nodes[node]
-    split = tree.splits[record["first_split"]]
-    branches = tree.branches[split["first_branch"] :][: split["n_branches"]].tolist()
-    if split["kind"] == THRESHOLD:
-        branches = [(float(split["threshold"]), 0), (np.inf, 1)]
-    values: dict[int, list[Any]] = {}
-    below = -np.inf
-    for key, child in branches:
-        if key > below:
-            values.setdefault(child, []).append(key if split["kind"] == LEVELS else (below, key))
-        below = key
-    has_surrogates = record["n_splits"] > 1
-    takes_the_rest = (split["on_unlisted"], record["fallback"]) if split["kind"] == LEVELS else ()
-    return {
-        outcome: (
-            int(split["feature"]),
-            tuple(values.get(outcome, ())),
-            bool(outcome == tree.missing_outcome[node]) and not has_surrogates,
-            node if has_surrogates or outcome in takes_the_rest else None,
-        )
-        for outcome in [*range(record["n_children"]), STOP]
-    }
-
-
-def _describe(
-    name: str, column: Column, values: tuple[Any, ...], takes_missing: bool, node: int | None
-) -> str:
-    if column.kind == "nominal" and values:
-        shown = [str(column.decode(code)) for code in values[:_LEVELS_IN_A_NAME]]
-        shown += [f"{len(values) - len(shown)} more"] * (len(values) > len(shown))
-        parts = [f"{name} = {shown[0]}" if len(shown) == 1 else f"{name} in {{{', '.join(shown)}}}"]
-    else:
-        parts = [_describe_interval(name, column, *bounds) for bounds in values]
-    text = " or ".join(parts + [f"{name} is missing"] * takes_missing)
-    return text if node is None else f"{text} (node {node})"
-
-
-def _describe_interval(name: str, column: Column, low: float, high: float) -> str:
-    above, up_to = column.decode_threshold(low), column.decode_threshold(high)
-    if high == np.inf:
-        return f"{name} is present" if low == -np.inf else f"{name} > {above}"
-    return f"{name} <= {up_to}" if low == -np.inf else f"{above} < {name} <= {up_to}"
+def _name_of(words: Wording, clause: Clause, node: int) -> str:
+    text = words.test(clause.region)
+    if len(text) > _LONGEST_NAME:
+        text = text[:_LONGEST_NAME] + "..."
+    if clause.detours:
+        return f"{text} or by the surrogates of node {node}"
+    return f"{text} or missing" if words.gap(clause) == "missing" else text
 
 
 def _distinct(names: list[str]) -> NDArray[Any]:

@@ -16,7 +16,8 @@ from ..estimators._base import TreeEstimator
 from ..tree import TREE_LEAF, TREE_UNDEFINED, Tree
 from ._binary import BinaryForm
 from ._float32 import thresholds_after_rounding
-from ._indicators import column_name, direct_thresholds, encoder_for
+from ._indicators import UNNAMED, column_name, direct_thresholds, encoder_for
+from ._wording import Wording
 
 # From 1.10, scikit-learn's trees know categorical splits. Ours never use them.
 _KNOWS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names
@@ -52,9 +53,8 @@ def to_sklearn(model: TreeEstimator) -> Any:
     >>> dt.to_sklearn(model).predict([["green"]]).tolist()
     [1]
     """
-    if not isinstance(model, TreeEstimator):
-        raise TypeError(f"to_sklearn takes a dtree_fast estimator, not a {type(model).__name__}.")
-    tree, schema = model._fitted_tree(), model.schema_
+    words = Wording(model, unnamed=UNNAMED)
+    tree, schema = words.tree, words.schema
     _refuse_blended_training_rows(model)
     is_number = np.ones(tree.n_features, bool)
     is_number[[j for j, column in schema.described.items() if not column.is_plain]] = False
@@ -66,7 +66,7 @@ def to_sklearn(model: TreeEstimator) -> Any:
     copied = np.flatnonzero(is_number)
     edges, is_direct = direct_thresholds(tree, copied, is_simple)
     form = BinaryForm(tree, schema.n_levels, is_direct)
-    encoder, columns = encoder_for(tree, schema, copied, edges, form)
+    encoder, columns = encoder_for(words, copied, edges, form)
     nodes = _link(tree, form, columns, tree.threshold[form.sources])
     final = _estimator(model, nodes, form, len(encoder.names))
     return Pipeline([("encoder", encoder), ("tree", final)])

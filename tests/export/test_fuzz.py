@@ -15,11 +15,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from dtree_fast.pruning import CostComplexity
 from sklearn.model_selection import KFold
 
 import dtree_fast as dt
 from dtree_fast.export import saved
+from dtree_fast.pruning import CostComplexity
 from tests.models import RECIPES, mixed_table
 
 ROUNDS = int(os.environ.get("DTREE_FAST_FUZZ_ROUNDS", "150"))

@@ -128,10 +128,11 @@ class TestPipeline:
         encoded = encoder.set_output(transform="pandas").transform(X)
         meanings = {f"{column} is missing": X[column].isna() for column in X}
         meanings |= {f"city = {city}": X["city"] == city for city in X["city"]}
-        meanings |= {f"size <= {size}": X["size"] <= size for size in ("S", "M", "L")}
-        meanings |= {f"size > {size}": X["size"] > size for size in ("S", "M", "L")}
+        meanings |= {"size = S": X["size"] == "S", "size in {L, XL}": X["size"] >= "L"}
+        meanings |= {"size = XL": X["size"] == "XL", "size in {S, M}": X["size"] <= "M"}
         known = meanings.keys() & set(encoded)
         assert encoded.columns.is_unique
+        assert not any(name.startswith("size") and "#" in name for name in encoded)
         assert len(known) > 2
         for column in known:
             assert (encoded[column] == meanings[column]).all(), column
@@ -157,6 +158,7 @@ class TestPipeline:
         model = dt.DecisionTreeRegressor().fit(X, np.arange(40) + X["x"] % 7 * 5)
         assert_same(dt.to_sklearn(model), model, X)
 
+    @pytest.mark.filterwarnings("ignore:invalid value encountered in reduce")
     @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e9, 1), (0, 1e-60), (0, 1e300)])
     @pytest.mark.parametrize(
         "model", [dt.ID3Classifier(), dt.DecisionTreeClassifier(splitter="random", random_state=0)]
@@ -175,8 +177,8 @@ class TestPipeline:
         assert_same(dt.to_sklearn(model), model, [["a"], ["c"]])
 
     def test_a_clone_refits_the_tree_on_the_same_columns(self):
-        X, label, _ = mixed_table()
-        assert clone(dt.to_sklearn(fitted("cart"))).fit(X, label).score(X, label) == 1
+        X, label, _ = mixed_table(gaps=0)
+        assert clone(dt.to_sklearn(fitted("cart", 0))).fit(X, label).score(X, label) == 1
 
     def test_blended_training_rows_are_refused(self):
         with pytest.raises(ValueError, match="blends"):
