@@ -4,16 +4,16 @@ from libc.math cimport INFINITY, log2, pow
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from .candidates cimport limits_of, propose, rows_needed
+from .candidates cimport limits_of, propose
 from .cuts cimport Cut, Gains, Limits, Order, no_cut, score_cuts
 from .groups cimport group_view, group_weight
 from .impurity cimport class_cost, reaches, x_log_x
 from .layout cimport INTERVALS, LEVELS
 from .memory cimport reserve
-from .quick cimport locate_cut, peak_gain
-from .state cimport C45, CHOICES, ENTROPY, GAIN, MDL, ORDER, SUMS, Groups, Plan, rank_of
+from .quick cimport locate_cut, peak_gain, scans_exactly
+from .state cimport C45, CHOICES, ENTROPY, GAIN, MDL, ORDER, SUMS, Entry, Groups, Plan, rank_of
 from .thresholds cimport describe_cut, describe_group_cut, offer_gains
-from .views cimport value_of
+from .views cimport rows_to_weigh, value_of
 
 cdef enum:
     # C4.5 gives every level a branch, but beyond this many the empty ones would swamp the tree.
@@ -214,27 +214,44 @@ cdef void score_threshold(
         candidate.gain = -INFINITY
 
 
-cdef int counted_threshold(Work* work, const View* view, Candidate* candidate) except -1 nogil:
-    cdef Py_ssize_t n_known = view.n_stored - view.n_missing, left, n_cuts = 0
-    cdef Py_ssize_t min_rows = rows_needed(work, threshold_limits(work, view.column, n_known).weight)
+cdef double weight_of_run(const Work* work, const Entry* entries, Py_ssize_t count) noexcept nogil:
+    cdef double weight = 0
+    cdef Py_ssize_t i
+    if work.site.weights == NULL:
+        return count
+    for i in range(count):
+        weight += work.site.weights[entries[i].row]
+    return weight
+
+
+cdef int quick_threshold(Work* work, const View* view, Candidate* candidate) except -1 nogil:
+    cdef Py_ssize_t n_known = view.n_stored - view.n_missing, left, n_cuts = 0, first, last
+    cdef const Entry* entries = view.entries
+    cdef const double* weights = work.site.weights
+    cdef double known = work.site.weight - weight_of_run(work, entries + n_known, view.n_missing)
+    cdef Limits limits = threshold_limits(work, view.column, known)
     cdef double floor = -INFINITY
     if work.plan.selection == C45:
-        for left in range(min_rows, n_known - min_rows + 1):
-            n_cuts += rank_of(view.entries[left - 1]) != rank_of(view.entries[left])
+        first = max(limits.rows, rows_to_weigh(entries, n_known, weights, limits.weight, False))
+        last = n_known - max(limits.rows, rows_to_weigh(entries, n_known, weights, limits.weight, True))
+        for left in range(first, last + 1):
+            n_cuts += rank_of(entries[left - 1]) != rank_of(entries[left])
+        if n_cuts == 0:
+            return 0
         floor = threshold_price(work, n_cuts)
-    cdef double peak = peak_gain(work, view, min_rows, floor)
+    cdef double peak = peak_gain(work, view, limits.weight, floor)
     if peak == -INFINITY:
         return 0
     cdef Cut cut = first_cut_near(work, peak)
-    locate_cut(work, view, min_rows, &cut)
+    locate_cut(work, view, limits.weight, &cut)
     if cut.place >= 0:
         describe_cut(work, view, &cut, candidate)
-        score_threshold(work, n_cuts, cut.place, n_known, candidate)
+        score_threshold(work, n_cuts, weight_of_run(work, entries, cut.place), known, candidate)
     return 0
 
 
-cdef int weighted_threshold(Work* work, View* view, Candidate* candidate) except -1 nogil:
-    """C4.5's threshold where rows have weights."""
+cdef int grouped_threshold(Work* work, View* view, Candidate* candidate) except -1 nogil:
+    """C4.5's threshold where no quick scanner applies."""
     cdef Groups groups
     cdef Gains gains
     cdef double known = 0, left = 0
@@ -263,12 +280,12 @@ cdef int best_multiway(Work* work, View* view, Candidate* candidate) except -1 n
     if plan.n_levels[view.column] or (is_c45 and plan.is_boolean[view.column]):
         return split_by_level(work, view, candidate)
     if (
-        work.site.weights == NULL and view.n_stored == work.site.task.n_rows
+        scans_exactly(work) and view.n_stored == work.site.task.n_rows
         and (is_c45 or (plan.numeric != MDL and view.n_missing == 0))
     ):
-        return counted_threshold(work, view, candidate)
+        return quick_threshold(work, view, candidate)
     if is_c45:
-        return weighted_threshold(work, view, candidate)
+        return grouped_threshold(work, view, candidate)
     return split_into_intervals(work, view, candidate)
 
 

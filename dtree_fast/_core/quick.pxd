@@ -12,12 +12,13 @@ cdef enum Scanner:
     OUTPUTS
     WEIGHTED_SQUARES
     WEIGHTED_TWO
-    WEIGHTED_MANY
+    WEIGHTED_GINI
+    WEIGHTED_ENTROPY
 
 
 cdef bint scans_exactly(const Work* work) noexcept nogil
 cdef double peak_gain(
-    Work* work, const View* view, Py_ssize_t min_rows, double floor
+    Work* work, const View* view, double min_weight, double floor
 ) except? -2 nogil
-cdef int locate_cut(Work* work, const View* view, Py_ssize_t min_rows, Cut* cut) except -1 nogil
+cdef int locate_cut(Work* work, const View* view, double min_weight, Cut* cut) except -1 nogil
 cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil

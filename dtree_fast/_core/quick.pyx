@@ -4,26 +4,24 @@ A first pass finds only each column's peak gain. A second finds where the peak l
 few columns. Where no scanner is exact for a criterion, one may still bound its gains.
 """
 
-from libc.math cimport INFINITY, M_LOG2E
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .candidates cimport blank_candidate, is_plain, nominate, rows_needed
 from .memory cimport reserve
-from .scanners cimport (
-    ClassCount,
-    Scan,
+from .scan_even cimport (
     fixed_point_scale,
     scan_many_entropy,
     scan_many_gini,
     scan_squares,
     scan_two_classes,
-    scan_weighted,
-    scan_weighted_classes,
 )
-from .sinks cimport Bound, Peak, Profile, Span, Widest, consider, sink
+from .scan_weighted cimport Anchor, scan_weighted, scan_weighted_entropy, scan_weighted_gini
+from .sinks cimport Bound, ClassCount, Peak, Profile, Scan, Span, Widest, consider, sink
 from .state cimport (
     ABSOLUTE_ERROR,
+    C45,
     COUNTS,
     ENTROPY,
     GAINS,
@@ -67,17 +65,20 @@ cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
         return NO_SCANNER
     if not classifies(plan):
         return WEIGHTED_SQUARES
+    if plan.criterion == ENTROPY:
+        # Each exact gain takes logarithms for every class.
+        return WEIGHTED_ENTROPY if site.targets.n_present <= 16 else NO_SCANNER
     if plan.labels_in_keys:
         return WEIGHTED_TWO
-    return WEIGHTED_MANY if plan.criterion == GINI and site.lightest > 1e-8 * site.weight else NO_SCANNER
+    return WEIGHTED_GINI if site.lightest > 1e-8 * site.weight else NO_SCANNER
 
 
 cdef inline bint is_exact(const Work* work, Scanner scanner) noexcept nogil:
-    if scanner == WEIGHTED_TWO:
-        return work.plan.criterion == GINI
+    if scanner == WEIGHTED_ENTROPY:
+        return work.plan.selection == C45
     if scanner == SQUARES or scanner == WEIGHTED_SQUARES:
         return work.plan.criterion == SQUARED_ERROR
-    return scanner != NO_SCANNER and scanner != WEIGHTED_MANY
+    return scanner != NO_SCANNER and scanner != WEIGHTED_GINI
 
 
 cdef bint scans_exactly(const Work* work) noexcept nogil:
@@ -95,8 +96,10 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
     if scanner == WEIGHTED_TWO:
         scan.by_label[0] = -site.targets.class_weights[1] / site.weight
         scan.by_label[1] = site.targets.class_weights[0] / site.weight
-    if scanner == WEIGHTED_MANY:
-        scan.sums = <double*>reserve(&work.scratch[<int>SUMS], n_slots, sizeof(double))
+    if scanner >= WEIGHTED_GINI:
+        scan.sums = <double*>reserve(
+            &work.scratch[<int>SUMS], n_slots * (sizeof(Anchor) // sizeof(double)), sizeof(double)
+        )
     if MANY_GINI <= scanner <= OUTPUTS:
         scan.counts = <ClassCount*>reserve(&work.scratch[<int>COUNTS], 2 * n_slots, sizeof(int32_t))
         if plan.criterion == ENTROPY:
@@ -107,16 +110,13 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
 
 
 cdef inline double as_bound(const Work* work, Scanner scanner, double peak) noexcept nogil:
-    """Entropy and deviance fall by no more than Pearson's chi-squared statistic."""
+    """Allow for rounding. Poisson's deviance falls by no more than Pearson's chi-squared."""
     cdef const Site* site = work.site
-    cdef const double* classes = site.targets.class_weights
-    if scanner == WEIGHTED_MANY:
+    if scanner == WEIGHTED_GINI:
         return peak + 1e-13 * site.weight * (site.weight / site.lightest)
-    if scanner == WEIGHTED_TWO:
-        peak *= M_LOG2E / 2 * (site.weight / classes[0]) * (site.weight / classes[1])
-    else:
-        peak /= site.targets.prediction
-    return peak * 1.000001 + site.tolerance
+    if scanner == WEIGHTED_ENTROPY:
+        return peak + 1e-9 * site.weight
+    return peak / site.targets.prediction * 1.000001 + site.tolerance
 
 
 cdef void add_outputs(const Plan* plan, Scan scan, Span span) noexcept nogil:
@@ -152,8 +152,10 @@ cdef inline void scan_span(
         scan_weighted(scan, span, False, best)
     elif scanner == WEIGHTED_TWO:
         scan_weighted(scan, span, True, best)
-    elif scanner == WEIGHTED_MANY:
-        scan_weighted_classes(scan, span, best)
+    elif scanner == WEIGHTED_GINI:
+        scan_weighted_gini(scan, span, best)
+    elif scanner == WEIGHTED_ENTROPY:
+        scan_weighted_entropy(scan, span, best)
     else:
         add_outputs(plan, scan[0], span)
         for left in range(span.min_rows, span.count - span.min_rows + 1):
@@ -166,18 +168,19 @@ ctypedef fused outcome:
     Cut
 
 
-cdef int scan_view(Work* work, const View* view, Py_ssize_t min_rows, outcome* result) except -1 nogil:
+cdef int scan_view(Work* work, const View* view, double min_weight, outcome* result) except -1 nogil:
     """Scan a dense view in each order that the missing-value policy allows."""
     cdef Scanner scanner = scanner_for(work)
     cdef Py_ssize_t count = view.n_stored, n_known = count - view.n_missing
-    cdef Span span = Span(view.entries, count, 0, min_rows, 0)
+    cdef Span span = Span(view.entries, count, 0, rows_needed(work, min_weight), 0)
     cdef outcome best = result[0]
     cdef Entry* moved
     cdef Scan scan
     prepare(work, scanner, &scan)
+    scan.min_weight = min_weight
     if work.plan.missing != LEARN:
         span.count, span.n_left_out = n_known, view.n_missing
-    while span.count >= 2 * min_rows:
+    while span.count >= 2 * span.min_rows:
         scan_span(work.plan, scanner, &scan, span, &best)
         if span.count == n_known or span.first_place:
             break
@@ -190,22 +193,24 @@ cdef int scan_view(Work* work, const View* view, Py_ssize_t min_rows, outcome* r
 
 
 cdef double peak_gain(
-    Work* work, const View* view, Py_ssize_t min_rows, double floor
+    Work* work, const View* view, double min_weight, double floor
 ) except? -2 nogil:
     """The best gain of a dense view, or a bound on it. It may be -inf if not above `floor`."""
     cdef Scanner scanner = scanner_for(work)
     cdef bint exact = is_exact(work, scanner)
-    if scanner == NO_SCANNER or (not exact and view.n_missing and work.plan.missing != LEARN):
+    if scanner == NO_SCANNER:
         return INFINITY
+    if not exact and scanner != WEIGHTED_ENTROPY and view.n_missing and work.plan.missing != LEARN:
+        return INFINITY  # Those bounds are about the whole node's mean.
     cdef Peak peak = Peak(floor if exact else -INFINITY)
-    scan_view(work, view, min_rows, &peak)
+    scan_view(work, view, min_weight if exact or scanner != WEIGHTED_ENTROPY else 0, &peak)
     if not exact:
         return as_bound(work, scanner, peak.floor)
     return peak.floor if peak.floor > floor else -INFINITY
 
 
-cdef int locate_cut(Work* work, const View* view, Py_ssize_t min_rows, Cut* cut) except -1 nogil:
-    return scan_view(work, view, min_rows, cut)
+cdef int locate_cut(Work* work, const View* view, double min_weight, Cut* cut) except -1 nogil:
+    return scan_view(work, view, min_weight, cut)
 
 
 cdef inline double find_peaks(
@@ -231,7 +236,7 @@ cdef inline double find_peaks(
             continue
         if last_rank == MISSING_RANK:
             view = dense_view(&work.site.task, column)
-            peaks[index] = peak_gain(work, &view, span.min_rows, met - margin)
+            peaks[index] = peak_gain(work, &view, plan.min_leaf_weight, met - margin)
             met = max(met, peaks[index])
         elif skips_nothing and plan.n_distinct[column] > plan.mostly_distinct:
             bound.floor = 0
@@ -278,7 +283,7 @@ cdef inline double settle_with(
             if rank_of(span.entries[span.count - 1]) == MISSING_RANK:
                 view = dense_view(task, column)
                 with_missing = widest  # So that `widest` can stay in registers.
-                scan_view(work, &view, span.min_rows, &with_missing)
+                scan_view(work, &view, plan.min_leaf_weight, &with_missing)
                 widest = with_missing
             else:
                 scan_span(plan, scanner, &scan, span, &widest)
@@ -288,12 +293,12 @@ cdef inline double settle_with(
             widest_share = max(widest_share, share)
         if winner >= 0:
             return nominate_cut(work, column_at(columns, winner), winner, top, code)
-        top = lower_peaks(work, columns, span.min_rows, floor, peaks)
+        top = lower_peaks(work, columns, floor, peaks)
     return -INFINITY
 
 
 cdef double lower_peaks(
-    Work* work, Columns columns, Py_ssize_t min_rows, double floor, double* peaks
+    Work* work, Columns columns, double floor, double* peaks
 ) except? -2 nogil:
     """The top peaks lay between equal values. Find those columns' true ones, and the new top."""
     cdef double top = -INFINITY, peak
@@ -302,7 +307,7 @@ cdef double lower_peaks(
     for index in range(columns.first, columns.end):
         if peaks[index] >= floor:
             view = dense_view(&work.site.task, column_at(columns, index))
-            peak = peak_gain(work, &view, min_rows, -INFINITY)
+            peak = peak_gain(work, &view, work.plan.min_leaf_weight, -INFINITY)
             peaks[index] = peak if peak < floor else -INFINITY
         top = max(top, peaks[index])
     return top

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 
-from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
+from .candidates cimport blank_candidate, gap_share, is_plain, nominate
 from .cuts cimport Cut, gap_between, no_cut
 from .draws cimport bound_drawn_cuts
 from .memory cimport reserve
@@ -34,8 +34,7 @@ cdef inline double bound_of(Work* work, const View* view, double floor) except? 
     spend(work, view.n_stored * work.plan.n_outputs)
     if work.plan.n_levels[view.column] or view.n_stored < work.site.task.n_rows:
         return INFINITY
-    cdef Py_ssize_t min_rows = rows_needed(work, work.plan.min_leaf_weight)
-    return peak_gain(work, view, min_rows, floor - work.site.tolerance)
+    return peak_gain(work, view, work.plan.min_leaf_weight, floor - work.site.tolerance)
 
 
 cdef double examine(
@@ -51,7 +50,7 @@ cdef double examine(
         best_subset(work, view, floor, &candidate)
     elif bound < INFINITY and is_plain(work.plan, view.column) and scans_exactly(work):
         cut = no_cut(bound - tolerance, tolerance, work.plan.ranks_break_ties)
-        locate_cut(work, view, rows_needed(work, work.plan.min_leaf_weight), &cut)
+        locate_cut(work, view, work.plan.min_leaf_weight, &cut)
         if cut.place >= 0:
             describe_cut(work, view, &cut, &candidate)
     else:

@@ -1,10 +1,10 @@
-# What a quick scanner does with the gain of each cut. A cut's place is the number of rows on its
-# left. The order that puts missing rows first counts its places on from the number of rows.
+# What a quick scanner is given, and what it does with the gain of each cut. A cut's place is the
+# number of rows on its left. The order with missing rows first counts on from the number of rows.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .cuts cimport Cut, gap_between, offer
-from .state cimport Entry, rank_of
+from .state cimport Entry, Site, Target, rank_of
 
 
 cdef struct Span:  # The rows to cut, and those that the missing-value policy leaves out.
@@ -13,6 +13,26 @@ cdef struct Span:  # The rows to cut, and those that the missing-value policy le
     Py_ssize_t n_left_out  # They follow the others.
     Py_ssize_t min_rows
     Py_ssize_t first_place
+
+
+cdef struct ClassCount:
+    int32_t left
+    int32_t total
+
+
+cdef struct Scan:  # What the scanners need of a node.
+    const Site* site
+    const Target* target
+    const double* residuals
+    const double* weights
+    const double* reciprocals
+    const double* n_log_n
+    double min_weight
+    double by_label[2]  # The residuals of two classes, read as 0 and 1.
+    double scale  # Of entropy in fixed point.
+    ClassCount* counts
+    double* sums
+    double* gains
 
 
 cdef struct Bound:  # The largest gain, even between equal values. Cheapest.

@@ -11,7 +11,7 @@ from .impurity cimport reaches
 from .layout cimport LEVELS, REVERSED, THRESHOLD
 from .memory cimport reserve
 from .state cimport CANDIDATES, MOVED_ENTRIES, Entry, View, rank_of, spend, weight_of
-from .views cimport densify, is_constant, view_column
+from .views cimport densify, is_constant, rows_to_weigh, view_column
 
 
 cdef struct Overlap:  # The rows that know both columns, in the order of the other one.
@@ -24,23 +24,15 @@ cdef struct Overlap:  # The rows that know both columns, in the order of the oth
     double tolerance
 
 
-cdef Py_ssize_t rows_for_weight(const Overlap* both, bint from_right) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef double weight = 0
-    for i in range(both.count):
-        weight += weight_of(both.weights, both.entries[both.count - 1 - i if from_right else i].row)
-        if reaches(weight, both.least):
-            return i + 1
-    return both.count
-
-
 cdef void mimic_by_threshold(const Overlap* both, double to_beat, Candidate* best) noexcept nogil:
     cdef const Entry* entries = both.entries
-    cdef Py_ssize_t left, first = rows_for_weight(both, False)
+    cdef Py_ssize_t left, count = both.count
+    cdef Py_ssize_t first = rows_to_weigh(entries, count, both.weights, both.least, False)
+    cdef Py_ssize_t last = count - rows_to_weigh(entries, count, both.weights, both.least, True)
     cdef const double* signs = [1.0, -1.0]
     # `lead` is the weight below the cut that goes left, less the weight that goes right.
     cdef double lead = 0, above = to_beat - both.totals[1], below = both.totals[0] - to_beat
-    for left in range(1, both.count - rows_for_weight(both, True) + 1):
+    for left in range(1, last + 1):
         lead += (
             signs[both.sides[entries[left - 1].row]] * weight_of(both.weights, entries[left - 1].row)
         )

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from .impurity cimport reaches
 from .state cimport (
     MISSING_RANK,
     Entry,
@@ -12,6 +13,7 @@ from .state cimport (
     mixed,
     origin_of,
     rank_of,
+    weight_of,
 )
 from .table cimport value_at
 
@@ -32,6 +34,19 @@ cdef inline Py_ssize_t count_missing(const Entry* entries, Py_ssize_t count) noe
         else:
             low = middle + 1
     return count - low
+
+
+cdef inline Py_ssize_t rows_to_weigh(
+    const Entry* entries, Py_ssize_t count, const double* weights, double least, bint from_right
+) noexcept nogil:
+    """How many entries from one end it takes to reach a weight, or all of them."""
+    cdef Py_ssize_t i
+    cdef double weight = 0
+    for i in range(count):
+        weight += weight_of(weights, entries[count - 1 - i if from_right else i].row)
+        if reaches(weight, least):
+            return i + 1
+    return count
 
 
 cdef inline View dense_view(const Task* task, int32_t column) noexcept nogil:

@@ -1,32 +1,11 @@
-# The quick scanners: one pass over a sorted column, with a few operations a row.
+# The quick scanners for rows of equal weight: one pass over a column, a few operations a row.
 
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
-from .impurity cimport reaches
-from .sinks cimport Bound, Profile, Span, consider, sink
-from .state cimport Entry, Site, Target, rank_of
-
-
-cdef struct ClassCount:
-    int32_t left
-    int32_t total
-
-
-cdef struct Scan:  # What the scanners need of a node.
-    const Site* site
-    const Target* target
-    const double* residuals
-    const double* weights
-    const double* reciprocals
-    const double* n_log_n
-    double min_weight
-    double by_label[2]  # The residuals of two classes, read as 0 and 1.
-    double scale  # Of entropy in fixed point.
-    ClassCount* counts
-    double* sums
-    double* gains
+from .sinks cimport Bound, ClassCount, Profile, Scan, Span, consider, sink
+from .state cimport Entry, Target, rank_of
 
 
 cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept nogil:
@@ -53,38 +32,6 @@ cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept 
             consider(best, span, size, left * left * factor)
             if sink is not Profile or 2 * size < count:
                 consider(best, span, count - size, right * right * factor)
-
-
-cdef inline double residual_of(const Scan* scan, Entry entry, bint by_label) noexcept nogil:
-    return scan.by_label[entry.key & 1] if by_label else scan.residuals[entry.row]
-
-
-cdef inline void scan_weighted(const Scan* scan, Span span, bint by_label, sink* best) noexcept nogil:
-    """Sum each cut's lighter side, since "the total less the rest" is then precise."""
-    cdef const double* weights = scan.weights
-    cdef Py_ssize_t size, left, count = span.count
-    cdef double total = scan.site.weight, mean = 0, weight, imbalance, gain
-    cdef Entry entry
-    cdef int from_right
-    if span.n_left_out:
-        total = 0
-        for size in range(count):
-            total += weights[span.entries[size].row]
-            mean += weights[span.entries[size].row] * residual_of(scan, span.entries[size], by_label)
-        mean /= total
-    for from_right in range(2):
-        weight = imbalance = 0
-        for size in range(1, count - span.min_rows + 1):
-            entry = span.entries[count - size if from_right else size - 1]
-            weight += weights[entry.row]
-            imbalance += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
-            if weight > 0.500001 * total:
-                break
-            if size >= span.min_rows and reaches(weight, scan.min_weight):
-                gain = imbalance * total * (imbalance / (weight * (total - weight)))
-                left = count - size if from_right else size
-                if reaches(total - weight, scan.min_weight):
-                    consider(best, span, left, gain * (2 if by_label else 1))
 
 
 cdef struct TwoClasses:
@@ -227,27 +174,3 @@ cdef inline double fixed_point_scale(double largest) noexcept nogil:
     cdef int exponent
     frexp(largest + 1, &exponent)
     return ldexp(1.0, 62 - exponent)
-
-
-cdef inline void scan_weighted_classes(const Scan* scan, Span span, sink* best) noexcept nogil:
-    """Gini with weights. The right side comes from subtractions, so this is good only as a bound."""
-    cdef const Target* target = scan.target
-    cdef const double* totals = target.class_weights
-    cdef double* sums = scan.sums
-    cdef double total = scan.site.weight, left_weight = 0, left_pairs = 0, weight, others
-    cdef double whole = target.cost / 2, right_pairs = whole * total, right_weight
-    cdef Py_ssize_t i
-    cdef int32_t label
-    for i in range(target.n_present):
-        sums[target.present[i]] = 0
-    for i in range(span.count - 1):
-        label, weight = target.labels[span.entries[i].row], scan.weights[span.entries[i].row]
-        others = left_weight - sums[label]
-        left_pairs += weight * others
-        right_pairs -= weight * (total - totals[label] - others)
-        sums[label] += weight
-        left_weight += weight
-        right_weight = total - left_weight
-        consider(best, span, i + 1, 2 * (
-            whole - (left_pairs * right_weight + right_pairs * left_weight) / (left_weight * right_weight)
-        ))
