@@ -1,5 +1,8 @@
 """Exact, fast decision trees: CART, ID3 and C4.5."""
 
+from importlib import import_module
+from typing import Any
+
 from . import measures, pruning
 from ._version import __version__
 from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
@@ -35,3 +38,10 @@ __all__ = [
     "save",
     "to_sklearn",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # Dask is an extra, and slow to import.
+    if name == "dask":
+        return import_module(".dask", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,7 @@ from ._base import Totals, TreeEstimator
 _PRUNER = [allow.one_of(*METHODS), allow.instance_of("a pruner of dtree_fast.pruning", Pruner)]
 
 
-def _as_pruner(pruning: Any) -> Pruner:
+def as_pruner(pruning: Any) -> Pruner:
     if isinstance(pruning, Pruner):
         return pruning
     if isinstance(pruning, str) and pruning in METHODS:
@@ -49,7 +49,7 @@ class PrunableEstimator(TreeEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of a pruner, as `pruning__<name>`, also apply to a named one."""
         if any(name.startswith("pruning__") for name in params):
-            params["pruning"] = copy(_as_pruner(params.get("pruning", self.pruning)))
+            params["pruning"] = copy(as_pruner(params.get("pruning", self.pruning)))
         return super().set_params(**params)
 
     def _encode(self, X: Any) -> Table:
@@ -61,7 +61,7 @@ class PrunableEstimator(TreeEstimator):
     ) -> tuple[Tree, dict[str, Any]]:
         if self.pruning is None:
             return self._apply_ccp_alpha(self._grow(sample, schema, self.n_jobs, progress)), {}
-        pruner, job = _as_pruner(self.pruning), self._job(schema, progress, given, sample)
+        pruner, job = as_pruner(self.pruning), self._job(schema, progress, given, sample)
         pruner.check(job)
         return pruner.grow_and_prune(sample, job)
 
@@ -122,7 +122,7 @@ class PrunableEstimator(TreeEstimator):
         estimator
             With the same parameters, the pruned tree, and `pruning_decisions_`.
         """
-        tree, method = self._fitted_tree(), _as_pruner(pruner)
+        tree, method = self._fitted_tree(), as_pruner(pruner)
         if (X is None) != (y is None):
             raise ValueError("prune takes X and y together, but only one of them was passed.")
         given = sample = None

@@ -1,0 +1,129 @@
+"""Where tasks run: on the workers of the current Client, or without one in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from operator import getitem
+from typing import Any, Self
+from weakref import WeakSet
+
+import dask
+from distributed import futures_of, get_client, wait
+from distributed.system import MEMORY_LIMIT
+
+from .._progress import Progress
+
+# A result that stays where it was made. Tasks are given the result itself in its place.
+Remote = Any
+_TICK_SECONDS = 0.25
+
+
+class Cluster:
+    """Runs each task at once, in this process.
+
+    A task is a `partial` that holds its small arguments, so that Dask does not search them.
+    It must not change its arguments, because Dask repeats it if its result is lost.
+    """
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.homes: list[str | None] = [None]  # The worker of each thread.
+        self.thread_memory: float = MEMORY_LIMIT  # The least that any thread may count on.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def home(self, index: int) -> str | None:
+        """The worker whose turn it is."""
+        return self.homes[index % len(self.homes)]
+
+    def partitions(self, collections: Sequence[Any]) -> list[list[Remote]]:
+        """The partitions of arrays, or of frames, computed together to share any shuffle."""
+        persisted = dask.persist(*collections)
+        return [list(dask.compute(*_flat(each.to_delayed()))) for each in persisted]
+
+    def holders(self, results: Sequence[Remote]) -> Sequence[str | None]:
+        """A worker that holds each finished result."""
+        return [None] * len(results)
+
+    def run(self, task: Callable[..., Any], *inputs: Any, home: str | None) -> Remote:
+        """Start a task, on the worker `home` if that is still there."""
+        self.progress.advance(0.0)
+        return task(*inputs)
+
+    def item(self, result: Remote, index: int, home: str | None) -> Remote:
+        """One item of a result, which can then travel on its own."""
+        return self.run(partial(getitem), result, index, home=home)
+
+    def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
+        """Bring results here. `share` is their part of the whole fit."""
+        self.progress.advance(share)
+        return list(results)
+
+
+def _flat(partitions: Any) -> Any:
+    return partitions if isinstance(partitions, list) else partitions.ravel()
+
+
+class _Workers(Cluster):
+    def __init__(self, progress: Progress, client: Any) -> None:
+        super().__init__(progress)
+        self._client = client
+        self._futures: WeakSet[Any] = WeakSet()
+        while not (threads := client.nthreads()):
+            progress.advance(0.0)
+            with suppress(TimeoutError):
+                client.wait_for_workers(1, timeout=_TICK_SECONDS)
+        # Every worker's first thread comes before any second one, so that few tasks still spread.
+        turns = sorted((turn, name) for name, count in threads.items() for turn in range(count))
+        self.homes = [name for _, name in turns]
+        workers = client.sync(client.scheduler.identity)["workers"].values()
+        self.thread_memory = min(
+            (worker["memory_limit"] or MEMORY_LIMIT) / worker["nthreads"] for worker in workers
+        )
+
+    def __exit__(self, *_: object) -> None:
+        # A traceback would keep them alive. Cancelling would also drop what the user persisted.
+        for future in list(self._futures):
+            future.release()
+
+    def partitions(self, collections: Sequence[Any]) -> list[list[Remote]]:
+        persisted = self._client.persist(list(collections))
+        found = [sorted(futures_of(each), key=lambda f: f.key[1:]) for each in persisted]
+        self._futures.update(future for each in found for future in each)
+        return found
+
+    def holders(self, results: Sequence[Remote]) -> Sequence[str | None]:
+        holding = self._client.who_has(results)
+        return [next(iter(holding.get(result.key, ())), None) for result in results]
+
+    def run(self, task: Callable[..., Any], *inputs: Any, home: str | None) -> Remote:
+        place = {"workers": [home], "allow_other_workers": True} if home else {}
+        # Tasks run in the order given, which lets a large input go before the next is loaded.
+        future = self._client.submit(task, *inputs, pure=False, fifo_timeout=0, **place)
+        self._futures.add(future)
+        return future
+
+    def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
+        for future in results:
+            while not future.done():
+                self.progress.advance(0.0)
+                with suppress(TimeoutError):
+                    wait([future], timeout=_TICK_SECONDS)
+            if future.status == "error":
+                future.result()
+            self.progress.advance(share / len(results))
+        return self._client.gather(list(results))
+
+
+def current_cluster(progress: Progress) -> Cluster:
+    try:
+        client = get_client()
+    except ValueError:
+        return Cluster(progress)
+    return _Workers(progress, client)

@@ -1,0 +1,70 @@
+"""Fit an estimator on Dask collections."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from .. import _parameters as allow
+from .._progress import Progress
+from ..estimators._prunable import PrunableEstimator, as_pruner
+from ._cluster import current_cluster
+from ._inputs import by_rows, columns_of
+from ._levels import grow
+from ._loading import load
+from ._settings import checked_rules
+
+_Estimator = TypeVar("_Estimator", bound=PrunableEstimator)
+
+
+def fit(
+    estimator: _Estimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    hand_over_rows: int | None = None,
+) -> _Estimator:
+    """Fit an estimator on a Dask cluster, with the tree that its own `fit` would give.
+
+    The work runs on the current `distributed.Client`, or without one in this process. A failed
+    fit leaves the earlier model as it was.
+
+    Parameters
+    ----------
+    estimator : DecisionTreeClassifier, DecisionTreeRegressor or ID3Classifier
+        It may not use `max_features`, `splitter="random"`, `monotonic_cst`, surrogates, or a
+        pruner that needs rows. Its `n_jobs` plays no part.
+    X : Dask data frame or array of shape (n_rows, n_features)
+        The table as it is, with any text, categories, dates and missing values.
+    y : Dask collection or array-like, of shape (n_rows,) or (n_rows, n_outputs)
+        Class labels or target values. Rows are matched by position, however they are partitioned.
+    sample_weight : Dask collection or array-like, of shape (n_rows,), optional
+        Non-negative weights. A row of weight zero is left out.
+    hand_over_rows : int, optional
+        A node below the root with no more rows than this is finished by one worker. By default
+        it follows from the number of workers and their memory. It never changes the tree.
+
+    Returns
+    -------
+    estimator
+        The same estimator, fitted.
+    """
+    if hand_over_rows is not None and not allow.whole_number(1).accepts(hand_over_rows):
+        raise allow.ParameterError(
+            f"hand_over_rows must be None or an int of at least 1. Got {hand_over_rows!r} instead."
+        )
+    X = by_rows(X, "X")
+    rules = checked_rules(estimator, columns_of(X)[0])
+    with Progress(estimator.verbose) as progress:
+        with current_cluster(progress) as cluster:
+            table = load(cluster, estimator, rules, X, y, sample_weight)
+            rules = estimator._rules(table.schema, table.totals)
+            tree = grow(cluster, table, rules, hand_over_rows)
+        tree = estimator._apply_ccp_alpha(estimator._tidy(tree))
+        findings: dict[str, Any] = {}
+        if estimator.pruning is not None:
+            pruner = as_pruner(estimator.pruning)
+            job = estimator._job(table.schema, progress, None, None)
+            pruner.check(job)
+            tree, findings = pruner.prune(tree, job)
+    return estimator._adopt(table.schema, tree, findings)

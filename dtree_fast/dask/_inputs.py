@@ -1,0 +1,102 @@
+"""Dask collections as partitions of whole rows, and partitions joined again."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+from dask.dataframe.dispatch import concat
+from dask.sizeof import sizeof
+
+from .._data import Names
+from .._reading.arrays import check_shape
+from .._reading.selection import names_of
+
+_FINGERPRINT_ROWS = 64
+
+
+def by_rows(collection: Any, subject: str) -> Any:
+    """The same collection, with each row in one partition."""
+    if isinstance(collection, (dd.DataFrame, dd.Series)):
+        return collection
+    if not isinstance(collection, da.Array):
+        raise TypeError(
+            f"{subject} must be a Dask data frame or array, but is a {type(collection).__name__}. "
+            "Convert it with dask.dataframe.from_pandas or dask.array.from_array, or use the "
+            "estimator's own method."
+        )
+    if not isinstance(collection._meta, np.ndarray):
+        raise TypeError(
+            f"{subject} has chunks of the type {type(collection._meta).__name__}, and only NumPy "
+            "chunks are supported. Make them dense with map_blocks."
+        )
+    if collection.ndim not in (1, 2):
+        raise ValueError(f"{subject} has the shape {collection.shape}, and needs rows.")
+    if collection.ndim == 1 or collection.numblocks[1] == 1:
+        return collection
+    if np.isnan(collection.shape[0]):
+        return collection.rechunk({1: -1})
+    n_chunks = collection.npartitions
+    return collection.rechunk((max(-(-collection.shape[0] // n_chunks), 1), -1))
+
+
+def columns_of(X: Any) -> tuple[int, Names]:
+    """The number of columns and their names, which are known without computing anything."""
+    if isinstance(X, dd.DataFrame):
+        check_shape((1, len(X.columns)))
+        return len(X.columns), names_of(X.columns.tolist())
+    if X.ndim != 2:
+        raise ValueError("X has one dimension, and needs rows and columns. Make it a table.")
+    if np.isnan(X.shape[1]):
+        raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes().")
+    check_shape((1, X.shape[1]))
+    return X.shape[1], None
+
+
+class Survey(NamedTuple):
+    """What the client needs to know of a partition."""
+
+    n_rows: int
+    n_bytes: int
+    fingerprint: int
+
+
+def _fingerprint(partition: Any) -> int:
+    rows = slice(None, None, len(partition) // _FINGERPRINT_ROWS + 1)
+    sample = partition[rows] if isinstance(partition, np.ndarray) else partition.iloc[rows]
+    return crc32(ascii((len(partition), np.asarray(sample).tolist())).encode())
+
+
+def survey(partition: Any) -> Survey:
+    # Memory follows the cells, even where the partition is a view or has a large index.
+    n_bytes = partition.nbytes if isinstance(partition, np.ndarray) else sizeof(partition)
+    return Survey(len(partition), n_bytes, _fingerprint(partition))
+
+
+def check_unchanged(partition: Any, seen: Survey) -> None:
+    """A partition that was lost and computed again must line up with what was made from it."""
+    if _fingerprint(partition) != seen.fingerprint:
+        raise RuntimeError(
+            "A partition was lost, and came back with other rows or in another order, as after a "
+            "shuffle or a merge. Write the table to Parquet and fit from that."
+        )
+
+
+def cut_columns(columns: range, seen: Survey, partition: Any) -> Any:
+    """A copy of some columns, which does not keep the others in memory."""
+    check_unchanged(partition, seen)
+    if isinstance(partition, np.ndarray):
+        return partition[:, columns.start : columns.stop].copy("K")
+    return partition.iloc[:, columns.start : columns.stop].reset_index(drop=True).copy()
+
+
+def join(partitions: list[Any]) -> Any:
+    """Partitions end to end, with the types and categories that `compute` would give."""
+    if any(isinstance(partition, np.ma.MaskedArray) for partition in partitions):
+        return np.ma.concatenate(partitions)
+    if isinstance(partitions[0], np.ndarray):
+        return np.concatenate(partitions)
+    return concat(partitions, ignore_index=True)

@@ -1,0 +1,209 @@
+"""From partitions of rows to blocks of whole columns, encoded and sorted on the workers.
+
+A column is read only once it is whole, so its vocabulary, its errors and its warnings are those
+of a local fit, however the rows were partitioned.
+"""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.sizeof import sizeof
+
+from .._core.table import Table
+from .._data import TELLING_ROWS, Names, incomplete_columns, read_columns, text_is_numbers
+from .._presort import SortedColumns, presort
+from .._progress import Progress
+from .._reading.arrays import check_shape
+from .._reading.columns import Role
+from .._reading.selection import refuse_duplicates, roles_of
+from .._reading.warn import held_warnings, warn
+from .._rules import Rules
+from .._schema import Column, Schema
+from .._threads import Team
+from .._training import TrainingRows, training_rows
+from ..estimators._base import Totals
+from . import _inputs
+from ._cluster import Cluster, Remote
+from ._inputs import Survey
+from ._nodes import aligned, blank_table
+from ._sizes import column_blocks
+
+# Shares of the progress bar.
+_READING, _SORTING = 0.1, 0.3
+
+
+class Block(NamedTuple):
+    """Some columns of every row."""
+
+    columns: range
+    home: str | None
+    cells: Remote  # What a `Table` holds.
+    ranked: Remote  # `SortedColumns`, which no task changes.
+
+
+class _Findings(NamedTuple):
+    """A block's part of the schema, and the warnings that reading it gave."""
+
+    described: dict[int, Column]
+    incomplete: list[int]
+    doubts: list[str]
+
+
+@dataclass
+class Loaded:
+    """A training table on the cluster."""
+
+    schema: Schema
+    totals: Totals
+    units: TrainingRows  # Without any rows.
+    rows: Remote  # `TrainingRows` without a table.
+    blocks: list[Block]
+
+
+@sizeof.register(TrainingRows)
+def _size_of_rows(rows: TrainingRows) -> int:
+    return sizeof([rows.targets, rows.origins, rows.weights])
+
+
+def load(
+    cluster: Cluster, estimator: Any, rules: Rules, X: Any, y: Any, sample_weight: Any
+) -> Loaded:
+    n_columns, names = _inputs.columns_of(X)
+    if names is not None:
+        refuse_duplicates(names, names)
+    role, nominal = roles_of(estimator.categorical_features, n_columns, names)
+    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    lazy = {k: _inputs.by_rows(v, k) for k, v in given.items() if is_dask_collection(v)}
+    partitions: dict[str, list[Remote]] = {}
+    for is_array in (True, False):
+        if kin := {k: v for k, v in lazy.items() if isinstance(v, da.Array) == is_array}:
+            partitions.update(zip(kin, cluster.partitions(list(kin.values())), strict=True))
+    surveys = _survey(cluster, partitions)
+    n_rows = sum(seen.n_rows for seen in surveys["X"])
+    check_shape((n_rows, n_columns))
+    if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
+        role = "ordered"
+
+    reader = copy(estimator)
+    reader.__dict__ = estimator.get_params(deep=False)
+    reader.categorical_features = reader.pruning = None
+    y, sample_weight = (
+        cluster.run(partial(_join_checked, surveys[k]), partitions.pop(k), home=cluster.home(0))
+        if k in lazy
+        else cluster.run(partial(copy, given[k]), home=cluster.home(0))
+        for k in ("y", "sample_weight")
+    )
+    task = partial(_read_targets, reader, rules, n_rows)
+    read = cluster.run(task, y, sample_weight, home=cluster.home(0))
+    rows, outline = (cluster.item(read, index, cluster.home(0)) for index in range(2))
+    del y, sample_weight, read
+
+    spans = column_blocks(cluster, n_rows, n_columns, sum(seen.n_bytes for seen in surveys["X"]))
+    pieces = _cut(cluster, partitions.pop("X"), surveys["X"], spans)
+    blocks, findings = [], []
+    for index, columns in enumerate(spans):
+        home = cluster.home(index)
+        task = partial(_read_block, columns, names, role, nominal.intersection(columns))
+        read = cluster.run(task, pieces.pop(0), home=home)
+        cells, found = (cluster.item(read, item, home) for item in range(2))
+        blocks.append(Block(columns, home, cells, cluster.run(_sort, cells, rows, home=home)))
+        findings.append(found)
+        del read
+
+    (targets, totals, units, doubts), *findings = cluster.fetch([outline, *findings], _SORTING)
+    for doubt in doubts + [doubt for found in findings for doubt in found.doubts]:
+        warn(doubt)
+    schema = Schema(
+        n_columns,
+        {index: column for found in findings for index, column in found.described.items()},
+        names,
+        targets.classes,
+        len(targets.n_classes),
+        targets.target_names,
+        [index for found in findings for index in found.incomplete],
+    )
+    return Loaded(schema, totals, replace(units, table=blank_table(0, n_columns)), rows, blocks)
+
+
+def _survey(cluster: Cluster, partitions: dict[str, list[Remote]]) -> dict[str, list[Survey]]:
+    started = [cluster.run(_inputs.survey, p, home=None) for ps in partitions.values() for p in ps]
+    found = iter(cluster.fetch(started, _READING))
+    return {subject: [next(found) for _ in parts] for subject, parts in partitions.items()}
+
+
+def _cut(
+    cluster: Cluster, partitions: list[Remote], surveys: list[Survey], spans: list[range]
+) -> list[list[Remote]]:
+    """For each block, its piece of each partition."""
+    homes = cluster.holders(partitions)
+    pieces = [
+        [cluster.run(partial(_inputs.cut_columns, span, seen), part, home=home) for span in spans]
+        for part, seen, home in zip(partitions, surveys, homes, strict=True)
+    ]
+    return list(map(list, zip(*pieces, strict=True)))
+
+
+def _spells_numbers(
+    cluster: Cluster, X: Any, partitions: list[Remote], surveys: list[Survey]
+) -> bool:
+    """Whether X is an array whose text is all numbers, which is a matter of the whole table."""
+    if hasattr(X, "columns") or X.dtype.kind not in "OSUT":
+        return False
+    started, n_before = [], 0
+    for partition, seen in zip(partitions, surveys, strict=True):
+        task = partial(_judge_text, max(TELLING_ROWS - n_before, 0))
+        started.append(cluster.run(task, partition, home=None))
+        n_before += seen.n_rows
+    at_top, anywhere = zip(*cluster.fetch(started), strict=True)
+    return True in at_top and False not in anywhere
+
+
+# The rest runs on the workers.
+
+
+def _judge_text(n_top: int, partition: Any) -> list[bool | None]:
+    return [text_is_numbers(rows) if len(rows) else None for rows in (partition[:n_top], partition)]
+
+
+def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
+    for partition, seen in zip(partitions, surveys, strict=True):
+        _inputs.check_unchanged(partition, seen)
+    return _inputs.join(partitions)
+
+
+def _read_targets(
+    reader: Any, rules: Rules, n_rows: int, y: Any, sample_weight: Any
+) -> tuple[TrainingRows, tuple[Schema, Totals, TrainingRows, list[str]]]:
+    with held_warnings() as doubts:
+        schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
+    sample = reader._weigh(sample, schema)
+    rows = training_rows(sample, replace(rules, n_classes=schema.n_classes))
+    rows.table = blank_table(0, 1)
+    # The labels travel once, as `targets`. An empty array records that keys hold them too.
+    rows.key_labels = None if rows.key_labels is None else np.empty(0, np.int32)
+    units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None)
+    return rows, (schema, Totals.of(sample), units, doubts)
+
+
+def _read_block(
+    columns: range, names: Names, role: Role, nominal: set[int], pieces: list[Any]
+) -> tuple[Any, _Findings]:
+    with held_warnings() as doubts:
+        described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
+    incomplete = [columns[position] for position in incomplete_columns(table)]
+    cells = table.data.toarray() if table.is_sparse else table.data
+    return cells, _Findings(described, incomplete, doubts)
+
+
+def _sort(cells: Any, rows: TrainingRows) -> SortedColumns:
+    labels = None if rows.key_labels is None else aligned(rows.targets[0])
+    table = Table(aligned(cells))
+    rows = replace(rows, table=table, origins=aligned(rows.origins), key_labels=labels)
+    return presort(rows, Team(1, Progress()), Progress())

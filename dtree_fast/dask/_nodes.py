@@ -1,0 +1,168 @@
+"""The tasks that grow the tree, as they run on the workers.
+
+The sorted columns never change. What changes from level to level is `places`: for each row, the
+number of the open node that holds it, or 0 once it is in a leaf. It is None at the root. A task
+deals its columns out to the nodes, and each node is then an ordinary job for the local kernels.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.frontier import Dealer, Scout, group_rows
+from .._core.grow import Grower
+from .._core.job import Job
+from .._core.table import Table
+from .._growth import as_records
+from .._presort import SortedColumns
+from .._progress import Progress
+from .._records import Records
+from .._rules import Rules
+from .._training import TrainingRows
+from ..tree import trusted_tree
+
+Places = NDArray[Any] | None
+Members = NDArray[np.uint32] | None  # A node's rows, or None for all.
+
+
+class Selection(NamedTuple):
+    """Some of the open nodes."""
+
+    places: list[int]
+    n_places: int  # Of all open nodes, and the 0.
+
+    def members(self, places: Places) -> list[Members]:
+        if places is None:
+            return [None]
+        groups = np.full(self.n_places, len(self.places), np.int32)
+        groups[self.places] = np.arange(len(self.places))
+        return list(group_rows(aligned(places), groups, len(self.places)))
+
+
+def aligned(data: Any) -> Any:
+    """An array or a list of them as the kernels take it. One that has travelled may be askew."""
+    if isinstance(data, list):
+        return list(map(aligned, data))
+    return None if data is None else np.require(data, requirements="A")
+
+
+def blank_table(n_rows: int, n_columns: int) -> Table:
+    """A table that takes no memory, for work that needs only its shape."""
+    return Table(np.broadcast_to(np.zeros((), np.float32), (n_rows, n_columns)))
+
+
+def origins_of(rows: TrainingRows, members: Members) -> Members:
+    """Where a node's rows are in the table, which also has the rows of weight zero."""
+    if members is None or rows.origins is None:
+        return aligned(rows.origins) if members is None else members
+    return rows.origins.take(members)
+
+
+def node_rows(rows: TrainingRows, members: Members, table: Table) -> TrainingRows:
+    """One node's rows, numbered from 0 in their original order, so that sums round alike."""
+    targets, weights = aligned(rows.targets), aligned(rows.weights)
+    if members is not None:
+        targets = targets.take(members, axis=1)
+        weights = None if weights is None else weights.take(members)
+    return replace(rows, table=table, targets=targets, weights=weights, origins=None)
+
+
+def deal(entries: NDArray[np.uint64], members: list[Members]) -> list[NDArray[np.uint64]]:
+    """Each node's part of some sorted columns, with the ranks that they have in the whole."""
+    nodes = [rows for rows in members if rows is not None]
+    return Dealer(nodes, entries.shape[1]).deal(aligned(entries)) if nodes else [aligned(entries)]
+
+
+def grow_node(rules: Rules, rows: TrainingRows, columns: SortedColumns) -> Records:
+    grower = Grower(Job(rules, rows, columns), Progress())
+    grower.notes_tolerances = True
+    return as_records(grower.grow()[0])
+
+
+def search_block(
+    rules: Rules,
+    columns: range,
+    nodes: Selection,
+    ranked: SortedColumns,
+    rows: TrainingRows,
+    places: Places,
+) -> list[tuple[float, float, bytes]]:
+    """For each node, what `choose_column` needs to know of these columns."""
+    rules = replace(rules, n_levels=rules.n_levels[columns.start : columns.stop])
+    members, found = nodes.members(places), []
+    for node, entries in zip(members, deal(ranked.entries, members), strict=True):
+        own_rows = node_rows(rows, node, blank_table(entries.shape[1], len(columns)))
+        job = Job(rules, own_rows, SortedColumns(entries, aligned(ranked.n_distinct)))
+        found.append(Scout(job, Progress()).search(columns.start))
+    return found
+
+
+def split_nodes(
+    rules: Rules,
+    columns: range,
+    nodes: Selection,
+    winners: list[int],
+    cells: Any,
+    ranked: SortedColumns,
+    rows: TrainingRows,
+    places: Places,
+) -> tuple[list[Records], list[NDArray[Any]]]:
+    """For each node, a tree of one split on its winning column, and the child of each row."""
+    table, members = Table(aligned(cells)), nodes.members(places)
+    grown = {}
+    for winner in set(winners):
+        won = [node for node, column in enumerate(winners) if column == winner]
+        at = slice(winner - columns.start, winner - columns.start + 1)
+        stump_rules = replace(
+            rules, n_levels=rules.n_levels[[winner]], max_depth=1, max_leaves=None
+        )
+        hands = deal(ranked.entries[at], [members[node] for node in won])
+        for node, entries in zip(won, hands, strict=True):
+            values, origins = table.column(at.start), origins_of(rows, members[node])
+            column = Table([values if origins is None else values[origins]])
+            # Children that cannot be split leave the entries as they are.
+            sorted_column = SortedColumns(entries, ranked.n_distinct[at].copy())
+            stump = grow_node(stump_rules, node_rows(rows, members[node], column), sorted_column)
+            children = _children(stump, stump_rules, column)
+            stump.splits["feature"] = winner
+            grown[node] = stump, children
+    stumps, sides = zip(*(grown[node] for node in range(len(winners))), strict=True)
+    return list(stumps), list(sides)
+
+
+def _children(stump: Records, rules: Rules, column: Table) -> NDArray[Any]:
+    """The child that each row takes: one bit a row, unless there are more than two."""
+    n_children = len(stump.nodes) - 1
+    if n_children == 0:
+        return np.empty(0, np.uint8)
+    tree = trusted_tree(Records(*map(np.copy, stump)), 1, rules.n_classes, rules.classifies)
+    stops = tree.router.stops(column)
+    if n_children == 2:
+        return np.packbits(stops == 2)
+    return (stops - 1).astype(np.min_scalar_type(n_children - 1))
+
+
+def move_rows(
+    nodes: Selection,
+    destinations: list[NDArray[np.intp]],
+    n_places: int,
+    n_rows: int,
+    places: Places,
+    published: list[list[NDArray[Any]]],
+) -> NDArray[Any]:
+    """The places after a level. `destinations` gives each child of each node its place."""
+    dtype = np.min_scalar_type(n_places - 1)
+    moved = np.zeros(n_rows, dtype) if places is None else places.astype(dtype)
+    all_children = (children for block in published for children in block)
+    for node, targets, children in zip(
+        nodes.members(places), destinations, all_children, strict=True
+    ):
+        if len(targets) == 2:
+            children = np.unpackbits(children, count=n_rows if node is None else len(node))
+        new_places = targets.astype(dtype)[children] if len(targets) else 0
+        moved[slice(None) if node is None else node] = new_places
+    return moved

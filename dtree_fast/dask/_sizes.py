@@ -1,0 +1,36 @@
+"""How much one task takes on, given the workers' memory."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from math import ceil
+
+from ._cluster import Cluster
+
+# Dask lets stored results fill 60% of a worker's memory, and pauses the worker at 80%.
+_TASK_SHARE = 0.15
+_ENTRY_BYTES = 8
+_ROW_BYTES = 64  # A row's target, weight and scratch space.
+_LEAF_BYTES = 256  # The records of a leaf and of its parent.
+# Evening out the threads' loads any further would cost more, in levels, than it saves.
+_UNEVENNESS = 4 / 3
+_SMALL_CELLS = 100_000  # Growing a whole subtree of this size takes less than one shared level.
+
+
+def column_blocks(cluster: Cluster, n_rows: int, n_columns: int, n_bytes: int) -> list[range]:
+    """Runs of columns: as few as memory allows, and the same number for each thread."""
+    peak = 2 * max(n_bytes, _ENTRY_BYTES * n_rows * n_columns)  # A task's input and its output.
+    n_threads = max(len(cluster.homes), 2)
+    rounds = ceil(peak / (_TASK_SHARE * cluster.thread_memory * n_threads))
+    n_blocks = min(rounds * n_threads, n_columns)
+    bounds = [n_columns * block // n_blocks for block in range(n_blocks + 1)]
+    return [range(*pair) for pair in pairwise(bounds)]
+
+
+def hand_over_size(cluster: Cluster, n_rows: int, n_columns: int, most_leaves: int) -> int:
+    """The most rows that one task grows whole subtrees from."""
+    row_bytes = 2 * _ENTRY_BYTES * n_columns + _ROW_BYTES
+    row_bytes += _LEAF_BYTES * min(most_leaves, n_rows) // n_rows
+    fitting = _TASK_SHARE * cluster.thread_memory / row_bytes
+    fair = _UNEVENNESS * n_rows / max(len(cluster.homes), 2)
+    return max(int(min(fitting, max(fair, _SMALL_CELLS / n_columns), n_rows - 1)), 1)
