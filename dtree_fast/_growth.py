@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._rules import Rules
 from ._sample import Sample
 from ._threads import Team, count_threads
 from ._training import TrainingRows, training_rows
-from .tree import Tree, trusted_tree
+from .tree import Tree, joined, trusted_tree
 
 _MIN_CELLS_FOR_THREADS = 50_000
 
@@ -26,8 +27,8 @@ def grow(sample: Sample, rules: Rules, n_jobs: int | None, progress: Progress) -
     with Team(1 if is_small else count_threads(n_jobs), progress) as team:
         columns = presort(rows, team, progress) if pays_to_presort(rows, rules) else None
         parts = grow_records(rows, rules, columns, team, progress)
-    del columns
-    return assemble(rows, rules, *parts)
+        del columns
+        return assemble(rows, rules, *parts, run=team.map)
 
 
 def grow_records(
@@ -43,7 +44,13 @@ def as_records(buffers: tuple[Any, ...]) -> Records:
     return Records(*map(np.frombuffer, buffers, (NODE, SPLIT, BRANCH, VALUE)))
 
 
-def assemble(rows: TrainingRows, rules: Rules, top: Records, subtrees: dict[int, Records]) -> Tree:
+def assemble(
+    rows: TrainingRows,
+    rules: Rules,
+    top: Records,
+    subtrees: dict[int, Records],
+    run: Callable[..., Any] = map,
+) -> Tree:
     """Join grown records into a tree in the user's units."""
     root = top.nodes[0]
     root_cost = root["weight"] * root["impurity"] * len(rules.n_classes)
@@ -51,9 +58,10 @@ def assemble(rows: TrainingRows, rules: Rules, top: Records, subtrees: dict[int,
         _restore_units(records, rows, rules, root_cost)
     if rules.selection == "c45":
         _snap_thresholds([top, *subtrees.values()], rows)
-    tree = trusted_tree(top, rows.table.n_columns, rules.n_classes, rules.classifies)
+    shape = rows.table.n_columns, rules.n_classes, rules.classifies
+    tree = trusted_tree(top, *shape)
     if subtrees:
-        return tree.graft(list(subtrees), list(subtrees.values()))
+        tree = trusted_tree(joined(tree, subtrees, run), *shape)
     is_depth_first = rules.max_leaves is None and rules.missing != "blend"
     return tree if is_depth_first else tree.cut(tree.is_leaf)[0]
 

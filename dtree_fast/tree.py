@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -338,15 +338,9 @@ class Tree:
         """The tree in which each of the given leaves is replaced by a subtree."""
         if len(leaves) != len(subtrees):
             raise ValueError(f"Got {len(subtrees)} subtrees for {len(leaves)} leaves.")
-        parts = [self.records, *(native_records(part, copy=False) for part in subtrees)]
-        sizes = np.array([[len(array) for array in part] for part in parts])
-        starts = np.cumsum(sizes, axis=0) - sizes
-        joined = Records(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-        for field, pool in [("first_child", 0), ("first_split", 1), ("first_value", 3)]:
-            joined.nodes[field] += np.repeat(starts[:, pool], sizes[:, 0])
-        joined.splits["first_branch"] += np.repeat(starts[:, 2], sizes[:, 1])
-        joined.nodes[: self.node_count][np.asarray(leaves, np.intp)] = joined.nodes[starts[1:, 0]]
-        return self.rearranged(joined)[0]
+        nodes = np.arange(self.node_count)[np.asarray(leaves, np.intp)].tolist()
+        parts = [self.rearranged(part)[0].records for part in subtrees]
+        return self._trusting(joined(self, dict(zip(nodes, parts, strict=True))))
 
     @cached_property
     def router(self) -> Router:
@@ -422,6 +416,18 @@ class Tree:
         starts, visits = self.router.visits(_as_table(X), False)
         entries = np.ones(len(visits), np.intp), visits["node"].copy(), starts
         return sparse.csr_matrix(entries, shape=(len(starts) - 1, self.node_count))
+
+
+def joined(top: Tree, subtrees: dict[int, Records], run: Callable[..., Any] = map) -> Records:
+    """The records of `top` with valid subtrees in place of some nodes. `run` may use threads."""
+    is_cut = np.zeros(top.node_count, np.uint8)
+    is_cut[list(subtrees)] = True
+    room: dict[int, Any] = {node: tuple(map(len, part)) for node, part in subtrees.items()}
+    arrays, _ = walk.renumber(top, is_cut, room)
+    # A node below another that is replaced gets no gap.
+    placed = [node for node, gap in room.items() if len(gap) > len(arrays)]
+    list(run(lambda node: walk.fill_gap(arrays, subtrees[node], room[node]), placed))
+    return Records(*arrays)
 
 
 def trusted_tree(

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 import dtree_fast as dt
 from dtree_fast import _growth
+from dtree_fast._core import partition
 from tests.strategies import assert_same_splits, assert_same_tree, cart
 
 
@@ -61,6 +62,17 @@ def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):
     weights[[0, -1]] = 1
     twinned = clone(model).fit(np.vstack([X, X[:1]]), np.append(y, y[0]), weights)
     assert_same_splits(clone(model).fit(X, y, np.full(len(y), 2.0)), twinned)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_vector_instructions_do_not_change_the_tree(model):
+    X, y = table(5000, model)
+    with_them = clone(model).fit(X, y)
+    partition.use_vector_instructions(False)
+    try:
+        assert_same_tree(with_them, clone(model).fit(X, y))
+    finally:
+        partition.use_vector_instructions(True)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])

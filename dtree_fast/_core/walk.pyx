@@ -76,17 +76,21 @@ def shares(tree, const Py_ssize_t[::1] wanted, Py_ssize_t n_slots):
     return result
 
 
-def renumber(tree, const unsigned char[::1] is_cut):
+def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
     """Copy what the root reaches into standard order, making leaves of the nodes that are cut.
 
     Children may lie anywhere in the input, if siblings are adjacent. Returns the four record
-    arrays and each new node's old index.
+    arrays and each new node's old index. `room` asks for gaps: it maps a leaf to the sizes of
+    the four arrays that go there, and gets back the leaf's new index and where the gaps start.
     """
     cdef Records old = records_of(tree)
     if is_cut.shape[0] != old.n_nodes:
         raise ValueError(f"The mask has {is_cut.shape[0]} entries for {old.n_nodes} nodes.")
-    arrays = [np.empty_like(a) for a in (tree.nodes, tree.splits, tree.branches, tree.values)]
-    origins = np.zeros(old.n_nodes, np.intp)
+    gaps = np.sum([(0, 0, 0, 0), *(room or {}).values()], axis=0)
+    arrays = [np.empty(len(array) + gap, array.dtype) for array, gap in zip(tree.records, gaps)]
+    if max(map(len, arrays)) >= 2**31:
+        raise MemoryError("The tree has too many nodes, splits, levels or class weights.")
+    origins = np.zeros(len(arrays[0]), np.intp)
     cdef Py_ssize_t[::1] origin = origins
     cdef int32_t[::1] waiting = np.zeros(old.n_nodes, np.int32)
     cdef Node* nodes = <Node*>address(arrays[0].view("u1"))
@@ -103,6 +107,15 @@ def renumber(tree, const unsigned char[::1] is_cut):
             index = waiting[n_waiting]
             node = &nodes[index]
             node[0] = old.nodes[origin[index]]
+            if room is not None and is_cut[origin[index]]:
+                with gil:
+                    sizes = room[origin[index]]
+                    room[origin[index]] = index, n_nodes, n_splits, n_branches, n_values
+                    n_nodes += sizes[0] - 1
+                    n_splits += sizes[1]
+                    n_branches += sizes[2]
+                    n_values += sizes[3]
+                continue
             for at in range(node.n_values):
                 values[n_values + at] = old.values[node.first_value + at]
             node.first_value = n_values
@@ -129,3 +142,32 @@ def renumber(tree, const unsigned char[::1] is_cut):
     for array, size in zip(arrays, (n_nodes, n_splits, n_branches, n_values)):
         array.resize(size, refcheck=False)
     return arrays, origins[:n_nodes]
+
+
+def fill_gap(arrays, subtree, gap):
+    """Copy a subtree, whose root is first, into the gap that `renumber` left for it."""
+    cdef Records part = records_of(subtree)
+    cdef Py_ssize_t root, first_node, first_split, first_branch, first_value, i
+    root, first_node, first_split, first_branch, first_value = gap
+    cdef Node* nodes = <Node*>address(arrays[0].view("u1"))
+    cdef Split* splits = <Split*>address(arrays[1].view("u1")) + first_split
+    cdef Branch* branches = <Branch*>address(arrays[2].view("u1")) + first_branch
+    cdef Value* values = <Value*>address(arrays[3].view("u1")) + first_value
+    cdef Py_ssize_t n_splits = len(subtree.splits), n_branches = len(subtree.branches)
+    cdef Py_ssize_t n_values = len(subtree.values)
+    cdef Node* node
+    with nogil:
+        for i in range(part.n_nodes):
+            node = &nodes[first_node + i - 1 if i else root]
+            node[0] = part.nodes[i]
+            node.first_value += first_value
+            if node.n_children:
+                node.first_child += first_node - 1
+                node.first_split += first_split
+        for i in range(n_splits):
+            splits[i] = part.splits[i]
+            splits[i].first_branch += first_branch if splits[i].n_branches else 0
+        for i in range(n_branches):
+            branches[i] = part.branches[i]
+        for i in range(n_values):
+            values[i] = part.values[i]

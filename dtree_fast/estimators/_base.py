@@ -87,7 +87,9 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def __copy__(self) -> Self:
         # The default would go through the checks that a pickle needs.

@@ -77,6 +77,10 @@ _SECTIONS = {
             The column names, if `X` had any.
         is_categorical_ : ndarray of shape (n_features,), or None
             Which columns are nominal, or None if none is.
+        pruning_path_ : PruningPath
+            After cost-complexity pruning, the sequence of trees and which was chosen.
+        pruning_decisions_ : Decisions
+            After any pruning, the two numbers compared at each node, and the outcome.
     """,
 }
 

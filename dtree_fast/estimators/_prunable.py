@@ -79,7 +79,7 @@ class PrunableEstimator(TreeEstimator):
         grower = copy(self)
         if rules.seed:
             # Folds must not draw seeds in the order that their threads happen to run.
-            vars(grower)["random_state"] = rules.seed
+            grower.random_state = rules.seed
         return Job(
             schema,
             rules.criterion,

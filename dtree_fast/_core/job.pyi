@@ -1,0 +1,4 @@
+from typing import Any
+
+class Job:
+    def __init__(self, rules: Any, rows: Any, columns: Any) -> None: ...

@@ -1,0 +1,40 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .table import Table
+
+def write_words(
+    table: Table,
+    origins: NDArray[np.uint32] | None,
+    labels: NDArray[np.int32] | None,
+    words: NDArray[np.uint64],
+    is_truncated: NDArray[np.uint8],
+    first_row: int,
+    end_row: int,
+) -> None: ...
+def count_words(
+    table: Table,
+    words: NDArray[np.uint64],
+    is_truncated: NDArray[np.uint8],
+    n_distinct: NDArray[np.uint32],
+    first_column: int,
+    end_column: int,
+) -> list[int]: ...
+def rank_words(
+    table: Table,
+    origins: NDArray[np.uint32] | None,
+    words: NDArray[np.uint64],
+    is_truncated: NDArray[np.uint8],
+    n_distinct: NDArray[np.uint32],
+    columns: list[int],
+) -> None: ...
+def sort_sparse(
+    table: Table,
+    numbers: NDArray[np.int32],
+    labels: NDArray[np.int32] | None,
+    n_rows: int,
+    report: Callable[[float], None],
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]: ...
