@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int32_t
 
-from .layout cimport Node, Records, records_of
+from .buffers cimport records_of
+from .layout cimport Node, Records
 from .route cimport choose_child
 from .table cimport Table
 

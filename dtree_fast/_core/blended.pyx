@@ -8,11 +8,12 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
+from .buffers cimport address, records_of
 from .flow cimport (
     Entry, Flow, Frame, buckets_of, close_flow, divide, enter, leave, open_flow, push, tick_if_due,
     top,
 )
-from .layout cimport BLEND, PASS, Node, Records, address, records_of
+from .layout cimport BLEND, PASS, Node, Records
 from .memory cimport Vector, append, release
 from .route cimport choose_child
 from .table cimport Table

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, isnan
 from libc.stdint cimport int32_t, int64_t
 
+from .buffers cimport records_of
 from .layout cimport (
     BLEND,
     INTERVALS,
@@ -17,7 +18,6 @@ from .layout cimport (
     Records,
     Split,
     Value,
-    records_of,
 )
 
 import numpy as np

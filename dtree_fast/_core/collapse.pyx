@@ -3,7 +3,8 @@
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
-from .layout cimport Node, Records, address, records_of
+from .buffers cimport address, records_of
+from .layout cimport Node, Records
 
 import numpy as np
 

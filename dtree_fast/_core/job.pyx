@@ -4,10 +4,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 
+from .buffers cimport address
 from .candidates cimport is_plain
 from .frame cimport new_frame
 from .impurity cimport x_log_x
-from .layout cimport address
 from .memory cimport release, reserve
 from .state cimport CART, ENTROPY, MULTIWAY, OWN_BRANCH, RANDOM, Entry, Frame, classifies
 from .table cimport Table

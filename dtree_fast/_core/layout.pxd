@@ -58,18 +58,3 @@ cdef struct Records:
     const Branch* branches
     const Value* values
     Py_ssize_t n_nodes
-
-
-cdef inline const void* address(const unsigned char[::1] raw) noexcept:
-    return &raw[0] if raw.shape[0] else NULL
-
-
-cdef inline Records records_of(tree) except *:
-    """Point at the arrays of `tree`, which must outlive the result."""
-    cdef Records records
-    records.nodes = <const Node*>address(tree.nodes.view("u1"))
-    records.splits = <const Split*>address(tree.splits.view("u1"))
-    records.branches = <const Branch*>address(tree.branches.view("u1"))
-    records.values = <const Value*>address(tree.values.view("u1"))
-    records.n_nodes = len(tree.nodes)
-    return records

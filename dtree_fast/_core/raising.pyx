@@ -6,11 +6,12 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
+from .buffers cimport address
 from .flow cimport (
     Bucket, Entry, Flow, Frame, buckets_of, by_key, close_flow, divide, enter, leave, open_flow,
     push, tick_if_due, top,
 )
-from .layout cimport LEVELS, Branch, Node, Split, Value, address
+from .layout cimport LEVELS, Branch, Node, Split, Value
 from .memory cimport Vector, append, release
 from .table cimport DENSE, Cells, Table, read, value_at
 

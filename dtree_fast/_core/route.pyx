@@ -5,7 +5,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .layout cimport BLEND, THRESHOLD, Records, address, records_of
+from .buffers cimport address, records_of
+from .layout cimport BLEND, THRESHOLD, Records
 from .memory cimport Vector, append, release, reserve
 from .table cimport DENSE, Column, Table, read
 

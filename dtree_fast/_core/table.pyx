@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint32_t, uint64_t
 
-from .layout cimport address
+from .buffers cimport address
 from .memory cimport release, reserve
 
 import numpy as np

@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int32_t
 
-from .layout cimport PASS, Branch, Node, Records, Split, Value, address, records_of
+from .buffers cimport address, records_of
+from .layout cimport PASS, Branch, Node, Records, Split, Value
 
 import numpy as np
 

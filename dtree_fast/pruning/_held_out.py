@@ -37,7 +37,7 @@ class Routed:
         weights = np.ascontiguousarray(weights_of(sample))
         if tree.blends and (is_blended := ~tree.is_leaf[stops]).any():
             self.blended = replace(sample, weights=weights).take(np.flatnonzero(is_blended))
-            stops, targets, weights = (a[~is_blended] for a in (stops, targets, weights))
+            stops, targets, weights = stops[~is_blended], targets[~is_blended], weights[~is_blended]
         predictions = (
             tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
         )
