@@ -41,6 +41,7 @@ class Label(NamedTuple):
     size: int = 11
     colour: str = MUTED
     is_bold: bool = False
+    is_flush_left: bool = False  # Within its guessed width.
 
     @property
     def width(self) -> float:
@@ -156,8 +157,8 @@ class Deck:
             shapes + caption,
             max([width, *(label.width for label in caption)]),
             height,
-            len(caption) * LINE + 6,
-            round(1.2 + 13 * share, 1),
+            len(caption) * LINE + 8,
+            round(1.2 + 9 * share, 1),
             tint(colour, 0.5 if tree.is_classifier else 0.2 + strength),
             f"{hint}node {node}: {words.outcome(words.prediction_at(node))}",
         )
@@ -272,7 +273,7 @@ class Deck:
             if colour:
                 shapes.append(Box(x, 2, 11, 11, colour))
                 x += 15
-            label = Label(0, 7.5, _clipped(text, _TITLE_CELLS), 12, INK, colour is None)
+            label = Label(0, 7.5, _clipped(text, _TITLE_CELLS), 12, INK, colour is None, True)
             shapes.append(label._replace(x=x + label.width / 2))
             x += label.width + 14
         return shapes, x

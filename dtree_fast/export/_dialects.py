@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._schema import Column
-from .._values import family
+from .._values import family, plain
 from ._splits import Region
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -76,8 +76,7 @@ class Dialect:
 
     def value(self, value: Any) -> str:
         """A class label, as the query returns it."""
-        if isinstance(value, bytes):
-            value = value.decode(errors="backslashreplace")
+        value = plain(value)
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, int):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from math import floor, inf, log10
+from typing import Literal
 
 import numpy as np
 
 from .._records import LEVELS, ranges
 from ..tree import Tree
 
+Zeros = Literal["all", "one", "none"]  # Which trailing zeros are kept: 2.00, 2.0 or 2.
 Window = tuple[float, float]  # A threshold may be shown as any number v with low <= v < high.
 # Thresholds that are closer than this share of their window differ only by rounding.
 _SAME = 1e-5
@@ -25,35 +27,40 @@ def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
         nodes = tree.nodes[tree.depth < max_depth]
         splits = splits[ranges(nodes["first_split"], nodes["n_splits"])]
     splits = splits[(splits["kind"] < LEVELS) & (splits["threshold"] < inf)]
-    order = np.lexsort((splits["threshold"], splits["feature"]))
-    fields = (splits[name][order].tolist() for name in ("feature", "threshold", "low", "high"))
-    found: dict[tuple[int, float], Window] = {}
-    last, last_width = (-1, 0.0), 0.0
-    for feature, threshold, low, high in zip(*fields, strict=True):
-        key, width = (feature, threshold), high - low
-        if key == last:
-            low, high = max(low, found[key][0]), min(high, found[key][1])
-        elif feature == last[0] and threshold - last[1] > _SAME * min(width, last_width):
-            between = threshold / 2 + last[1] / 2
-            low, found[last] = max(low, between), (found[last][0], min(found[last][1], between))
-        found[key], last, last_width = (low, high), key, width
-    return found
+    if not len(splits):
+        return {}
+    splits = splits[np.lexsort((splits["threshold"], splits["feature"]))]
+    features, thresholds = splits["feature"], splits["threshold"]
+    is_new = (features[1:] != features[:-1]) | (thresholds[1:] != thresholds[:-1])
+    starts = np.concatenate([[True], is_new]).nonzero()[0]
+    features, thresholds = features[starts], thresholds[starts]
+    lows = np.maximum.reduceat(splits["low"], starts)
+    highs = np.minimum.reduceat(splits["high"], starts)
+    halves, widths = thresholds / 2, highs / 2 - lows / 2  # Halved, so that nothing overflows.
+    is_apart = halves[1:] - halves[:-1] > _SAME * np.minimum(widths[1:], widths[:-1])
+    is_rival, between = is_apart & (features[1:] == features[:-1]), halves[1:] + halves[:-1]
+    np.maximum(lows[1:], between, out=lows[1:], where=is_rival)
+    np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
+    keys = zip(features.tolist(), thresholds.tolist(), strict=True)
+    return dict(zip(keys, zip(lows.tolist(), highs.tolist(), strict=True), strict=True))
 
 
-def fixed(value: float, decimals: int, pads: bool = True) -> str:
+def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:
     """A number with so many decimals, or with two digits if it would otherwise look like zero."""
     size = abs(value)
     if size >= 1e16:
         return f"{value:.6g}"
     if size < 0.5 and 0 < size * 10.0 ** min(decimals, 300) < 0.5:
         return f"{value:.2g}"
-    return f"{value:.{decimals}f}" if pads else repr(round(value, decimals))
+    if zeros == "all":
+        return f"{value:.{decimals}f}"
+    return (repr if zeros == "one" else plain)(round(value, decimals))
 
 
-def within(value: float, window: Window, decimals: int, pads: bool) -> str:
+def within(value: float, window: Window, decimals: int, zeros: Zeros) -> str:
     """The shortest text, of at least `decimals` decimals, that lies in the window."""
     low, high = window
-    text = fixed(value, decimals, pads)
+    text = fixed(value, decimals, zeros)
     if low <= float(text) < high:
         return text
     if value:

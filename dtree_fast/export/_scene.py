@@ -9,13 +9,14 @@ from ._cards import INK, WHITE, Box, Card, Shape
 from .dot import quoted
 
 GAP = 14  # Between neighbouring cards.
-EDGE_HEIGHT = 30  # Between a card and the tallest caption on the level below.
+EDGE_HEIGHT = 36  # Between a card and the tallest caption on the level below.
 _MARGIN, _LEGEND_HEIGHT = 16, 30
 FONTS = (
     "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', "
     "'Noto Sans CJK SC', sans-serif"
 )
 _LIT_WIDTH = 2.5
+_BEND = 6  # Control points lie this near the far end's level, so edges leave and arrive upright.
 
 Outline = tuple[list[float], list[float], float]  # Left and right edges, deepest first; a shift.
 
@@ -80,8 +81,10 @@ def svg_shapes(shapes: Iterable[Shape]) -> str:
             place = f'x="{x:.1f}" y="{y:g}" width="{width:.1f}" height="{height:g}"'
             parts.append(f'<rect {place} fill="{fill}"{border}/>')
         else:
-            x, y, text, size, colour, is_bold = shape
+            x, y, text, size, colour, is_bold, is_flush_left = shape
             style = f'font-size="{size}" fill="{colour}"' + ' font-weight="bold"' * is_bold
+            if is_flush_left:
+                x, style = x - shape.width / 2, style + ' text-anchor="start"'
             place = f'x="{x:.0f}" y="{y + 0.35 * size:.0f}"'
             parts.append(f"<text {place} {style}>{escape(text, quote=False)}</text>")
     return "".join(parts)
@@ -113,7 +116,7 @@ class Scene:
             if card.node:
                 (x0, y0), (x1, y1) = self.places[card.parent], self.places[card.node]
                 y0, y1 = y0 + self.cards[card.parent].height, y1 - card.caption_height
-                points = [(x0, y0), (x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1)]
+                points = [(x0, y0), (x0, y1 - _BEND), (x1, y0 + _BEND), (x1, y1)]
                 yield card, points, INK if card.node in self.lit else card.edge_colour
 
     def _shapes(self, card: Card) -> list[Shape]:
@@ -147,7 +150,7 @@ class Scene:
         return "\n".join(lines) + "\n</svg>\n"
 
     def dot(self, dots_per_inch: float) -> str:
-        """The same picture with every shape as a pinned node, for `neato -n2`. Its y runs upward."""
+        """The picture with every shape as a pinned node, for `neato -n2`, whose y runs upward."""
         lines = [
             f"graph {{ graph [outputorder=edgesfirst, dpi={dots_per_inch:.3f}, pad=0.2];",
             'node [shape=box, fixedsize=true, label="", fontname="Helvetica", penwidth=0];',
@@ -155,9 +158,7 @@ class Scene:
         for card, points, colour in self._edges():
             curve = " ".join(f"{x:.1f},{-y:.1f}" for x, y in points)
             for name, (x, y) in [("a", points[0]), ("b", points[-1])]:
-                lines.append(
-                    f'{name}{card.node} [pos="{x:.1f},{-y:.1f}", style=invis, width=0.01, height=0.01];'
-                )
+                lines.append(f'{name}{card.node} [pos="{x:.1f},{-y:.1f}", width=0, height=0];')
             look = f'color="{colour}", penwidth={card.edge_width}'
             lines.append(f'a{card.node} -- b{card.node} [pos="{curve}", {look}];')
         groups = [((_MARGIN, _MARGIN), self.legend, 1.0)] + [

@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
-from .._records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP
+from .._records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP, THRESHOLD
 from .._schema import UNSEEN, Schema
 from ..tree import Tree
+
+_NO_CODES: frozenset[int] = frozenset()
+_make = tuple.__new__  # Half the time of a NamedTuple's own constructor.
 
 
 class Region(NamedTuple):
@@ -172,6 +175,12 @@ class Splits:
         )
         if not n_children:
             return []
+        if n_splits == 1 and fallback >= 0 and (pair := self._plain_pair(split, fallback)):
+            left, right = pair
+            return [
+                _make(Branch, (node, first, _make(Clause, (left, left, 0.0, ())))),
+                _make(Branch, (node, first + 1, _make(Clause, (right, right, 0.0, ())))),
+            ]
         regions = self.regions(split)
         passed = regions.pop(PASS, None)
         if passed is not None and n_splits == 1:
@@ -192,6 +201,16 @@ class Splits:
         if STOP in regions:
             branches.append(Branch(node, node, Clause(regions[STOP], regions[STOP])))
         return branches
+
+    def _plain_pair(self, split: int, fallback: int) -> tuple[Region, Region] | None:
+        """A shortcut for the commonest split, a threshold, which large trees have so many of."""
+        feature, kind, on_missing, _, _, _, threshold, _, _, _, _ = self.tree.splits.item(split)
+        if kind != THRESHOLD or on_missing != PASS or feature in self._nominal:
+            return None
+        return (
+            _make(Region, (feature, fallback == 0, -inf, threshold, None, False)),
+            _make(Region, (feature, fallback == 1, threshold, inf, None, False)),
+        )
 
     def _question(self, regions: dict[int, Region], child: int) -> tuple[Region, Region]:
         nothing = self.nothing(_feature_of(regions))
@@ -218,9 +237,6 @@ class Splits:
             paths[depth:] = [extended(paths[depth - 1], branch.clause)]
             if depth == max_depth or branch.stops or self.tree.is_leaf[branch.node]:
                 yield branch, paths[depth]
-
-
-_NO_CODES: frozenset[int] = frozenset()
 
 
 def _feature_of(regions: dict[int, Region]) -> int:

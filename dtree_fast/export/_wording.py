@@ -70,8 +70,8 @@ class Wording:
     """Text for the parts of one model.
 
     With `decimals=None` thresholds are faithful. Otherwise they are rounded as far as the splits
-    above `max_depth` allow, and `pads` keeps trailing zeros. `show_missing=None` mentions missing
-    values on the columns that had some in training.
+    above `max_depth` allow. `show_missing=None` mentions missing values on
+    the columns that had some in training.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Wording:
         class_names: Iterable[Any] | None = None,
         *,
         decimals: int | None = None,
-        pads: bool = False,
+        zeros: _digits.Zeros = "none",
         max_depth: float = inf,
         show_missing: bool | None = True,
         unnamed: str = "feature_{}",
@@ -99,7 +99,7 @@ class Wording:
         if class_names is not None and tree.is_classifier and tree.n_outputs == 1:
             count = tree.max_n_classes
             self._class_names = listed_names(class_names, count, "class_names", "classes")
-        self._decimals, self._pads, self._max_depth = decimals, pads, max_depth
+        self._decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
         self._show_missing, self._unnamed = show_missing, unnamed
         self._names: dict[int, str] = {}
         self._bounds: dict[tuple[int, float], tuple[str, bool]] = {}
@@ -180,13 +180,13 @@ class Wording:
         """A threshold's text, and whether a value equal to that text is above the threshold."""
         key = feature, threshold
         if (bound := self._bounds.get(key)) is None:
-            column, window = self.column(feature), self._windows.get(key)
-            if not column.is_plain:
+            column, window = self.schema.described.get(feature), self._windows.get(key)
+            if column and not column.is_plain:
                 bound = show_value(column.decode_threshold(threshold)), False
             elif self._decimals is None or window is None:
                 bound = _digits.faithful(threshold, window)
             else:
-                bound = _digits.within(threshold, window, self._decimals, self._pads), False
+                bound = _digits.within(threshold, window, self._decimals, self._zeros), False
             self._bounds[key] = bound
         return bound
 
@@ -212,14 +212,14 @@ class Wording:
         It mentions the missing value only if the region holds no other.
         """
         feature, _, low, high, codes, _ = region
-        if self.is_empty(region):
-            return "", "is missing" if region.missing else "in {}"
-        if codes is not None:
+        if codes is not None and not self.is_empty(region):
             return "", self._nominal(region)
+        if low >= high:
+            return "", "is missing" if region.missing else "in {}"
         if low == -inf and high == inf:
             return "", "is not missing"
-        column = self.column(feature)
-        if column.kind in ("boolean", "ordinal"):
+        column = self.schema.described.get(feature)
+        if column and column.kind in ("boolean", "ordinal"):
             levels = column.levels or (False, True)
             first, last = floor(max(low, -1)) + 1, floor(min(high, len(levels) - 1))
             if first == last or len(levels) <= _FEW_LEVELS:

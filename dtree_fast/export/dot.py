@@ -111,6 +111,7 @@ def export_graphviz(
         feature_names,
         None if is_switch else class_names,  # type: ignore[arg-type]
         decimals=precision,
+        zeros="one",
         max_depth=limit,
         show_missing=show_missing,
     )
@@ -261,7 +262,7 @@ class _Labels:
         return lines
 
     def _number(self, value: float) -> str:
-        return repr(value) if self.precision is None else fixed(value, self.precision, False)
+        return repr(value) if self.precision is None else fixed(value, self.precision, "one")
 
     def _value(self, node: int, weight: float) -> str:
         outputs, is_classifier = self.words.weights(node), self.words.tree.is_classifier

@@ -21,7 +21,11 @@ from .explanation import Explanations
 
 _ALLOWED = {"max_depth": OPTIONAL_COUNT, "decimals": OPTIONAL_COUNT, "row": [allow.whole_number(0)]}
 _NOTEBOOK_NODES = 150  # A notebook shows the top of a larger tree.
-_PAGE_NODES = 40  # A page opens with no more unfolded.
+_SMALL_PAGE, _PAGE_NODES = 40, 20  # A larger tree opens with so many nodes unfolded.
+_PAGE_FIELDS = (
+    *("id", "parent", "depth", "width", "height"),
+    *("captionHeight", "edgeWidth", "edgeColour", "markup"),
+)
 _POINTS_PER_INCH = 72
 # A PNG has two pixels a point, or fewer if it would pass the limits of Cairo or of most viewers.
 _LONGEST_SIDE, _MOST_PIXELS = 32_000, 80e6
@@ -66,14 +70,15 @@ class Drawing:
         """Return a page that needs no network, with folding, zoom and the chosen rows' paths."""
         cards = self._deck.cards(self._max_depth)
         legend, legend_width = self._deck.legend()
+        is_small = len(cards) <= _SMALL_PAGE
         data = {
-            "fields": "id parent depth width height captionHeight edgeWidth edgeColour markup".split(),
+            "fields": _PAGE_FIELDS,
             "nodes": [
                 [*card[:3], round(card.width), *card[5:9], _scene.svg_card(card)] for card in cards
             ],
             "tops": _scene.level_tops(cards),
             "gap": _scene.GAP,
-            "openDepth": self._depth_within(_PAGE_NODES),
+            "openDepth": self._depth_within(_SMALL_PAGE if is_small else _PAGE_NODES),
             "rows": [
                 [[self._shown_end(way.node) for way in row.paths], repr(row)]
                 for row in self._rows or ()

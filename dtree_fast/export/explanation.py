@@ -23,6 +23,12 @@ from ._wording import Wording, plain_labels, show_value
 from .rules import Condition, by_output
 
 How = Literal["value", "surrogate", "default", "blend", "stop"]
+_CONSEQUENCES = {
+    "surrogate": "the surrogate {tests} chose {test}",
+    "default": "it took the default branch {test}",
+    "blend": "it was blended: {share} took {test}",
+    "stop": "it has no branch and gets this node's answer",
+}
 _PATHS_SHOWN = 8
 _ROWS_SHOWN = 20
 
@@ -253,16 +259,11 @@ class _Row(NamedTuple):
             text = test if test == fact else f"{test} ({fact})"
         else:
             if value is not None:
-                fact += " is a level never seen" + ("" if is_unseen else " at this node")
-            text = (
-                f"{fact}, so "
-                + {
-                    "surrogate": f"the surrogate {' and '.join(map(repr, surrogates))} chose {test}",
-                    "default": f"it took the default branch {test}",
-                    "blend": f"it was blended: {percent(clause.share)} took {test}",
-                    "stop": "it has no branch and gets this node's answer",
-                }[how]
+                fact += " is unseen" + ("" if is_unseen else " at this node")
+            consequence = _CONSEQUENCES[how].format(
+                test=test, share=percent(clause.share), tests=" and ".join(map(repr, surrogates))
             )
+            text = f"{fact}, so {consequence}"
         condition = Condition(words, clause)
         return Reason(words.raw_name(feature), value, condition, how, surrogates, text)
 

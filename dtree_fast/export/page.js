@@ -64,8 +64,8 @@ function layOut() {
 function curve(node) {
   const top = node.up.y + node.up.height;
   const bottom = node.y - node.captionHeight;
-  const middle = (top + bottom) / 2;
-  return `M${node.up.x} ${top}C${node.up.x} ${middle} ${node.x} ${middle} ${node.x} ${bottom}`;
+  const [from, to] = [node.up.x, node.x];
+  return `M${from} ${top}C${from} ${bottom - 6} ${to} ${top + 6} ${to} ${bottom}`;
 }
 
 function edge(node) {

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import Any
 
 from .. import _parameters as allow
 from ..tree import Tree
 from ._digits import fixed
-from ._splits import Branch
+from ._splits import Clause
 from ._wording import OPTIONAL_COUNT, Wording, check_arguments
 
 _ALLOWED = {
@@ -67,53 +67,61 @@ def export_text(
         feature_names,
         class_names,
         decimals=decimals,
-        pads=True,
+        zeros="all",
         max_depth=limit,
         show_missing=show_missing,
     )
     tree, step, tip = words.tree, "|" + " " * spacing, "|" + "-" * spacing + " "
+    answer = _answerer(words, decimals, show_weights)
     if tree.node_count == 1:
-        return f"{tip}{_answer(words, 0, decimals, show_weights)}\n"
+        return f"{tip}{answer(0)}\n"
     lines, heights = [], _heights(tree) if tree.max_depth > limit else []
-    for depth, branch in words.splits.walk(limit):
-        node, indent = branch.node, step * (depth - 1)
-        if branch.stops and not words.shows_missing(branch.clause.region.feature):
-            continue
-        lines.append(f"{indent}{tip}{_condition(words, branch)}\n")
-        if branch.stops or tree.is_leaf[node]:
-            lines.append(f"{indent}{step}{tip}{_answer(words, node, decimals, show_weights)}\n")
+    is_leaf = tree.is_leaf.item
+    for depth, (parent, node, clause) in words.splits.walk(limit):
+        indent, feature = step * (depth - 1), clause.region.feature
+        if node == parent:
+            if not words.shows_missing(feature):
+                continue
+            before, after = "", "is anything else"
+        else:
+            before, after = words.parts(clause.region)
+            if after[:2] == "> ":  # It lines up with the "<=" of the other branch.
+                after = "> " + after[1:]
+            if words.shows_missing(feature):
+                after += _about_missing(words, clause)
+        lines.append(f"{indent}{tip}{before}{words.name(feature)} {after}\n")
+        if node == parent or is_leaf(node):
+            lines.append(f"{indent}{step}{tip}{answer(node)}\n")
         elif depth == limit:
             lines.append(f"{indent}{step}{tip}truncated branch of depth {heights[node]}\n")
     return "".join(lines)
 
 
-def _condition(words: Wording, branch: Branch) -> str:
-    clause = branch.clause
-    name = words.name(clause.region.feature)
-    if branch.stops:
-        return f"{name} is anything else"
-    before, after = words.parts(clause.region)
-    if after.startswith("> "):  # It lines up with the "<=" of the other branch.
-        after = "> " + after[1:]
-    text = f"{before}{name} {after}"
-    if gap := words.gap(clause):
-        return f"{text} or {gap}"
-    if clause.detours and words.shows_missing(clause.region.feature):
-        return f"{text}  [if missing: {words.detour(clause.detours[0])}]"
-    return text
+def _about_missing(words: Wording, clause: Clause) -> str:
+    if clause.detours:
+        return f"  [if missing: {words.detour(clause.detours[0])}]"
+    return f" or {gap}" if (gap := words.gap(clause)) else ""
 
 
-def _answer(words: Wording, node: int, decimals: int | None, show_weights: bool) -> str:
-    def row(values: Iterable[float]) -> str:
-        return (
-            f"[{', '.join([repr(v) if decimals is None else fixed(v, decimals) for v in values])}]"
-        )
+def _answerer(words: Wording, decimals: int | None, show_weights: bool) -> Callable[[int], str]:
+    """A function from a node to the text of its answer."""
+    tree = words.tree
 
-    if not words.tree.is_classifier:
-        return f"value: {row([amount for amount, _ in words.amounts(node)])}"
-    classes = words.classes_at(node)
-    text = f"class: {classes[0]}" if len(classes) == 1 else f"class: [{', '.join(classes)}]"
-    return f"weights: {' '.join(map(row, words.weights(node)))} {text}" if show_weights else text
+    def row(values: list[float]) -> str:
+        return f"[{', '.join([repr(v) if decimals is None else fixed(v, decimals) for v in values])}]"
+
+    def classes(node: int) -> str:
+        if is_single:
+            return f"class: {words.class_names[0][tree.majority.item(node)]}"
+        return f"class: [{', '.join(words.classes_at(node))}]"
+
+    if not tree.is_classifier:
+        values = tree.value[:, :, 0]
+        return lambda node: f"value: {row(values[node].tolist())}"
+    is_single = tree.n_outputs == 1
+    if show_weights:
+        return lambda node: f"weights: {' '.join(map(row, words.weights(node)))} {classes(node)}"
+    return classes
 
 
 def _heights(tree: Tree) -> list[int]:
