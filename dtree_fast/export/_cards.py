@@ -23,6 +23,7 @@ _SCALE = PALETTE[1]
 LINE = 14  # The height of a line of small text.
 _PADDING, _BAR, _LEAST_WIDTH = 9, 9, 96
 _TITLE_CELLS, _EDGE_CELLS, _EDGE_LINES, _OUTPUTS_SHOWN = 30, 24, 3, 4
+_LONGEST_LINE = 38  # Room for a timestamp with its fraction and zone.
 
 
 class Box(NamedTuple):
@@ -95,7 +96,7 @@ def _wrapped(text: str) -> list[str]:
         else:
             lines.append(f"and {len(items) - index:,} more")
             break
-    return [_clipped(line, _EDGE_CELLS + 8) for line in lines]
+    return [_clipped(line, _LONGEST_LINE) for line in lines]
 
 
 def _unnamed(before: str, after: str) -> str:
@@ -106,7 +107,7 @@ def _unnamed(before: str, after: str) -> str:
             break
     else:
         if after.startswith(("in {", "not in {")):
-            after = after.replace("in {", "", 1)[:-1]
+            after = "none of " * after.startswith("not") + after.partition("{")[2][:-1]
     if before:
         bound, sign = before.rstrip().rsplit(" ", 1)
         return f"{'>' if sign == '<' else '≥'} {bound}, {after}"

@@ -201,7 +201,9 @@ class Rules(Sequence[Rule]):
         weight, confidence = tree.weight.item(node), None
         if tree.is_classifier:
             answering = node if weight else tree.parent.item(node)
-            best = [max(each) / tree.weight.item(answering) for each in words.weights(answering)]
+            amounts = {slot: amount for amount, slot in words.amounts(answering)}
+            slots = (tree.slot_starts[:-1] + tree.majority[node]).tolist()
+            best = [amounts[slot] / tree.weight.item(answering) for slot in slots]
             confidence = best[0] if len(best) == 1 else tuple(best)
         share = weight / tree.weight.item(0)
         return Rule(node, conditions, words.prediction_at(node), weight, share, confidence, words)

@@ -280,5 +280,6 @@ class _Writer:
         return (
             f"(SELECT CASE {whens} END\n"
             f"FROM (SELECT *, {rivals[0]} - {dialect.number(BLEND_TIE)} AS bar\n"
-            f"FROM (SELECT {columns}\nFROM {self._known_values}{dialect.fence}) AS shares) AS rated)"
+            f"FROM (SELECT {columns}\n"
+            f"FROM {self._known_values}{dialect.fence}) AS shares) AS rated)"
         )

@@ -108,7 +108,9 @@ def _answerer(words: Wording, decimals: int | None, show_weights: bool) -> Calla
     tree = words.tree
 
     def row(values: list[float]) -> str:
-        return f"[{', '.join([repr(v) if decimals is None else fixed(v, decimals) for v in values])}]"
+        return (
+            f"[{', '.join([repr(v) if decimals is None else fixed(v, decimals) for v in values])}]"
+        )
 
     def classes(node: int) -> str:
         if is_single:

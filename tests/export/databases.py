@@ -56,7 +56,13 @@ class Database:
         self.connection.execute(f'CREATE TABLE "rows" (position INTEGER, {columns})')
         nans = [np.nan if keeps_nan and frame[name].dtype.kind == "f" else None for name in frame]
         rows = [
-            [k, *((nan if k % 2 else None) if pd.isna(v) else self.cell(v) for v, nan in zip(row, nans, strict=True))]
+            [
+                k,
+                *(
+                    (nan if k % 2 else None) if pd.isna(v) else self.cell(v)
+                    for v, nan in zip(row, nans, strict=True)
+                ),
+            ]
             for k, row in enumerate(frame.astype(object).to_numpy().tolist())
         ]
         self.insert(rows)
@@ -116,7 +122,9 @@ def duck():
 @contextmanager
 def postgres():
     """A server that listens only on a socket in its own temporary folder."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
     require(found, "PostgreSQL's server programs are not installed.")
     programs = Path(found).resolve().parent
     user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # It refuses root.
@@ -128,11 +136,20 @@ def postgres():
             command = [programs / program, "-D", f"{folder}/data", *arguments]
             subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
-        run("initdb", "--auth=trust", "--username=tester", "--encoding=UTF8", "--locale=C", "--no-sync")
+        run(
+            "initdb",
+            "--auth=trust",
+            "--username=tester",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--no-sync",
+        )
         options = f"-k {folder} -c listen_addresses= -c fsync=off -c timezone=Asia/Shanghai"
         run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", options)
         try:
-            with psycopg.connect(host=folder, user="tester", dbname="postgres", autocommit=True) as link:
+            with psycopg.connect(
+                host=folder, user="tester", dbname="postgres", autocommit=True
+            ) as link:
                 link.execute(
                     "CREATE COLLATION blind "
                     "(provider = icu, locale = 'und-u-ks-level2', deterministic = false)"

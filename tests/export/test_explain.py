@@ -22,7 +22,7 @@ def test_reasons_are_true_of_the_row_and_lead_to_its_prediction(name):
         reasons = [reason for way in explanation.paths for reason in way.reasons]
         tested = model.tree_.feature[(path == 1) & ~model.tree_.is_leaf]
         assert {reason.column for reason in reasons} == set(model.feature_names_in_[tested])
-        for reason in reasons + [used for reason in reasons for used in reason.surrogates]:
+        for reason in reasons + [used for each in reasons for used in each.surrogates]:
             value = row[reason.column]
             assert reason.value is None if pd.isna(value) else reason.value == value
             assert bool(reason.surrogates) == (reason.how == "surrogate")
@@ -53,7 +53,9 @@ def test_it_says_what_stood_in_for_a_missing_value(model, text):
 
 
 def test_it_names_the_surrogate_and_the_unseen_level():
-    model = dt.DecisionTreeClassifier(missing="surrogate").fit(X.assign(age=[20, 22, None, 50, 52]), Y)
+    model = dt.DecisionTreeClassifier(missing="surrogate").fit(
+        X.assign(age=[20, 22, None, 50, 52]), Y
+    )
     (row,) = dt.explain(model, pl.DataFrame({"job": ["pilot"], "id": [1], "age": [61]}))
     assert str(row) == (
         "Row 0: class = yes (probability 100%)\n"
@@ -87,4 +89,6 @@ def test_no_text_is_made_until_it_is_asked_for(monkeypatch):
 
 def test_a_path_5000_levels_deep_is_one_reason():
     model, rows = zoo.chain(5000)
-    assert list(map(str, dt.explain(model, rows)[4999].reasons)) == ["4998.5 < x <= 4999.5 (x = 4999)"]
+    assert list(map(str, dt.explain(model, rows)[4999].reasons)) == [
+        "4998.5 < x <= 4999.5 (x = 4999)"
+    ]

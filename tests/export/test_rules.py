@@ -37,7 +37,9 @@ def test_each_row_matches_one_rule_or_a_blend_with_the_models_answer(name):
     assert is_whole.all() != model.tree_.blends
     matched = shares[is_whole].argmax(axis=1)
     assert nodes[matched].tolist() == model.apply(X)[is_whole].tolist()
-    np.testing.assert_array_equal([every[k].prediction for k in matched], model.predict(X)[is_whole])
+    np.testing.assert_array_equal(
+        [every[k].prediction for k in matched], model.predict(X)[is_whole]
+    )
     if model.tree_.blends:
         np.testing.assert_allclose(shares @ model.tree_.value[nodes, 0], model.predict_proba(X))
         assert "blended" in str(rules)
@@ -53,7 +55,9 @@ def test_the_printed_rules_alone_give_the_models_answer(name):
     lines = [line for line in str(dt.export_rules(model)).splitlines() if line.startswith("IF ")]
     rules = [line[3:].split("  (support")[0].split(" THEN class = ") for line in lines]
     for row, expected in zip(new.to_dict("records"), model.predict(new), strict=True):
-        matched = [then for tests, then in rules if all(reads_true(t, row) for t in tests.split(" AND "))]
+        matched = [
+            then for tests, then in rules if all(reads_true(t, row) for t in tests.split(" AND "))
+        ]
         assert matched == [expected]
 
 
@@ -84,7 +88,10 @@ def test_the_weather_table_gives_five_rules():
         ([25, 35, 55], "30 < x <= 45"),
         ([0.001, 0.002, 0.003], "0.0015 < x <= 0.0025"),
         (pd.Categorical(["S", "M", "L"], ["S", "M", "L"], ordered=True), "x = M"),
-        (np.array(["2020-01-01", "2020-01-03", "2020-01-09"], "M8[D]").astype(object), "2020-01-02 < x <= 2020-01-06"),
+        (
+            np.array(["2020-01-01", "2020-01-03", "2020-01-09"], "M8[D]").astype(object),
+            "2020-01-02 < x <= 2020-01-06",
+        ),
         (pd.to_timedelta([1, 3, 5], "h"), "2:00:00 < x <= 4:00:00"),
         (
             pd.date_range("2020-06-01", periods=3, freq="2h", tz="Asia/Shanghai"),
@@ -110,7 +117,12 @@ def test_rules_as_a_frame(backend):
 
 def test_every_surrogate_mark_has_its_note():
     rules = dt.export_rules(zoo.model("surrogates"))
-    text = " ".join(rule.premise for rule in rules).replace("[", " ").replace("]", " ").replace(",", " ")
+    text = (
+        " ".join(rule.premise for rule in rules)
+        .replace("[", " ")
+        .replace("]", " ")
+        .replace(",", " ")
+    )
     marks = {word for word in text.split() if word[0] == "S" and word[1:].isdigit()}
     assert marks == {note[1:].split("]")[0] for note in rules.notes if note[0] == "["} != set()
 

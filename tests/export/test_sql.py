@@ -58,16 +58,15 @@ def test_blends_on_reference_data(database, name):
 
 
 def test_a_tied_blend_goes_to_the_first_class(database):
-    # These shares add up to a half for each class, but not in floating point.
-    for counts in ([2, 3, 5, 4, 6, 7, 11, 2, 14], [7, 2, 3, 9, 3, 5, 2, 2, 3]):
-        sides = np.repeat(["b", "a"], [len(counts), len(counts)])
-        sizes = counts + counts[::-1]
-        X = pd.DataFrame({"level": np.repeat([f"v{k:02}" for k in range(len(sizes))], sizes)})
-        model = dt.C45Classifier(pruning=None).fit(X, np.repeat(sides, sizes))
-        unknown = pd.DataFrame({"level": [None, "new"]})
-        assert model.get_n_leaves() == len(sizes)
-        assert model.predict(unknown).tolist() == ["a", "a"]
-        check(database, model, unknown)
+    # Each class has 12 of the 24 rows, but in floating point the shares of "b" add up to more.
+    sizes, sides = [2, 8, 2, 12], ["a", "a", "a", "b"]
+    assert 2 / 24 + 8 / 24 + 2 / 24 < 12 / 24
+    X = pd.DataFrame({"level": np.repeat([*"pqrs"], sizes)})
+    model = dt.C45Classifier(pruning=None).fit(X, np.repeat(sides, sizes))
+    unknown = pd.DataFrame({"level": [None, "new"]})
+    assert model.get_n_leaves() == 4
+    assert model.predict(unknown).tolist() == ["a", "a"]
+    check(database, model, unknown)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -83,7 +82,9 @@ def test_neighbouring_floats_stay_apart_at_every_scale(database, dtype):
     check(database, model, X)
 
 
-@pytest.mark.parametrize("estimator", [dt.DecisionTreeClassifier, dt.ID3Classifier, dt.C45Classifier])
+@pytest.mark.parametrize(
+    "estimator", [dt.DecisionTreeClassifier, dt.ID3Classifier, dt.C45Classifier]
+)
 def test_awkward_text_stays_text(database, estimator):
     X, y = zoo.awkward_table()
     model = estimator(pruning=None).fit(X, y)

@@ -24,7 +24,9 @@ def twins(kind):
     rng = np.random.default_rng(3)
     X = rng.integers(0, 40, (600, 3)) / 2
     score = X @ [1, -1, 0.5] + rng.normal(size=600)
-    y = {"classes": np.digitize(score, [0, 9]), "value": score, "values": np.c_[score, X[:, 0]]}[kind]
+    y = {"classes": np.digitize(score, [0, 9]), "value": score, "values": np.c_[score, X[:, 0]]}[
+        kind
+    ]
     name = "DecisionTreeClassifier" if kind == "classes" else "DecisionTreeRegressor"
     return [getattr(home, name)(max_depth=3).fit(X, y) for home in (dt, sklearn.tree)]
 
@@ -38,7 +40,8 @@ def test_every_argument_of_scikit_learn_has_its_default(name):
 
 @pytest.mark.parametrize("kind", ["classes", "value", "values"])
 @pytest.mark.parametrize(
-    "arguments", [{}, NAMES | CLASSES, {"max_depth": 0}, {"spacing": 1, "decimals": 4, "show_weights": True}]
+    "arguments",
+    [{}, NAMES | CLASSES, {"max_depth": 0}, {"spacing": 1, "decimals": 4, "show_weights": True}],
 )
 def test_plain_text_is_scikit_learns(kind, arguments):
     ours, theirs = twins(kind)
@@ -76,16 +79,28 @@ def test_plain_dot_is_scikit_learns(kind, arguments):
 def test_fill_colors_and_files(tmp_path):
     model = dt.DecisionTreeClassifier().fit([[0], [1]], ["是", "否"])
     text = dt.export_graphviz(model, filled=True, fill_colors=["red", "#0000ff"])
-    assert re.findall(r'class = (.)", fillcolor="(.{7})', text)[1:] == [("是", "#0000ff"), ("否", "#ff0000")]
+    assert re.findall(r'class = (.)", fillcolor="(.{7})', text)[1:] == [
+        ("是", "#0000ff"),
+        ("否", "#ff0000"),
+    ]
     stream = io.StringIO()
     assert dt.export_graphviz(model, stream) is None
     dt.export_graphviz(model, tmp_path / "tree.dot")
-    assert stream.getvalue() == (tmp_path / "tree.dot").read_text("utf-8") == dt.export_graphviz(model)
+    assert (
+        stream.getvalue() == (tmp_path / "tree.dot").read_text("utf-8") == dt.export_graphviz(model)
+    )
 
 
 @pytest.mark.parametrize("export", [dt.export_text, dt.export_graphviz])
 @pytest.mark.parametrize(
-    "x", [[0.001, 0.002, 0.003], [1, 1 + 2**-52, 1 + 2**-51], [1e-300, 2e-300, 3e-300], [1e300, 1.0000001e300, 2e300], [-0.001, 0, 0.001]]
+    "x",
+    [
+        [0.001, 0.002, 0.003],
+        [1, 1 + 2**-52, 1 + 2**-51],
+        [1e-300, 2e-300, 3e-300],
+        [1e300, 1.0000001e300, 2e300],
+        [-0.001, 0, 0.001],
+    ],
 )
 def test_printed_thresholds_divide_the_training_rows(export, x):
     text = export(dt.DecisionTreeClassifier().fit(np.c_[x], [0, 1, 0]))
@@ -104,10 +119,22 @@ def test_close_thresholds_in_different_branches_differ():
     [
         (dt.DecisionTreeClassifier(), [1, 1, None, 2, 2, 2], ["x <= 1.50 or missing", "x >  1.50"]),
         (dt.DecisionTreeClassifier(), [None] * 3 + [1, 2, 3], ["x is not missing", "x is missing"]),
-        (dt.DecisionTreeClassifier(), ["a", "b", None, *"ccc"], ["x in {a, b} or missing", "x = c"]),
+        (
+            dt.DecisionTreeClassifier(),
+            ["a", "b", None, *"ccc"],
+            ["x in {a, b} or missing", "x = c"],
+        ),
         (dt.DecisionTreeClassifier(), [True] * 3 + [False] * 3, ["x = False", "x = True"]),
-        (dt.ID3Classifier(), ["a", "b", None, *"ccc"], ["x = a", "x = b", "x = c", "x is missing", "x is anything else"]),
-        (dt.C45Classifier(), ["a", "a", None, *"ccc"], ["x = a or 40% of missing", "x = c or 60% of missing"]),
+        (
+            dt.ID3Classifier(),
+            ["a", "b", None, *"ccc"],
+            ["x = a", "x = b", "x = c", "x is missing", "x is anything else"],
+        ),
+        (
+            dt.C45Classifier(),
+            ["a", "a", None, *"ccc"],
+            ["x = a or 40% of missing", "x = c or 60% of missing"],
+        ),
     ],
 )
 def test_text_shows_levels_and_where_missing_values_go(model, x, lines):
@@ -125,7 +152,9 @@ def texts_drawn_by_dot(source):
     require(shutil.which("dot"), "Graphviz is not installed.")
     done = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True)
     assert not done.stderr
-    return [element.text or "" for element in ElementTree.fromstring(done.stdout).findall(".//{*}text")]
+    return [
+        element.text or "" for element in ElementTree.fromstring(done.stdout).findall(".//{*}text")
+    ]
 
 
 @pytest.mark.parametrize("name", zoo.MODELS)
@@ -133,7 +162,9 @@ def test_every_model_shows_all_its_nodes(name):
     model = zoo.model(name)
     text = dt.export_text(model, max_depth=None, show_weights=True, show_missing=False)
     assert len(re.findall("class: |value: ", text)) == model.get_n_leaves()
-    source = dt.export_graphviz(model, filled=True, special_characters=len(name) % 2, proportion=True)
+    source = dt.export_graphviz(
+        model, filled=True, special_characters=len(name) % 2, proportion=True
+    )
     drawn = texts_drawn_by_dot(source)
     assert sum(text.startswith("samples = ") for text in drawn) == model.tree_.node_count
 

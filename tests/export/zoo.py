@@ -91,9 +91,14 @@ def model(name):
     elif name == "two_values":
         y = np.column_stack([score, score**2])
     elif name == "empty_leaves":
-        X, y = X[["city", "colour"]].dropna(), y[X[["city", "colour"]].notna().all(axis=1)]
+        X = X[["city", "colour"]].dropna().head(120)
+        y = y[X.index]
     elif name == "intervals":
-        y = np.where(X["age"].isna(), "mid", np.array(["low", "high"])[X["age"].fillna(0).astype(int) // 20 % 2])
+        y = np.where(
+            X["age"].isna(),
+            "mid",
+            np.array(["low", "high"])[X["age"].fillna(0).astype(int) // 20 % 2],
+        )
         y = np.where(score > 3, "mid", y)
     return RECIPES[name]().fit(X, y)
 
