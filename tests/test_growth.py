@@ -100,7 +100,9 @@ def test_a_table_too_large_for_one_frame_keeps_every_row_with_its_target(criteri
     rows = model.decision_path(X)[:, [parent]].toarray().ravel() > 0
     stump = cart(criterion, max_depth=1).fit(X[rows], y[rows]).tree_
     children = tree.first_child[parent] + np.arange(2)
-    assert_allclose(tree.weight[children] @ tree.impurity[children], stump.weight[1:] @ stump.impurity[1:])
+    assert_allclose(
+        tree.weight[children] @ tree.impurity[children], stump.weight[1:] @ stump.impurity[1:]
+    )
 
 
 def test_a_thousand_classes_store_only_those_present():

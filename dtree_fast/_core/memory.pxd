@@ -3,6 +3,20 @@
 from libc.stdlib cimport free, realloc
 
 
+cdef extern from * nogil:
+    """
+    /* As NumPy does: faulting in small pages would take a tenth of the time of a large tree. */
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define prefer_huge_pages(block, n_bytes) \
+        madvise((void*)((size_t)(block) & ~(size_t)4095), n_bytes + ((size_t)(block) & 4095), MADV_HUGEPAGE)
+    #else
+    #define prefer_huge_pages(block, n_bytes)
+    #endif
+    """
+    void prefer_huge_pages(void* block, size_t n_bytes)
+
+
 cdef struct Vector:
     void* data
     Py_ssize_t size
@@ -16,6 +30,8 @@ cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
         with gil:
             raise MemoryError(f"Could not allocate {n_bytes:,} bytes.")
     (<void**>pointer)[0] = block
+    if n_bytes >= 1 << 22:
+        prefer_huge_pages(block, n_bytes)
     return 0
 
 

@@ -17,6 +17,7 @@ cdef enum Scanner:
 
 
 cdef bint scans_exactly(const Work* work) noexcept nogil
+cdef double bound_slack(const Work* work) noexcept nogil
 cdef double peak_gain(
     Work* work, const View* view, double min_weight, double floor
 ) except? -2 nogil

@@ -5,12 +5,13 @@ few columns. Where no scanner is exact for a criterion, one may still bound its 
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .candidates cimport blank_candidate, is_plain, nominate, rows_needed
 from .memory cimport reserve
 from .scan_even cimport (
+    MAX_SKIPPING_CLASSES,
     fixed_point_scale,
     scan_many_entropy,
     scan_many_gini,
@@ -46,6 +47,10 @@ from .state cimport (
 )
 from .thresholds cimport describe_cut
 from .views cimport dense_view
+
+
+cdef uint8_t ONE_HOTS[32]
+ONE_HOTS[16] = 1
 
 
 cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
@@ -92,6 +97,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
     cdef Py_ssize_t n_slots = plan.slot_starts[plan.n_outputs]
     scan.site, scan.target, scan.residuals = site, site.targets, site.targets.residuals
     scan.weights, scan.min_weight = site.weights, plan.min_leaf_weight
+    scan.samples_first = True
     scan.reciprocals, scan.n_log_n = plan.reciprocals, plan.n_log_n
     if scanner == WEIGHTED_TWO:
         scan.by_label[0] = -site.targets.class_weights[1] / site.weight
@@ -102,6 +108,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
         )
     if MANY_GINI <= scanner <= OUTPUTS:
         scan.counts = <ClassCount*>reserve(&work.scratch[<int>COUNTS], 2 * n_slots, sizeof(int32_t))
+        scan.one_hots = ONE_HOTS + 16 if n_slots <= MAX_SKIPPING_CLASSES else NULL
         if plan.criterion == ENTROPY:
             scan.scale = fixed_point_scale(plan.n_log_n[site.task.n_rows])
     if scanner == OUTPUTS:
@@ -117,6 +124,16 @@ cdef inline double as_bound(const Work* work, Scanner scanner, double peak) noex
     if scanner == WEIGHTED_ENTROPY:
         return peak + 1e-9 * site.weight
     return peak / site.targets.prediction * 1.000001 + site.tolerance
+
+
+cdef double bound_slack(const Work* work) noexcept nogil:
+    """By how much `peak_gain` may exceed the best gain of a plain column."""
+    cdef Scanner scanner = scanner_for(work)
+    if is_exact(work, scanner):
+        return 0
+    if scanner == WEIGHTED_ENTROPY and work.plan.min_leaf_weight == 0:
+        return 2 * as_bound(work, scanner, 0)
+    return INFINITY
 
 
 cdef void add_outputs(const Plan* plan, Scan scan, Span span) noexcept nogil:
@@ -178,6 +195,7 @@ cdef int scan_view(Work* work, const View* view, double min_weight, outcome* res
     cdef Scan scan
     prepare(work, scanner, &scan)
     scan.min_weight = min_weight
+    scan.samples_first = work.plan.selection == C45 or best.floor == -INFINITY
     if work.plan.missing != LEARN:
         span.count, span.n_left_out = n_known, view.n_missing
     while span.count >= 2 * span.min_rows:
@@ -202,11 +220,12 @@ cdef double peak_gain(
         return INFINITY
     if not exact and scanner != WEIGHTED_ENTROPY and view.n_missing and work.plan.missing != LEARN:
         return INFINITY  # Those bounds are about the whole node's mean.
-    cdef Peak peak = Peak(floor if exact else -INFINITY)
+    floor -= bound_slack(work)
+    cdef Peak peak = Peak(floor)
     scan_view(work, view, min_weight if exact or scanner != WEIGHTED_ENTROPY else 0, &peak)
-    if not exact:
-        return as_bound(work, scanner, peak.floor)
-    return peak.floor if peak.floor > floor else -INFINITY
+    if peak.floor <= floor:
+        return -INFINITY
+    return peak.floor if exact else as_bound(work, scanner, peak.floor)
 
 
 cdef int locate_cut(Work* work, const View* view, double min_weight, Cut* cut) except -1 nogil:

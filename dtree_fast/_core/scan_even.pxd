@@ -1,11 +1,14 @@
 # The quick scanners for rows of equal weight: one pass over a column, a few operations a row.
 
 from libc.math cimport frexp, ldexp
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from .sinks cimport Bound, ClassCount, Profile, Scan, Span, consider, sink
 from .state cimport Entry, Target, rank_of
+
+cdef enum:
+    MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
 
 
 cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept nogil:
@@ -93,6 +96,11 @@ cdef inline void scan_two_classes(
                 block_ones = count_ones(entries + left, 16)
             elif end - left == 32:
                 block_ones = count_ones(entries + left, 32)
+            elif end - left == 128:
+                block_ones = (
+                    count_ones(entries + left, 32) + count_ones(entries + left + 32, 32)
+                    + count_ones(entries + left + 64, 32) + count_ones(entries + left + 96, 32)
+                )
             else:
                 block_ones = count_ones(entries + left, end - left)
             at_end = two_class_gain(node, end, ones + block_ones)
@@ -125,28 +133,99 @@ cdef inline void reset_counts(const Scan* scan, Span span) noexcept nogil:
         scan.counts[target.labels[span.entries[i].row]].total -= 1
 
 
-cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
-    """Gini's cost is twice the pairs of rows that differ in class, per row."""
-    cdef const Target* target = scan.target
-    cdef const int32_t* labels = target.labels
+cdef struct Pairs:  # Gini's cost is twice the pairs of rows that differ in class, per row.
+    int64_t n_left
+    int64_t left
+    int64_t right
+    double whole
+
+
+cdef inline void step_gini(
+    const Scan* scan, Span span, Pairs* pairs, int64_t end, sink* best
+) noexcept nogil:
+    cdef const int32_t* labels = scan.target.labels
     cdef const double* reciprocals = scan.reciprocals
     cdef ClassCount* counts = scan.counts
-    cdef int64_t i, left, count = span.count, left_pairs = 0, right_pairs = count * count
     cdef ClassCount* counted
+    cdef int64_t left, count = span.count
     cdef double gain
-    reset_counts(scan, span)
-    for i in range(target.n_present):
-        right_pairs -= <int64_t>counts[target.present[i]].total * counts[target.present[i]].total
-    right_pairs >>= 1
-    cdef double whole = right_pairs * reciprocals[count]
-    for left in range(1, count - span.min_rows + 1):
+    for left in range(pairs.n_left + 1, end + 1):
         counted = &counts[labels[span.entries[left - 1].row]]
         counted.left += 1
-        left_pairs += left - counted.left
-        right_pairs += left - counted.left + counted.total - count
-        gain = whole - (left_pairs * reciprocals[left] + right_pairs * reciprocals[count - left])
-        if 2 * gain >= best.floor and left >= span.min_rows:
-            consider(best, span, left, 2 * gain)
+        pairs.left += left - counted.left
+        pairs.right += left - counted.left + counted.total - count
+        gain = 2 * (
+            pairs.whole - (pairs.left * reciprocals[left] + pairs.right * reciprocals[count - left])
+        )
+        if left >= span.min_rows:
+            consider(best, span, left, gain)
+    pairs.n_left = end
+
+
+cdef inline bint skip_gini(
+    const Scan* scan, Span span, Pairs* pairs, int64_t end, double floor
+) noexcept nogil:
+    """Pass over a block if none of its cuts can reach the floor.
+
+    Gain is the sum of each class's squared excess on the left, over the sides' sizes. Within the
+    block, an excess is largest if the class's rows all come first or all come last.
+    """
+    cdef const Target* target = scan.target
+    cdef const double* reciprocals = scan.reciprocals
+    cdef int64_t i, start = pairs.n_left, count = span.count, n_right = count - end, rows
+    cdef int64_t left_squares = 0, right_squares = 0
+    cdef uint8_t in_block[<int>MAX_SKIPPING_CLASSES]
+    cdef uint64_t one_hot[2]
+    cdef uint64_t sums[2]  # Bytes add up side by side in these, as no count passes 255.
+    cdef ClassCount* counted
+    cdef double squares = 0, excess
+    sums[0] = sums[1] = 0
+    for i in range(start, end):
+        memcpy(one_hot, scan.one_hots - target.labels[span.entries[i].row], 16)
+        sums[0] += one_hot[0]
+        sums[1] += one_hot[1]
+    memcpy(in_block, sums, 16)
+    if rank_of(span.entries[start]) != rank_of(span.entries[end]):
+        for i in range(target.n_present):
+            counted, rows = &scan.counts[target.present[i]], in_block[target.present[i]]
+            excess = max(
+                (counted.left + rows) * count - (start + rows) * counted.total,
+                (end - rows) * counted.total - counted.left * count,
+            )
+            squares += excess * excess
+        squares *= reciprocals[count] * reciprocals[count] * max(
+            reciprocals[start + 1] + reciprocals[count - start - 1],
+            reciprocals[end] + reciprocals[n_right],
+        )
+        if squares >= floor:
+            return False
+    for i in range(target.n_present):
+        counted = &scan.counts[target.present[i]]
+        counted.left += in_block[target.present[i]]
+        left_squares += <int64_t>counted.left * counted.left
+        right_squares += <int64_t>(counted.total - counted.left) * (counted.total - counted.left)
+    pairs.n_left, pairs.left = end, (end * end - left_squares) >> 1
+    pairs.right = (n_right * n_right - right_squares) >> 1
+    return True
+
+
+cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
+    cdef const Target* target = scan.target
+    cdef int64_t i, total, count = span.count, last = count - span.min_rows, end
+    cdef int64_t block = 32 if count < 4096 else 96
+    cdef Pairs pairs = Pairs(0, 0, count * count, 0)
+    reset_counts(scan, span)
+    for i in range(target.n_present):
+        total = scan.counts[target.present[i]].total
+        pairs.right -= total * total
+    pairs.right >>= 1
+    pairs.whole = pairs.right * scan.reciprocals[count]
+    if sink is Profile or scan.one_hots == NULL or count < 96:
+        block = count
+    while pairs.n_left < last:
+        end = min(pairs.n_left + block, last)
+        if block == count or not skip_gini(scan, span, &pairs, end, best.floor):
+            step_gini(scan, span, &pairs, end, best)
 
 
 cdef inline void scan_many_entropy(const Scan* scan, Span span, sink* best) noexcept nogil:

@@ -102,6 +102,8 @@ cdef inline void scan_weighted_entropy(const Scan* scan, Span span, sink* best) 
     """
     cdef const Target* target = scan.target
     cdef const Entry* entries = span.entries
+    cdef const int32_t* labels = target.labels
+    cdef const double* weights = scan.weights
     cdef Anchor* classes = <Anchor*>scan.sums
     cdef Anchor* one
     cdef Py_ssize_t i, left, last = span.count - span.min_rows, stride, next_sample
@@ -109,31 +111,41 @@ cdef inline void scan_weighted_entropy(const Scan* scan, Span span, sink* best) 
     for i in range(target.n_present):
         classes[target.present[i]].total = target.class_weights[target.present[i]]
     for i in range(span.count, span.count + span.n_left_out):
-        classes[target.labels[entries[i].row]].total -= scan.weights[entries[i].row]
+        classes[labels[entries[i].row]].total -= weights[entries[i].row]
     for i in range(target.n_present):
         total += max(classes[target.present[i]].total, 0.0)
         whole -= x_log_x(classes[target.present[i]].total)
     whole += x_log_x(total)
     # A first round over a sample of the cuts raises the floor, which spares a long climb.
-    stride = span.count >> 5 if sink is Peak and span.count >= 256 else 1
-    while stride:
-        left_weight, bound, next_sample = 0, INFINITY, stride
+    stride = span.count >> 4 if sink is Peak and span.count >= 256 and scan.samples_first else 0
+    while True:
+        left, left_weight, bound = 0, 0, INFINITY
         for i in range(target.n_present):
             one = &classes[target.present[i]]
             one.left = one.anchored_left = one.slope = one.curvature = 0
-        for left in range(1, last + 1):
-            one = &classes[target.labels[entries[left - 1].row]]
-            weight = scan.weights[entries[left - 1].row]
-            bound += weight * (
-                one.slope + one.curvature * (2 * (one.left - one.anchored_left) + weight)
-            )
-            one.left += weight
-            left_weight += weight
-            if left < next_sample or bound < best.floor or left < span.min_rows:
-                continue
-            if rank_of(entries[left - 1]) != rank_of(entries[left]) and reaches(
-                min(left_weight, total - left_weight), scan.min_weight
-            ):
-                bound, next_sample = whole + anchor_gain(target, classes), left + stride
-                consider(best, span, left, bound)
-        stride = stride > 1
+        while left < last:
+            next_sample = min(left + stride, last - 1)
+            while left < next_sample:
+                weight = weights[entries[left].row]
+                classes[labels[entries[left].row]].left += weight
+                left_weight += weight
+                left += 1
+                bound = INFINITY
+            while left < last:
+                one, weight = &classes[labels[entries[left].row]], weights[entries[left].row]
+                bound += weight * (
+                    one.slope + one.curvature * (2 * (one.left - one.anchored_left) + weight)
+                )
+                one.left += weight
+                left_weight += weight
+                left += 1
+                if bound >= best.floor and rank_of(entries[left - 1]) != rank_of(entries[left]):
+                    if left >= span.min_rows and reaches(
+                        min(left_weight, total - left_weight), scan.min_weight
+                    ):
+                        bound = whole + anchor_gain(target, classes)
+                        consider(best, span, left, bound)
+                        break
+        if stride == 0:
+            return
+        stride = 0

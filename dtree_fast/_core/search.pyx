@@ -8,7 +8,7 @@ from .cuts cimport Cut, gap_between, no_cut
 from .draws cimport bound_drawn_cuts
 from .memory cimport reserve
 from .multiway cimport best_multiway, choose_by_information
-from .quick cimport locate_cut, peak_gain, scans_exactly, settle_columns
+from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly, settle_columns
 from .state cimport (
     BOUNDS,
     CANDIDATES,
@@ -99,12 +99,15 @@ cdef int search_presorted(Work* work, Columns columns, double* bounds) except -1
         floor = settle_columns(work, columns, bounds) - work.site.tolerance
         if work.plan.all_plain:
             return 0
+    cdef double assured = floor, slack = bound_slack(work) + work.site.tolerance
     for index in range(columns.first, columns.end):
         bounds[index] = -INFINITY
         if not (settles and is_plain(work.plan, column_at(columns, index))):
             view = dense_view(&work.site.task, column_at(columns, index))
             if not is_constant(&view, view.n_stored):
-                bounds[index] = bound_of(work, &view, floor)
+                bounds[index] = bound_of(work, &view, assured)
+            if bounds[index] < INFINITY and is_plain(work.plan, view.column):
+                assured = max(assured, bounds[index] - slack)
     return examine_by_bounds(work, columns, bounds, floor)
 
 

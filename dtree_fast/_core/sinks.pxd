@@ -1,7 +1,7 @@
 # What a quick scanner is given, and what it does with the gain of each cut. A cut's place is the
 # number of rows on its left. The order with missing rows first counts on from the number of rows.
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from .cuts cimport Cut, gap_between, offer
 from .state cimport Entry, Site, Target, rank_of
@@ -28,9 +28,11 @@ cdef struct Scan:  # What the scanners need of a node.
     const double* reciprocals
     const double* n_log_n
     double min_weight
+    bint samples_first  # The floor may be far below the peak.
     double by_label[2]  # The residuals of two classes, read as 0 and 1.
     double scale  # Of entropy in fixed point.
     ClassCount* counts
+    const uint8_t* one_hots  # A 1 among zeros, so that an offset gives any class its vector.
     double* sums
     double* gains
 

@@ -143,7 +143,8 @@ cdef struct Site:  # The node being searched. Threads share it.
     const double* weights
     Target* targets
     double weight
-    double lightest
+    double lightest  # A weight.
+    uint32_t heaviest  # A row.
     double cost  # Summed over outputs.
     double tolerance  # Gains closer than this differ by rounding alone.
     Py_ssize_t state_size

@@ -151,29 +151,25 @@ cdef double summarise_classes(
     return target.cost + min(site.weight, 16 * others) * abs(log2(site.weight)) / 4
 
 
-cdef void centre_on_mean(const Plan* plan, const Site* site, Target* target) noexcept nogil:
+cdef inline void centre_on_mean(
+    const Plan* plan, const Site* site, const double* weights, Target* target
+) noexcept nogil:
     cdef Py_ssize_t i, n_rows = site.task.n_rows
     cdef const uint32_t* rows = site.rows
     cdef const double* values = target.values
-    cdef const double* weights = site.weights
-    cdef double total = 0, drift = 0, cost = 0, size = 0, centre, residual
+    cdef double* residuals = target.residuals
+    # The rounding of a heavy row's residual could outweigh all the light rows, so count from it.
+    cdef double total = 0, drift = 0, cost = 0, size, centre = values[site.heaviest], residual
     for i in range(n_rows):
         total += weight_of(weights, rows[i]) * values[rows[i]]
-    target.prediction = centre = total / site.weight
-    if weights != NULL:
-        for i in range(n_rows):
-            # The rounding of a heavy row's residual could outweigh all the light rows.
-            if 2 * weights[rows[i]] > site.weight:
-                centre = values[rows[i]]
-    for i in range(n_rows):
         drift += weight_of(weights, rows[i]) * (values[rows[i]] - centre)
     drift /= site.weight
     for i in range(n_rows):
-        residual = (values[rows[i]] - centre) - drift
-        target.residuals[rows[i]] = residual
+        residuals[rows[i]] = residual = (values[rows[i]] - centre) - drift
         cost += weight_of(weights, rows[i]) * residual * residual
-    # Where the targets are large beside their spread, the second pass has the better mean.
-    if centre * centre * site.weight > 4096 * cost:
+    target.prediction = total / site.weight
+    # Where the targets are large beside their spread, the differences give the better mean.
+    if target.prediction * total > 4096 * cost:
         target.prediction = centre + drift
     if plan.criterion == POISSON:
         cost = 0
@@ -224,8 +220,10 @@ cdef double summarise_values(
     if not is_constant or work.plan.n_outputs > 1:
         if work.plan.criterion == ABSOLUTE_ERROR:
             centre_on_median(work, site, target)
+        elif site.weights == NULL:
+            centre_on_mean(work.plan, site, NULL, target)
         else:
-            centre_on_mean(work.plan, site, target)
+            centre_on_mean(work.plan, site, site.weights, target)
     if is_constant:
         target.prediction, target.cost = first, 0
     prediction = min(max(target.prediction, site.task.lower), site.task.upper)
@@ -241,14 +239,16 @@ cdef int summarise(Work* work, Ledger* ledger, Site* site, Vector* values) excep
     cdef const Frame* frame = site.task.frame
     cdef Py_ssize_t i, output, n_rows = site.task.n_rows
     cdef Target* target
-    cdef double magnitude = 0, weight = 0, lightest = INFINITY
+    cdef double magnitude = 0, weight = 0, lightest = INFINITY, heaviest = 0
     site.rows, site.weights = frame.rows + site.task.start, frame.weights
     site.weight, site.lightest, site.cost, site.state_size = n_rows, 1, 0, 0
-    site.is_pure = True
+    site.is_pure, site.heaviest = True, site.rows[0]
     if site.weights != NULL:
         for i in range(n_rows):
             weight += site.weights[site.rows[i]]
             lightest = min(lightest, site.weights[site.rows[i]])
+            if site.weights[site.rows[i]] > heaviest:
+                heaviest, site.heaviest = site.weights[site.rows[i]], site.rows[i]
         site.weight, site.lightest = weight, lightest
     if plan.criterion == ABSOLUTE_ERROR:
         reserve(&ledger.ranked, n_rows * plan.n_outputs, sizeof(Item))

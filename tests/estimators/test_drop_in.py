@@ -113,12 +113,16 @@ def test_class_weights_agree_with_scikit_learn(n_outputs, class_weight):
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
 def test_every_parameter_method_and_attribute_is_there(name):
     X, y = load_iris(return_X_y=True, as_frame=True)
-    ours, theirs = (getattr(module, name)(max_features="sqrt").fit(X, y) for module in (dt, reference))
+    ours, theirs = (
+        getattr(module, name)(max_features="sqrt").fit(X, y) for module in (dt, reference)
+    )
     assert {n for n in dir(theirs) if not n.startswith("_")} <= set(dir(ours))
     assert ours.max_features_ == theirs.max_features_
     for method in ("fit", "predict", "apply", "decision_path", "cost_complexity_pruning_path"):
         expected = list(inspect.signature(getattr(theirs, method)).parameters)
-        assert list(inspect.signature(getattr(ours, method)).parameters)[: len(expected)] == expected
+        assert (
+            list(inspect.signature(getattr(ours, method)).parameters)[: len(expected)] == expected
+        )
     defaults = theirs.get_params() | {"categorical_features": "auto"}
     assert defaults.items() <= ours.get_params().items()
 
@@ -158,17 +162,23 @@ def test_random_trees_are_repeatable_complete_and_alike_on_sparse_input(case, se
     assert_array_equal(counts, model.tree_.n_node_samples * model.tree_.is_leaf)
     if case.criterion != "poisson":
         full = cart(case.criterion).fit(case.X, case.target, case.weights)
-        assert_allclose(model.tree_.value[model.apply(case.X[rows])], full.tree_.value[full.apply(case.X[rows])])
+        assert_allclose(
+            model.tree_.value[model.apply(case.X[rows])], full.tree_.value[full.apply(case.X[rows])]
+        )
 
 
 def test_random_thresholds_and_drawn_columns_are_uniform():
     X, y = np.tile([[0.0], [10.0]], (1, 4)), [0, 1]
     trees = [
-        dt.DecisionTreeClassifier(splitter="random", max_features=1, random_state=seed).fit(X, y).tree_
+        dt.DecisionTreeClassifier(splitter="random", max_features=1, random_state=seed)
+        .fit(X, y)
+        .tree_
         for seed in range(2000)
     ]
     assert_allclose(np.bincount([tree.feature[0] for tree in trees]), 500, atol=70)
-    assert_allclose(np.histogram([tree.threshold[0] for tree in trees], 4, (0, 10))[0], 500, atol=70)
+    assert_allclose(
+        np.histogram([tree.threshold[0] for tree in trees], 4, (0, 10))[0], 500, atol=70
+    )
 
 
 def test_grid_search_over_a_pipeline_finds_a_deep_enough_tree():

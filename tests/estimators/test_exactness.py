@@ -153,7 +153,9 @@ def test_a_node_is_pure_only_when_its_targets_are_equal(criterion):
 def test_a_limit_that_is_met_exactly_allows_the_split(parameter, met, missed, weight):
     X, y = column(np.arange(100.0)), np.arange(100) < 14
     assert DecisionTreeClassifier(**{parameter: met}).fit(X, y, weight).tree_.threshold[0] == 13.5
-    assert DecisionTreeClassifier(**{parameter: missed}).fit(X, y, weight).tree_.threshold[0] != 13.5
+    assert (
+        DecisionTreeClassifier(**{parameter: missed}).fit(X, y, weight).tree_.threshold[0] != 13.5
+    )
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)

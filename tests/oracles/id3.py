@@ -13,7 +13,9 @@ def entropy(labels):
 
 
 def gain(branches, y):
-    return entropy(y) - sum(np.mean(branches == b) * entropy(y[branches == b]) for b in set(branches))
+    return entropy(y) - sum(
+        np.mean(branches == b) * entropy(y[branches == b]) for b in set(branches)
+    )
 
 
 def first_best(scores):

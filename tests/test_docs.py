@@ -1,0 +1,69 @@
+"""The code in the docs, the docstrings and the examples runs, and every public name is documented."""
+
+import doctest
+import importlib
+import inspect
+import pkgutil
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import dtree_fast as dt
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+MODULES = [module.name for module in pkgutil.walk_packages(dt.__path__, "dtree_fast.")]
+PUBLIC = ["dtree_fast", "dtree_fast.dask", "dtree_fast.measures", "dtree_fast.pruning"]
+
+
+def code_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda p: p.name)
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for block in code_of(page):
+        exec(compile(block, str(page), "exec"), namespace)
+    assert len(namespace) > 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_docstring_examples_hold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 0
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_every_public_name_is_documented(module):
+    module, index = importlib.import_module(module), (ROOT / "docs/api.md").read_text("utf-8")
+    for name in module.__all__:
+        thing = getattr(module, name)
+        if not callable(thing):
+            continue
+        assert re.search(rf"\b{name}\b", index), f"{name} is not in docs/api.md"
+        assert inspect.getdoc(thing), name
+        if inspect.isfunction(thing) or hasattr(thing, "get_params"):
+            for parameter in inspect.signature(thing).parameters:
+                assert parameter in inspect.getdoc(thing), f"{name}: {parameter}"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [("analyst", "SELECT"), ("student", "0.247"), ("engineer", "shap")],
+)
+def test_an_example_runs(script, expected, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / f"{script}.py"), run_name="__main__")
+    assert expected in capsys.readouterr().out
