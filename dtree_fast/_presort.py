@@ -32,7 +32,7 @@ def pays_to_presort(rows: TrainingRows, rules: Rules) -> bool:
     """The tree is the same either way."""
     table = rows.table
     if rules.numeric == "random":
-        return False
+        return table.is_sparse and rules.max_features >= table.n_columns
     if table.is_sparse and rules.missing == "blend":
         return not np.isnan(table.data.data).any()  # Only dense columns can be copied by branch.
     if rules.max_features >= table.n_columns or rules.missing == "surrogate":

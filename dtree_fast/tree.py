@@ -413,8 +413,17 @@ class Tree:
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
         """Ones at the nodes that each row passes, of shape (n_rows, node_count)."""
-        starts, visits = self.router.visits(_as_table(X), False)
-        entries = np.ones(len(visits), np.intp), visits["node"].copy(), starts
+        table = _as_table(X)
+        stops = self.router.stops(table)
+        if self.blends and not self.is_leaf[stops].all():
+            starts, visits = self.router.visits(table, False)
+            nodes = visits["node"].copy()
+        else:
+            starts = np.append(0, np.cumsum(self.depth[stops] + 1))
+            starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
+            nodes = np.empty(starts[-1], starts.dtype)
+            walk.write_paths(self.parent, stops, starts, nodes)
+        entries = np.ones(len(nodes), np.intp), nodes, starts
         return sparse.csr_matrix(entries, shape=(len(starts) - 1, self.node_count))
 
 

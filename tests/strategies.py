@@ -55,7 +55,7 @@ def cases(
     weights=("equal", "equal", "whole", "real", "uneven"),
     rows=(2, 24),
     values=(2, 4, 7, 1000),
-    outputs=(1, 1, 1, 2),
+    outputs=(1, 1, 1, 1, 1, 2, 2, 5),
 ):
     rng = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
     criterion, n_rows = str(rng.choice(criteria)), rng.integers(*rows, endpoint=True)

@@ -12,6 +12,7 @@ from .candidates cimport blank_candidate, is_plain, nominate, rows_needed
 from .memory cimport reserve
 from .scan_even cimport (
     MAX_SKIPPING_CLASSES,
+    add_squares_by_row,
     fixed_point_scale,
     scan_many_entropy,
     scan_many_gini,
@@ -34,6 +35,7 @@ from .state cimport (
     POISSON,
     SQUARED_ERROR,
     SUMS,
+    VECTORS,
     Candidate,
     Entry,
     Plan,
@@ -97,7 +99,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
     cdef Py_ssize_t n_slots = plan.slot_starts[plan.n_outputs]
     scan.site, scan.target, scan.residuals = site, site.targets, site.targets.residuals
     scan.weights, scan.min_weight = site.weights, plan.min_leaf_weight
-    scan.samples_first = True
+    scan.samples_first, scan.width = True, 0
     scan.reciprocals, scan.n_log_n = plan.reciprocals, plan.n_log_n
     if scanner == WEIGHTED_TWO:
         scan.by_label[0] = -site.targets.class_weights[1] / site.weight
@@ -113,6 +115,24 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
             scan.scale = fixed_point_scale(plan.n_log_n[site.task.n_rows])
     if scanner == OUTPUTS:
         scan.gains = <double*>reserve(&work.scratch[<int>GAINS], site.task.n_rows, sizeof(double))
+    return 0
+
+
+cdef int interleave_residuals(Work* work, Scan* scan) except -1 nogil:
+    """Put each row's residuals side by side, so that a scan vectorises across the outputs."""
+    cdef const Site* site = work.site
+    cdef Py_ssize_t n_outputs = work.plan.n_outputs, width = (n_outputs + 3) & ~3, i, output
+    cdef double* by_row = <double*>reserve(
+        &work.scratch[<int>VECTORS], site.task.frame.n_rows * width, sizeof(double)
+    )
+    cdef double* residuals
+    for i in range(site.task.n_rows):
+        residuals = by_row + site.rows[i] * width
+        residuals[width - 3] = residuals[width - 2] = residuals[width - 1] = 0
+        for output in range(n_outputs):
+            residuals[output] = site.targets[output].residuals[site.rows[i]]
+    scan.residuals, scan.width = by_row, width
+    scan.sums = <double*>reserve(&work.scratch[<int>SUMS], width, sizeof(double))
     return 0
 
 
@@ -139,6 +159,9 @@ cdef double bound_slack(const Work* work) noexcept nogil:
 cdef void add_outputs(const Plan* plan, Scan scan, Span span) noexcept nogil:
     cdef Profile profile = Profile(-INFINITY, scan.gains)
     cdef Py_ssize_t output
+    if scan.width and span.n_left_out == 0:
+        add_squares_by_row(&scan, span, scan.width)
+        return
     memset(scan.gains, 0, span.count * sizeof(double))
     for output in range(plan.n_outputs):
         scan.target = &scan.site.targets[output]
@@ -289,6 +312,8 @@ cdef inline double settle_with(
     if span.count < 2 * span.min_rows:
         return -INFINITY
     prepare(work, scanner, &scan)
+    if scanner == OUTPUTS and plan.criterion == SQUARED_ERROR and plan.n_outputs >= 4:
+        interleave_residuals(work, &scan)
     cdef double top = find_peaks(work, scanner, &scan, columns, span, peaks)
     while top > -INFINITY:
         floor, n_tied = top - work.site.tolerance, 0

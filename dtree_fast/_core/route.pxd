@@ -16,6 +16,8 @@ cdef inline int32_t direction(
         return (value > split.threshold) ^ (split.kind == REVERSED)
     cdef const Branch* branch = branches + split.first_branch
     cdef int32_t count = split.n_branches, half
+    if 0 <= value < count and branch[<int32_t>value].key == value:  # Often every level is listed.
+        return branch[<int32_t>value].child
     while count > 1:  # Find the first key that is not below the value, or else the last.
         half = count >> 1
         branch += half * (branch[half - 1].key < value)

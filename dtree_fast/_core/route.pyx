@@ -1,13 +1,13 @@
 """Send rows down a tree."""
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .buffers cimport address, records_of
-from .layout cimport BLEND, THRESHOLD, Records
-from .memory cimport Vector, append, release, reserve
+from .layout cimport BLEND, Records
+from .memory cimport Vector, append, release
+from .steps cimport Steps, find_stops, pack_steps, release_steps
 from .table cimport DENSE, Column, Table, read
 
 import numpy as np
@@ -15,21 +15,7 @@ import numpy as np
 cdef object empty = np.empty, intp = np.intp
 
 cdef enum:
-    # Rows that advance together, so that their cache misses overlap.
-    BLOCK = 256
-    # Set in Step.feature where a comparison cannot decide.
-    INDIRECT = 1 << 30
-
-
-cdef struct Step:
-    double threshold
-    int32_t feature
-    int32_t first_child  # Zero at a leaf.
-
-
-cdef struct Lane:
-    int32_t row
-    int32_t node
+    UNPACKED_ROWS = 16
 
 
 cdef struct Visit:
@@ -38,40 +24,28 @@ cdef struct Visit:
     int32_t decider
 
 
-ctypedef fused cell:  # How a dense table is read: as one array, or column by column.
-    float
-    double
-    Column
-
-
 @cython.final
 cdef class Router:
     """The routing of one valid tree. It holds no state between calls, so threads can share it."""
 
     cdef Records tree
     cdef object arrays
-    cdef Vector steps
     cdef Py_ssize_t n_columns
+    cdef Steps dense_steps
+    # For sparse rows, which are unpacked into only the columns that the tree tests.
+    cdef Steps sparse_steps
+    cdef const int32_t[::1] places
+    cdef Py_ssize_t n_places
 
     def __init__(self, tree):
         self.arrays = tree.nodes, tree.splits, tree.branches
         self.tree = records_of(tree)
         self.n_columns = tree.n_features
-        cdef Step* steps = <Step*>reserve(&self.steps, self.tree.n_nodes, sizeof(Step))
-        cdef const Node* node
-        cdef const Split* split
-        cdef Py_ssize_t index
-        for index in range(self.tree.n_nodes):
-            node = &self.tree.nodes[index]
-            steps[index] = Step(INFINITY, 0, 0)
-            if node.n_children:
-                split = &self.tree.splits[node.first_split]
-                steps[index] = Step(split.threshold, split.feature, node.first_child)
-                if split.kind != THRESHOLD:
-                    steps[index].feature |= INDIRECT
+        pack_steps(self.tree, NULL, &self.dense_steps)
 
     def __dealloc__(self):
-        release(&self.steps)
+        release_steps(&self.dense_steps)
+        release_steps(&self.sparse_steps)
 
     cdef Table checked(self, Table table):
         if table.cells.n_columns != self.n_columns:
@@ -84,42 +58,52 @@ cdef class Router:
         result = empty(table.cells.n_rows, intp)
         cdef Py_ssize_t[::1] stops = result
         cdef const Cells* cells = &table.cells
-        cdef Py_ssize_t block, first, count
-        if cells.n_rows == 0:
-            return result
-        if cells.storage != DENSE:
+        if cells.n_rows and cells.storage != DENSE:
             self.stop_sparse(cells, &stops[0])
-            return result
-        with nogil:
-            for block in range((cells.n_rows + BLOCK - 1) // BLOCK):
-                first = block * BLOCK
-                count = min(<Py_ssize_t>BLOCK, cells.n_rows - first)
-                if not cells.is_matrix:
-                    stop_block(self, cells, first, count, &stops[0], <Column*>NULL)
-                elif cells.columns[0].wide:
-                    stop_block(self, cells, first, count, &stops[0], <double*>NULL)
-                else:
-                    stop_block(self, cells, first, count, &stops[0], <float*>NULL)
+        elif cells.n_rows:
+            with nogil:
+                find_stops(&self.dense_steps, cells, cells, 0, &stops[0])
         return result
 
-    cdef int stop_sparse(self, const Cells* cells, Py_ssize_t* stops) except -1:
-        """Unpack a few rows at a time into a dense block that stays in the cache."""
-        cdef Py_ssize_t height = max(1, min(32, cells.n_rows, (1 << 19) // cells.n_columns))
-        cdef Table dense = Table(np.zeros((height, cells.n_columns), order="F"))
-        cdef double[::1, :] block = dense.data
-        cdef Py_ssize_t first = 0, count, row
+    cdef int pack_sparse(self) except -1:
+        tested = np.unique(self.arrays[1]["feature"])
+        places = np.zeros(self.n_columns, np.int32)  # Place 0 takes all the other columns.
+        places[tested] = np.arange(1, len(tested) + 1)
+        cdef const int32_t[::1] view = places
+        if self.n_places == 0:  # Another thread may have come first.
+            self.places = view
+            pack_steps(self.tree, &self.places[0], &self.sparse_steps)
+            self.n_places = len(tested) + 1
+        return 0
+
+    cdef int stop_sparse(self, const Cells* source, Py_ssize_t* stops) except -1:
+        if self.n_places == 0:
+            self.pack_sparse()
+        cdef Py_ssize_t width = self.n_places, first = 0, row
+        cdef Py_ssize_t height = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows)
+        cdef double[:, ::1] block = np.zeros((height, width))
+        cdef Column column = Column(<const char*>&block[0, 0], 8 * width, True), stored = source.stored
+        cdef Cells cells = Cells(DENSE, height, width, &column, True, 8, NULL, NULL, column)
+        cdef const int32_t* places = &self.places[0]
+        cdef const int32_t* indices = source.indices
+        cdef double* unpacked
         cdef int64_t at
+        cdef bint clears_all = width * source.n_rows < 16 * source.starts[source.n_rows]
         with nogil:
-            while first < cells.n_rows:
-                count = min(height, cells.n_rows - first)
-                for row in range(count):
-                    for at in range(cells.starts[first + row], cells.starts[first + row + 1]):
-                        block[row, cells.indices[at]] = read(&cells.stored, at)
-                stop_block(self, &dense.cells, 0, count, stops + first, <double*>NULL)
-                for row in range(count):
-                    for at in range(cells.starts[first + row], cells.starts[first + row + 1]):
-                        block[row, cells.indices[at]] = 0
-                first += count
+            while first < source.n_rows:
+                cells.n_rows = min(height, source.n_rows - first)
+                for row in range(cells.n_rows):
+                    unpacked = &block[row, 0]
+                    for at in range(source.starts[first + row], source.starts[first + row + 1]):
+                        unpacked[places[indices[at]]] = read(&stored, at)
+                find_stops(&self.sparse_steps, &cells, source, first, stops + first)
+                if clears_all:
+                    memset(&block[0, 0], 0, 8 * height * width)
+                for row in range(0 if clears_all else cells.n_rows):
+                    unpacked = &block[row, 0]
+                    for at in range(source.starts[first + row], source.starts[first + row + 1]):
+                        unpacked[places[indices[at]]] = 0
+                first += cells.n_rows
         return 0
 
     def visits(self, Table table not None, bint ends_only):
@@ -174,47 +158,3 @@ cdef class Router:
                 return 0
             waiting.size -= 1
             at = (<Visit*>waiting.data)[waiting.size]
-
-
-cdef void stop_block(
-    Router router, const Cells* cells, Py_ssize_t first, Py_ssize_t count, Py_ssize_t* stops,
-    cell* _,
-) noexcept nogil:
-    """Advance `count` rows one level at a time, dropping each as it arrives."""
-    cdef const Step* steps = <const Step*>router.steps.data
-    cdef const Step* step
-    cdef const char* matrix = cells.columns[0].data
-    cdef Py_ssize_t row_stride = cells.columns[0].stride, column_stride = cells.column_stride
-    cdef Lane lanes[BLOCK]
-    cdef Lane lane
-    cdef Py_ssize_t i, moving, feature
-    cdef int32_t child, decider
-    cdef double value
-    for i in range(count):
-        lanes[i] = Lane(first + i, 0)
-        stops[first + i] = 0
-    if steps[0].first_child == 0:
-        return
-    while count:
-        moving = 0
-        for i in range(count):
-            lane = lanes[i]
-            step = &steps[lane.node]
-            feature = step.feature & (INDIRECT - 1)
-            if cell is Column:
-                value = read(&cells.columns[feature], lane.row)
-            else:
-                value = (<const cell*>(matrix + lane.row * row_stride + feature * column_stride))[0]
-            child = value > step.threshold
-            if value != value or step.feature & INDIRECT:
-                child = choose_child(
-                    &router.tree.nodes[lane.node], router.tree.splits, router.tree.branches,
-                    cells, lane.row, &decider,
-                )
-                if child < 0:
-                    continue
-            lane.node = step.first_child + child
-            stops[lane.row] = lane.node
-            lanes[moving] = lane
-            moving += steps[lane.node].first_child != 0
-        count = moving

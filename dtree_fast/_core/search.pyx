@@ -168,6 +168,8 @@ cdef int search_columns(Work* work, Columns columns) except -1 nogil:
     if plan.is_presorted and plan.cells.storage != DENSE and columns.listed == NULL:
         while index < work.site.task.first_entry + work.site.task.n_entries:
             index = view_run(work, index, &view)
+            if plan.numeric == RANDOM:  # The presort only tells which columns have entries here.
+                view_column(work, view.column, True, &view)
             floor = search_view(work, &view, view.column, floor)
         return 0
     for index in range(columns.first, columns.end):

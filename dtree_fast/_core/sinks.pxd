@@ -35,6 +35,7 @@ cdef struct Scan:  # What the scanners need of a node.
     const uint8_t* one_hots  # A 1 among zeros, so that an offset gives any class its vector.
     double* sums
     double* gains
+    Py_ssize_t width  # If not 0, `residuals` has this many for each row.
 
 
 cdef struct Bound:  # The largest gain, even between equal values. Cheapest.

@@ -159,7 +159,7 @@ cdef int view_column(Work* work, int32_t column, bint at_random, View* view) exc
     cdef const Task* task = &work.site.task
     cdef Py_ssize_t low = task.first_entry, high = low + task.n_entries, middle
     view[0] = View(NULL, 0, 0, 0, column, 0)
-    if not work.plan.is_presorted:
+    if at_random or not work.plan.is_presorted:
         sort_column(work, at_random, view)
     elif work.plan.cells.storage == DENSE:
         view.entries, view.n_stored = column_of(task, column), task.n_rows

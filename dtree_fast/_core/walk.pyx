@@ -1,11 +1,16 @@
 """Sweeps over the nodes of a valid tree."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 from .buffers cimport address, records_of
 from .layout cimport PASS, Branch, Node, Records, Split, Value
 
 import numpy as np
+
+ctypedef fused csr_index:
+    int32_t
+    int64_t
 
 
 def depths(tree):
@@ -172,3 +177,26 @@ def fill_gap(arrays, subtree, gap):
             branches[i] = part.branches[i]
         for i in range(n_values):
             values[i] = part.values[i]
+
+
+def write_paths(
+    const Py_ssize_t[::1] parent,
+    const Py_ssize_t[::1] stops,
+    const csr_index[::1] starts,
+    csr_index[::1] nodes,
+):
+    """Fill each row's range of `nodes` with the path from the root to its stop."""
+    cdef Py_ssize_t row, at, source
+    cdef int32_t node
+    # Where each node's path was first written. Later rows copy it.
+    cdef int64_t[::1] written = np.full(parent.shape[0], -1, np.int64)
+    with nogil:
+        for row in range(stops.shape[0]):
+            node, at = stops[row], starts[row + 1]
+            while at > starts[row] and written[node] < 0:
+                at -= 1
+                nodes[at], written[node] = node, starts[row]
+                node = parent[node]
+            if at > starts[row]:
+                source = written[node]
+                memcpy(&nodes[starts[row]], &nodes[source], (at - starts[row]) * sizeof(csr_index))

@@ -1,0 +1,20 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from .layout cimport Records
+from .memory cimport Vector
+from .table cimport Cells
+
+
+cdef struct Steps:  # A tree packed for speed.
+    Records tree
+    Vector steps
+    Vector level_bits
+    bint compares_only  # A comparison decides every step, for missing values too.
+
+
+cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -1
+cdef void release_steps(Steps* packed) noexcept
+cdef void find_stops(
+    const Steps* packed, const Cells* cells, const Cells* source, Py_ssize_t source_row,
+    Py_ssize_t* stops,
+) noexcept nogil
