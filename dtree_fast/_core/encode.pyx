@@ -215,17 +215,21 @@ def unbox_numbers(array, absent):
 def is_canonical(const index[::1] starts, const index[::1] indices, int64_t index_limit):
     """Whether a compressed sparse matrix's indices rise within each line. Damage is an error."""
     cdef Py_ssize_t line, at, n_lines = starts.shape[0] - 1
-    cdef bint rising = True, damaged = n_lines < 0 or starts[0] != 0
-    cdef int64_t previous
+    cdef bint damaged = n_lines < 0 or starts[0] != 0
+    cdef index falls = 0, outside = 0
+    cdef index last = min(index_limit - 1, 0x7FFFFFFF) if sizeof(index) == 4 else index_limit - 1
     for line in range(n_lines):
         if damaged or not starts[line] <= starts[line + 1] <= indices.shape[0]:
             damaged = True
             break
-        previous = -1
-        for at in range(starts[line], starts[line + 1]):
-            damaged |= <uint64_t><int64_t>indices[at] >= <uint64_t>index_limit
-            rising &= indices[at] > previous
-            previous = indices[at]
-    if damaged:
+        if 0 < starts[line] < starts[line + 1]:
+            falls -= indices[starts[line]] <= indices[starts[line] - 1]
+    # One flat loop vectorises. The falls from one line to the next were taken off above.
+    if not damaged and starts[n_lines] > 0:
+        outside = (indices[0] < 0) | (indices[0] > last)
+        for at in range(1, starts[n_lines]):
+            outside |= (indices[at] < 0) | (indices[at] > last)
+            falls += indices[at] <= indices[at - 1]
+    if damaged or outside:
         raise ValueError("its indices point outside it")
-    return rising
+    return falls == 0

@@ -11,7 +11,7 @@ from .impurity cimport class_cost, reaches, x_log_x
 from .layout cimport INTERVALS, LEVELS
 from .memory cimport reserve
 from .quick cimport locate_cut, peak_gain, scans_exactly
-from .state cimport C45, CHOICES, ENTROPY, GAIN, MDL, ORDER, SUMS, Entry, Groups, Plan, rank_of
+from .state cimport C45, CHOICES, ENTROPY, GAIN, MDL, ORDER, SUMS, Entry, Groups, Plan, rank_of, spend
 from .thresholds cimport describe_cut, describe_group_cut, offer_gains
 from .views cimport rows_to_weigh, value_of
 
@@ -92,6 +92,7 @@ cdef int split_by_level(Work* work, View* view, Candidate* candidate) except -1 
     cdef int32_t row, child
     group_view(work, view, &groups)
     score_branches(work, &groups, NULL, candidate)
+    spend(work, groups.count * work.site.targets.n_present)
     if candidate.gain == -INFINITY:
         return 0
     if n_levels == 0:  # A boolean.

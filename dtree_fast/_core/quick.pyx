@@ -290,7 +290,7 @@ cdef inline double find_peaks(
             peaks[index] = peak.floor
             met = max(met, peak.floor)
         top = max(top, peaks[index])
-        if span.count > 4096:
+        if span.count * plan.n_outputs > 4096:
             spend(work, span.count * plan.n_outputs)
     return top
 
@@ -375,7 +375,7 @@ cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -
     Plain columns are ordered and unconstrained. The node must scan exactly.
     """
     cdef Scanner scanner = scanner_for(work)
-    spend(work, work.site.task.n_rows * (columns.end - columns.first))
+    spend(work, work.site.task.n_rows * (columns.end - columns.first) * work.plan.n_outputs)
     # A constant argument gives each scanner a loop of its own.
     if scanner == SQUARES:
         return settle_with(work, SQUARES, columns, peaks)

@@ -2,13 +2,13 @@
 
 cimport cython
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .buffers cimport address, records_of
 from .layout cimport BLEND, Records
 from .memory cimport Vector, append, release
 from .steps cimport Steps, find_stops, pack_steps, release_steps
-from .table cimport DENSE, Column, Table, read
+from .table cimport DENSE, Column, Table
 
 import numpy as np
 
@@ -22,6 +22,27 @@ cdef struct Visit:
     double share
     int32_t node
     int32_t decider
+
+
+cdef inline void unpack(
+    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, double* block,
+    Py_ssize_t width, bint erases,
+) noexcept nogil:
+    cdef const int32_t* indices = source.indices
+    cdef const char* stored = source.stored.data
+    cdef Py_ssize_t row, at, start, end, stride = source.stored.stride
+    for row in range(first, first + n_rows):
+        start, end = source.starts[row], source.starts[row + 1]
+        if erases:
+            for at in range(start, end):
+                block[places[indices[at]]] = 0
+        elif source.stored.wide:
+            for at in range(start, end):
+                block[places[indices[at]]] = (<const double*>(stored + at * stride))[0]
+        else:
+            for at in range(start, end):
+                block[places[indices[at]]] = (<const float*>(stored + at * stride))[0]
+        block += width
 
 
 @cython.final
@@ -79,30 +100,20 @@ cdef class Router:
     cdef int stop_sparse(self, const Cells* source, Py_ssize_t* stops) except -1:
         if self.n_places == 0:
             self.pack_sparse()
-        cdef Py_ssize_t width = self.n_places, first = 0, row
+        cdef Py_ssize_t width = self.n_places, first = 0
         cdef Py_ssize_t height = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows)
         cdef double[:, ::1] block = np.zeros((height, width))
-        cdef Column column = Column(<const char*>&block[0, 0], 8 * width, True), stored = source.stored
-        cdef Cells cells = Cells(DENSE, height, width, &column, True, 8, NULL, NULL, column)
+        cdef Column column = Column(<const char*>&block[0, 0], 8 * width, True)
+        cdef Cells cells
+        cells.storage, cells.is_matrix, cells.columns, cells.column_stride = DENSE, True, &column, 8
+        cells.lacks_nan = source.lacks_nan
         cdef const int32_t* places = &self.places[0]
-        cdef const int32_t* indices = source.indices
-        cdef double* unpacked
-        cdef int64_t at
-        cdef bint clears_all = width * source.n_rows < 16 * source.starts[source.n_rows]
         with nogil:
             while first < source.n_rows:
                 cells.n_rows = min(height, source.n_rows - first)
-                for row in range(cells.n_rows):
-                    unpacked = &block[row, 0]
-                    for at in range(source.starts[first + row], source.starts[first + row + 1]):
-                        unpacked[places[indices[at]]] = read(&stored, at)
+                unpack(source, first, cells.n_rows, places, &block[0, 0], width, False)
                 find_stops(&self.sparse_steps, &cells, source, first, stops + first)
-                if clears_all:
-                    memset(&block[0, 0], 0, 8 * height * width)
-                for row in range(0 if clears_all else cells.n_rows):
-                    unpacked = &block[row, 0]
-                    for at in range(source.starts[first + row], source.starts[first + row + 1]):
-                        unpacked[places[indices[at]]] = 0
+                unpack(source, first, cells.n_rows, places, &block[0, 0], width, True)
                 first += cells.n_rows
         return 0
 

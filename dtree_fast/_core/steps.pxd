@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t
 
 from .layout cimport Records
 from .memory cimport Vector
@@ -8,8 +8,9 @@ from .table cimport Cells
 cdef struct Steps:  # A tree packed for speed.
     Records tree
     Vector steps
+    Vector flags
     Vector level_bits
-    bint compares_only  # A comparison decides every step, for missing values too.
+    uint8_t all_flags
 
 
 cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -1

@@ -4,25 +4,27 @@ A step is a shortcut for `choose_child`, and asks it wherever the shortcut does 
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
 from .layout cimport LEVELS, PASS, THRESHOLD, Branch, Node, Split
 from .memory cimport append, release, reserve
 from .route cimport choose_child
-from .table cimport read
+from .table cimport Column, read
 
 cdef enum:
     BLOCK = 256  # Rows that advance together, so that their cache misses overlap.
-    STRIDE = 3  # Levels between looks at which rows have arrived.
+    STRIDE = 4  # Levels between looks at which rows have arrived.
 
-cdef enum:  # The low bits of Step.code.
+cdef enum:  # A step's flags.
     NAN_GOES_RIGHT = 1
     ASKS_ABOUT_NAN = 2
     ASKS = 4
     HAS_BITS = 8
-    N_FLAGS = 4
 
 cdef enum Reading:
+    FLOAT_ROWS  # Row-major and without NaN, which takes half the instructions.
+    DOUBLE_ROWS
     FLOATS
     DOUBLES
     COLUMNS
@@ -38,100 +40,113 @@ cdef union Test:
 
 cdef struct Step:
     Test test
-    uint32_t code  # The column, above the flags.
+    uint32_t column
     uint32_t first_child  # A leaf is its own, and no value passes its threshold.
 
 cdef struct Lane:
+    const char* cells  # The row, in a matrix.
     uint32_t row
     uint32_t node
 
 
 cdef int pack_levels(Steps* packed, const Split* split, bint others_go_right, Step* step) except -1:
+    """Returns whether the step now has bits."""
     cdef const Branch* branches = packed.tree.branches + split.first_branch
     cdef double last = branches[split.n_branches - 1].key
     cdef Py_ssize_t i, code
     # A few levels out of very many are cheaper to search for than to list.
     if branches[0].key < 0 or last > 512.0 * split.n_branches or packed.level_bits.size >= 1 << 30:
-        return 0
+        return False
     cdef Py_ssize_t n_words = <Py_ssize_t>last // 64 + 1
     step.test.bits = Bits(packed.level_bits.size, <uint32_t>last + 1)
-    step.code ^= ASKS | HAS_BITS
     cdef uint64_t* words = <uint64_t*>append(&packed.level_bits, n_words, sizeof(uint64_t))
     memset(words, 255 * others_go_right, n_words * sizeof(uint64_t))
     for i in range(split.n_branches):
         code = <Py_ssize_t>branches[i].key
         words[code >> 6] ^= <uint64_t>(branches[i].child != others_go_right) << (code & 63)
-    return 0
+    return True
 
 
 cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -1:
     """`places` gives each feature's column in the tables to come, or is NULL for its own."""
     cdef Step* steps = <Step*>reserve(&packed.steps, tree.n_nodes, sizeof(Step))
+    cdef uint8_t* flags = <uint8_t*>reserve(&packed.flags, tree.n_nodes, 1)
     cdef const Node* node
     cdef const Split* split
     cdef Step* step
     cdef Py_ssize_t index
     cdef int32_t of_nan
-    cdef uint32_t flags = 0
+    cdef uint8_t all_flags = 0
     packed.tree = tree
     for index in range(tree.n_nodes):
         node, step = &tree.nodes[index], &steps[index]
-        step.test.threshold, step.code, step.first_child = INFINITY, 0, index
+        step.test.threshold, step.column, step.first_child, flags[index] = INFINITY, 0, index, 0
         if node.n_children == 0:
             continue
         split = &tree.splits[node.first_split]
         of_nan = node.fallback if split.on_missing == PASS and node.n_splits == 1 else split.on_missing
         step.test.threshold, step.first_child = split.threshold, node.first_child
-        step.code = (split.feature if places == NULL else places[split.feature]) << <int>N_FLAGS
-        step.code |= of_nan if 0 <= of_nan <= 1 else <int>ASKS_ABOUT_NAN
-        if split.kind != THRESHOLD:
-            step.code |= ASKS
-        if split.kind == LEVELS and node.n_children == 2 and not step.code & ASKS_ABOUT_NAN:
-            if split.on_missing == PASS and split.on_unlisted == PASS:
-                pack_levels(packed, split, of_nan, step)
-        flags |= step.code
-    packed.compares_only = not flags & (ASKS_ABOUT_NAN | ASKS | HAS_BITS)
+        step.column = split.feature if places == NULL else places[split.feature]
+        flags[index] = of_nan if 0 <= of_nan <= 1 else <int>ASKS_ABOUT_NAN
+        if (
+            split.kind == LEVELS and node.n_children == 2 and flags[index] != ASKS_ABOUT_NAN
+            and split.on_missing == PASS and split.on_unlisted == PASS
+            and pack_levels(packed, split, of_nan, step)
+        ):
+            flags[index] |= HAS_BITS
+        elif split.kind != THRESHOLD:
+            flags[index] |= ASKS
+        all_flags |= flags[index]
+    packed.all_flags = all_flags
     return 0
 
 
 cdef void release_steps(Steps* packed) noexcept:
     release(&packed.steps)
+    release(&packed.flags)
     release(&packed.level_bits)
 
 
 cdef struct Reader:
     Reading reading
     const Cells* cells
-    const char* matrix
-    Py_ssize_t row_stride
     Py_ssize_t column_stride
 
 
-cdef inline double cell_for(Reader reader, uint32_t row, const Step* step) noexcept nogil:
-    cdef Py_ssize_t column = step.code >> <int>N_FLAGS
-    cdef const char* cell = reader.matrix + row * reader.row_stride + column * reader.column_stride
+cdef inline double cell_for(Reader reader, const Lane* lane, const Step* step) noexcept nogil:
+    if reader.reading == FLOAT_ROWS:
+        return (<const float*>lane.cells)[step.column]
+    if reader.reading == DOUBLE_ROWS:
+        return (<const double*>lane.cells)[step.column]
     if reader.reading == COLUMNS:
-        return read(&reader.cells.columns[column], row)
+        return read(&reader.cells.columns[step.column], lane.row)
+    cdef const char* cell = lane.cells + step.column * reader.column_stride
     return (<const double*>cell)[0] if reader.reading == DOUBLES else (<const float*>cell)[0]
 
 
-cdef inline uint32_t compared(const Step* step, double value) noexcept nogil:
-    return (value > step.test.threshold) | ((value != value) & step.code)
+cdef inline uint32_t compared(const Step* step, uint8_t flags, double value) noexcept nogil:
+    return (value > step.test.threshold) | ((value != value) & flags)
 
 
 cdef inline Py_ssize_t stride_down(
-    const Step* steps, Reader reader, Lane* lanes, Py_ssize_t count, Py_ssize_t* stops
+    const Steps* packed, Reader reader, Lane* lanes, Py_ssize_t count, Py_ssize_t* stops
 ) noexcept nogil:
     """Advance each lane a few levels, and keep those that have not arrived."""
+    cdef const Step* steps = <const Step*>packed.steps.data
+    cdef const uint8_t* flags = <const uint8_t*>packed.flags.data
     cdef Py_ssize_t i, moving = 0
     cdef const Step* step
     cdef Lane lane
     cdef int _
+    for _ in range(<int>STRIDE):  # One level a pass, so that no step waits for another.
+        for i in range(count):
+            step = &steps[lanes[i].node]
+            lanes[i].node = step.first_child + compared(
+                step, flags[lanes[i].node] if reader.reading >= FLOATS else 0,
+                cell_for(reader, &lanes[i], step),
+            )
     for i in range(count):
         lane = lanes[i]
-        for _ in range(<int>STRIDE):
-            step = &steps[lane.node]
-            lane.node = step.first_child + compared(step, cell_for(reader, lane.row, step))
         stops[lane.row], lanes[moving] = lane.node, lane
         moving += steps[lane.node].first_child != lane.node
     return moving
@@ -147,13 +162,14 @@ cdef inline Py_ssize_t step_down(
     cdef Py_ssize_t i, moving = 0, code
     cdef const Step* step
     cdef int32_t child, decider
+    cdef uint8_t flags
     cdef double value
     cdef Lane lane
     for i in range(count):
         lane = lanes[i]
-        step = &steps[lane.node]
-        value = cell_for(reader, lane.row, step)
-        if step.code & ASKS or (value != value and step.code & ASKS_ABOUT_NAN):
+        step, flags = &steps[lane.node], (<const uint8_t*>packed.flags.data)[lane.node]
+        value = cell_for(reader, &lane, step)
+        if flags & ASKS or (value != value and flags & ASKS_ABOUT_NAN):
             child = choose_child(
                 &packed.tree.nodes[lane.node], packed.tree.splits, packed.tree.branches, source,
                 source_row + lane.row, &decider,
@@ -161,13 +177,13 @@ cdef inline Py_ssize_t step_down(
             if child < 0:
                 stops[lane.row] = lane.node
                 continue
-        elif not step.code & HAS_BITS:
-            child = compared(step, value)
+        elif not flags & HAS_BITS:
+            child = compared(step, flags, value)
         elif 0 <= value < step.test.bits.count and value == <Py_ssize_t>value:
             code = <Py_ssize_t>value
             child = (words[step.test.bits.first_word + (code >> 6)] >> (code & 63)) & 1
         else:
-            child = step.code & NAN_GOES_RIGHT
+            child = flags & NAN_GOES_RIGHT
         lane.node = step.first_child + child
         stops[lane.row], lanes[moving] = lane.node, lane
         moving += steps[lane.node].first_child != lane.node
@@ -178,18 +194,20 @@ cdef inline void find_by_reading(
     const Steps* packed, const Cells* cells, Reading reading, const Cells* source,
     Py_ssize_t source_row, Py_ssize_t* stops,
 ) noexcept nogil:
-    cdef Reader reader = Reader(
-        reading, cells, cells.columns[0].data, cells.columns[0].stride, cells.column_stride
+    cdef Reader reader = Reader(reading, cells, cells.column_stride)
+    cdef Column matrix = cells.columns[0]
+    cdef bint only_compares = not packed.all_flags & (
+        ASKS | HAS_BITS | (0 if cells.lacks_nan else <int>ASKS_ABOUT_NAN)
     )
     cdef Lane lanes[<int>BLOCK]
     cdef Py_ssize_t first = 0, count, i
     while first < cells.n_rows:
         count = min(<Py_ssize_t>BLOCK, cells.n_rows - first)
         for i in range(count):
-            lanes[i] = Lane(first + i, 0)
+            lanes[i] = Lane(matrix.data + (first + i) * matrix.stride, first + i, 0)
         first += count
-        while count and packed.compares_only:
-            count = stride_down(<const Step*>packed.steps.data, reader, lanes, count, stops)
+        while count and only_compares:
+            count = stride_down(packed, reader, lanes, count, stops)
         while count:
             count = step_down(packed, reader, source, source_row, lanes, count, stops)
 
@@ -201,6 +219,10 @@ cdef void find_stops(
     """Route dense `cells`, which hold the rows of `source` from `source_row` on."""
     if not cells.is_matrix:
         find_by_reading(packed, cells, COLUMNS, source, source_row, stops)
+    elif cells.lacks_nan and cells.column_stride == 4 and not cells.columns[0].wide:
+        find_by_reading(packed, cells, FLOAT_ROWS, source, source_row, stops)
+    elif cells.lacks_nan and cells.column_stride == 8 and cells.columns[0].wide:
+        find_by_reading(packed, cells, DOUBLE_ROWS, source, source_row, stops)
     elif cells.columns[0].wide:
         find_by_reading(packed, cells, DOUBLES, source, source_row, stops)
     else:

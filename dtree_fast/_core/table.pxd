@@ -25,6 +25,7 @@ cdef struct Cells:
     const int64_t* starts  # Sparse only, with the next two.
     const int32_t* indices
     Column stored
+    bint lacks_nan  # Known once `has_infinity` has looked.
 
 
 cdef class Table:

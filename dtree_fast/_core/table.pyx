@@ -1,6 +1,7 @@
 """Encoded columns as the kernels see them, without a copy."""
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
 from .buffers cimport address
@@ -26,22 +27,37 @@ cdef Py_ssize_t describe(array, int n_dimensions, Column* column) except? -1:
     return last_stride
 
 
-cdef bint any_infinite(Column column, Py_ssize_t count) noexcept nogil:
+cdef enum:  # What a run of cells holds.
+    HAS_NAN = 1
+    HAS_INFINITY = 2
+
+
+cdef int oddities(Column column, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i
-    cdef uint32_t found = 0
-    cdef uint64_t wide_found = 0
-    # Bit patterns, because these loops then vectorise.
+    cdef uint32_t carries = 0
+    cdef uint64_t wide_carries = 0
+    cdef bint any_nan = False, any_infinity = False
+    cdef double value
+    # An exponent of all ones carries into the sign bit. These loops vectorise.
     if column.stride == 4 and not column.wide:
         for i in range(count):
-            found |= (<const uint32_t*>column.data)[i] << 1 == 0xFF000000U
-    elif column.stride == 8 and column.wide:
+            carries |= ((<const uint32_t*>column.data)[i] & 0x7F800000U) + 0x00800000U
+        if carries >> 31 == 0:
+            return 0
+        carries = 0
         for i in range(count):
-            wide_found |= (((<const uint64_t*>column.data)[i] << 1) ^ 0xFFE0000000000000ULL) >> 1 \
-                == 0
-    else:
+            carries |= (<const uint32_t*>column.data)[i] << 1 == 0xFF000000U
+        return HAS_NAN | (HAS_INFINITY if carries else 0)
+    if column.stride == 8 and column.wide:
         for i in range(count):
-            found |= abs(read(&column, i)) > 1.7976931348623157e308
-    return found or wide_found
+            wide_carries |= ((<const uint64_t*>column.data)[i] & 0x7FF0000000000000ULL) + (1ULL << 52)
+        if wide_carries >> 63 == 0:
+            return 0
+    for i in range(count):
+        value = read(&column, i)
+        any_nan |= value != value
+        any_infinity |= abs(value) == INFINITY
+    return HAS_NAN * any_nan | HAS_INFINITY * any_infinity
 
 
 cdef class Table:
@@ -125,22 +141,22 @@ cdef class Table:
         return Table(taken)
 
     def has_infinity(self):
-        cdef const Cells* cells = &self.cells
-        cdef Column flat
-        cdef Py_ssize_t j
+        cdef Cells* cells = &self.cells
+        cdef Column flat = cells.stored if cells.storage != DENSE else cells.columns[0]
+        cdef Py_ssize_t j, row_stride = flat.stride
+        cdef int found = 0
         if cells.storage != DENSE:
-            return any_infinite(cells.stored, len(self.data.data))
-        flat = cells.columns[0]
-        flat.stride = 8 if flat.wide else 4
-        if cells.is_matrix and cells.column_stride == flat.stride:
-            for j in range(cells.n_rows):
-                if cells.columns[0].stride == flat.stride * cells.n_columns:
-                    return any_infinite(flat, cells.n_rows * cells.n_columns)
-                if any_infinite(flat, cells.n_columns):
-                    return True
-                flat.data += cells.columns[0].stride
-            return False
-        for j in range(cells.n_columns):
-            if any_infinite(cells.columns[j], cells.n_rows):
-                return True
-        return False
+            found = oddities(flat, len(self.data.data))
+        elif cells.is_matrix and cells.column_stride == (8 if flat.wide else 4):
+            flat.stride = cells.column_stride
+            if row_stride == flat.stride * cells.n_columns:
+                found = oddities(flat, cells.n_rows * cells.n_columns)
+            else:
+                for j in range(cells.n_rows):
+                    found |= oddities(flat, cells.n_columns)
+                    flat.data += row_stride
+        else:
+            for j in range(cells.n_columns):
+                found |= oddities(cells.columns[j], cells.n_rows)
+        cells.lacks_nan = not found
+        return found & HAS_INFINITY != 0
