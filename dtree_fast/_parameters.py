@@ -40,7 +40,10 @@ def number(low: float = 0.0, high: float = inf, ends: str = "[)") -> Allowed:
     def accepts(value: Any) -> bool:
         if not isinstance(value, (float, Real)):
             return False
-        x = float(value)
+        try:
+            x = float(value)
+        except OverflowError:
+            return False
         return low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]")
 
     return Allowed(f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}", accepts)

@@ -105,5 +105,8 @@ def _splitters_folds(sample: Sample, job: Job, cv: Any, groups: NDArray[Any] | N
             uses = np.bincount(np.append(train, test), minlength=len(rows))
             folds.append(Fold(test[has_weight[test]], None if (uses == 1).all() else train))
     if not folds:
-        raise ValueError("cv gives no split with rows of positive weight on both sides.")
+        raise ValueError(
+            "cv gives no split with rows of positive weight on both sides. A generator serves "
+            "only one fit, so pass the splitter itself or a list."
+        )
     return folds

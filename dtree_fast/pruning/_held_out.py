@@ -16,6 +16,8 @@ from .base import Job
 
 # Blended rows can each visit every node, so this many visits are held at a time.
 _VISITS = 1 << 22
+# With fewer leaves, other rows could bring each the same count by chance.
+_TELLING_LEAVES = 8
 
 
 def weights_of(sample: Sample) -> NDArray[np.float64]:
@@ -86,6 +88,20 @@ def are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
         return np.allclose(arrived[leaves, 1], labels[leaves], rtol=1e-6, atol=0)
     cost, loss = tree.weight * tree.impurity, Routed(tree, sample, job.loss).whole.by_node()[1]
     return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
+
+
+def are_reweighted_training_rows(tree: Tree, sample: Sample) -> bool:
+    """Whether the rows bring each leaf the count that it was grown with, but not the weight."""
+    weights, counts = weights_of(sample), tree.nodes["n_rows"]
+    leaves = tree.is_leaf & (counts > 0)
+    if np.count_nonzero(weights) != counts[0] or leaves.sum() < _TELLING_LEAVES:
+        return False
+    arrived = np.zeros((2, tree.node_count))
+    for rows, shares in tree.reach(sample.table):
+        arrived += np.sign(weights[rows]) @ shares.sign(), weights[rows] @ shares
+    return np.array_equal(arrived[0, leaves], counts[leaves]) and not np.allclose(
+        arrived[1, leaves], tree.weight[leaves], rtol=1e-6, atol=0
+    )
 
 
 def training_rows(tree: Tree, job: Job, asker: str) -> Sample:

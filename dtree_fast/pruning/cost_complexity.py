@@ -15,7 +15,13 @@ from .._core.losses import Probes
 from .._sample import Sample
 from ..tree import Tree
 from ._folds import Fold, make_folds
-from ._held_out import Routed, are_training_rows, training_rows, weights_of
+from ._held_out import (
+    Routed,
+    are_reweighted_training_rows,
+    are_training_rows,
+    training_rows,
+    weights_of,
+)
 from ._nodes import cheapest_subtree, impurity_cost
 from ._scoring import minus_score
 from ._validation import Trial, Trials, Validated, mean_loss
@@ -110,6 +116,11 @@ class CostComplexity(Pruner):
             "rows to cross-validate"
         )
         if self.cv is None or not are_training_rows(tree, sample, job):
+            if self.cv is not None and are_reweighted_training_rows(tree, sample):
+                raise ValueError(
+                    "These are the training rows with other weights. To cross-validate, pass the "
+                    "same sample_weight as to fit. To take them as a validation set, use cv=None."
+                )
             return self._choose(tree, cost, job, None)
         folds = self._folds(sample, job)
         job.progress.n_trees = max(len(folds), 1)

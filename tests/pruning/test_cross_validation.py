@@ -5,9 +5,10 @@ import pytest
 from sklearn import metrics
 from sklearn import model_selection as selection
 
-from dtree_fast import DecisionTreeClassifier, DecisionTreeRegressor
+from dtree_fast import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from dtree_fast.pruning import CostComplexity, ReducedError
 from dtree_fast.pruning._folds import Fold
+from tests.models import mixed_table
 
 from .tables import MODELS, losses, make_table
 
@@ -226,3 +227,19 @@ def test_a_huge_first_split_does_not_hide_small_gains():
     X = np.random.default_rng(0).integers(0, 2, (200, 2))
     model = DecisionTreeRegressor(pruning="cost_complexity").fit(X, 1e9 * X[:, 0] + X[:, 1])
     assert model.get_n_leaves() == 4
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier, C45Classifier])
+def test_training_rows_without_their_weights_are_not_taken_for_a_validation_set(kind):
+    X, y, _ = mixed_table()
+    model = kind(pruning=None).fit(X, y, 1 + np.arange(len(y)) % 3)
+    with pytest.raises(ValueError, match="same sample_weight as to fit"):
+        model.prune("cost_complexity", X, y)
+    assert "validation set" in model.prune(CostComplexity(cv=None), X, y).pruning_path_.title
+    others = mixed_table(seed=1)[:2]
+    assert "validation set" in model.prune("cost_complexity", *others).pruning_path_.title
+
+
+def test_an_alpha_too_large_for_a_float_is_refused_by_name():
+    with pytest.raises(ValueError, match="'alpha'"):
+        DecisionTreeClassifier(pruning=CostComplexity(10**400)).fit([[0], [1]], [0, 1])
