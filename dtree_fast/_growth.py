@@ -25,7 +25,9 @@ def grow(sample: Sample, rules: Rules, n_jobs: int | None, progress: Progress) -
     rows = training_rows(sample, rules)
     is_small = rows.targets.shape[1] * rows.table.n_columns < _MIN_CELLS_FOR_THREADS
     with Team(1 if is_small else count_threads(n_jobs), progress) as team:
-        columns = presort(rows, team, progress) if pays_to_presort(rows, rules) else None
+        columns = None
+        if pays_to_presort(rows, rules):
+            columns = presort(rows, team, progress, sample.shared_sort)
         parts = grow_records(rows, rules, columns, team, progress)
         del columns
         return assemble(rows, rules, *parts, run=team.map)

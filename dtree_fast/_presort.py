@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._core import presort as kernels
+from ._core.table import Table
 from ._progress import Progress
 from ._rules import Rules
+from ._sample import SharedSort
 from ._threads import Team
 from ._training import TrainingRows
 
@@ -47,19 +49,46 @@ def _ranges(count: int, step: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def presort(rows: TrainingRows, team: Team, progress: Progress) -> SortedColumns:
-    table, origins = rows.table, rows.origins
-    n_rows, n_columns = rows.targets.shape[1], table.n_columns
-    if table.is_sparse:
-        numbers = np.full(table.n_rows, -1, np.int32)
-        numbers[slice(None) if origins is None else origins] = np.arange(n_rows)
-        arrays = kernels.sort_sparse(table, numbers, rows.key_labels, n_rows, progress.advance)
-        return SortedColumns(*arrays)
+def presort(
+    rows: TrainingRows, team: Team, progress: Progress, shared: SharedSort | None = None
+) -> SortedColumns:
+    table, n_rows = rows.table, rows.targets.shape[1]
+    if shared is None and not table.is_sparse:
+        return _sort_dense(table, rows.origins, rows.key_labels, team, progress)
+    # Each row of the table as twice its number plus its label, or -1 if it is left out.
+    tails = np.full(table.n_rows, -1, np.int32)
+    tails[slice(None) if rows.origins is None else rows.origins] = np.arange(
+        0, 2 * n_rows, 2, dtype=np.int32
+    ) + (0 if rows.key_labels is None else rows.key_labels)
+    if shared is None or table.is_sparse:
+        return SortedColumns(*kernels.sort_sparse(table, tails, n_rows, progress.advance))
+    with shared.lock:
+        if shared.columns is None:
+            shared.columns = _sort_dense(table, None, None, team, progress)
+    entries = np.empty((table.n_columns, n_rows), np.uint64)
+    n_distinct = np.empty(table.n_columns, np.uint32)
+
+    def keep(span: tuple[int, int]) -> None:
+        kernels.keep_rows(shared.columns.entries, tails, entries, n_distinct, *span)
+        progress.advance(0.0)
+
+    team.map(keep, _ranges(table.n_columns, 8 * _CELLS_PER_CALL // table.n_rows))
+    return SortedColumns(entries, n_distinct)
+
+
+def _sort_dense(
+    table: Table,
+    origins: NDArray[np.uint32] | None,
+    labels: NDArray[np.int32] | None,
+    team: Team,
+    progress: Progress,
+) -> SortedColumns:
+    n_rows, n_columns = table.n_rows if origins is None else len(origins), table.n_columns
     words = np.empty((n_columns, n_rows), np.uint64)
     is_truncated, n_distinct = np.zeros(n_columns, np.uint8), np.empty(n_columns, np.uint32)
 
     def write(span: tuple[int, int]) -> None:
-        kernels.write_words(table, origins, rows.key_labels, words, is_truncated, *span)
+        kernels.write_words(table, origins, labels, words, is_truncated, *span)
         progress.advance(0.0)
 
     def sort(span: tuple[int, int]) -> None:

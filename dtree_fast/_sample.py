@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,14 @@ class Given(NamedTuple):
     groups: Any
 
 
+class SharedSort:
+    """A place for the sorted columns of a table, from which several trees are to be grown."""
+
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.columns: Any = None
+
+
 @dataclass(frozen=True)
 class Sample:
     """What a tree is grown from or pruned against.
@@ -31,6 +40,7 @@ class Sample:
     table: Table
     targets: NDArray[Any]
     weights: NDArray[np.float64] | None = None
+    shared_sort: SharedSort | None = None
 
     def take(self, rows: NDArray[np.integer[Any]]) -> Sample:
         weights = None if self.weights is None else self.weights[rows]

@@ -44,6 +44,16 @@ def test_threads_grow_the_same_tree(model):
     assert_same_tree(clone(model).fit(X, y), clone(model).set_params(n_jobs=3).fit(X, y))
 
 
+def test_threads_agree_where_gains_differ_by_about_their_rounding():
+    rng = np.random.default_rng(29)
+    X = rng.normal(size=(11_000, 40)).astype(np.float32)
+    y = (X[:, 0] + rng.normal(size=11_000) > 0) * 1
+    weights = rng.random(11_000) * 10.0 ** rng.uniform(-16, -13)
+    weights[:2], y[:2] = 1, (0, 1)
+    stumps = [cart("squared_error", max_depth=1, n_jobs=n_jobs) for n_jobs in (1, 2)]
+    assert_same_tree(*(stump.fit(X, y, weights) for stump in stumps))
+
+
 @pytest.mark.parametrize("model", [cart("gini"), cart("squared_error", max_depth=12)], ids=str)
 def test_sparse_input_and_threads_grow_the_dense_tree(model):
     X, y = table(40_000, model)

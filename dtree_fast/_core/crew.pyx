@@ -4,7 +4,7 @@ from libc.string cimport memcpy
 
 from .memory cimport append, release
 from .partition cimport partition_columns
-from .search cimport search_columns
+from .search cimport has_near_tie, search_columns
 from .state cimport CANDIDATES, N_SCRATCH, PROPOSALS, Candidate
 from .surrogates cimport search_surrogates
 
@@ -48,7 +48,12 @@ cdef class Hand:
         ):
             return self.do_share(self, columns)
         with gil:
-            return self.share_out()
+            self.share_out()
+        if chore == SEARCH and has_near_tie(&self.work):
+            # Each helper counted ties from its own best gain, and one thread would not have.
+            self.work.scratch[<int>CANDIDATES].size = 0
+            return self.do_share(self, columns)
+        return 0
 
     cdef int do_share(self, Hand lead, Columns columns) except -1 nogil:
         if lead.chore == SEARCH:

@@ -31,10 +31,14 @@ def rank_words(
     n_distinct: NDArray[np.uint32],
     columns: list[int],
 ) -> None: ...
+def keep_rows(
+    everything: NDArray[np.uint64],
+    tails: NDArray[np.int32],
+    kept: NDArray[np.uint64],
+    n_distinct: NDArray[np.uint32],
+    first_column: int,
+    end_column: int,
+) -> None: ...
 def sort_sparse(
-    table: Table,
-    numbers: NDArray[np.int32],
-    labels: NDArray[np.int32] | None,
-    n_rows: int,
-    report: Callable[[float], None],
+    table: Table, tails: NDArray[np.int32], n_rows: int, report: Callable[[float], None]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]: ...

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from .memory cimport Vector, release, reserve
 from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed
-from .state cimport MISSING_RANK, Entry
+from .state cimport MISSING_RANK, Entry, rank_of
 from .table cimport Cells, Column, Table, read
 
 import numpy as np
@@ -222,14 +222,40 @@ def rank_words(
         release(&scratch)
 
 
-def sort_sparse(
-    Table table not None, const int32_t[::1] numbers, const int32_t[::1] labels,
-    Py_ssize_t n_rows, report,
+def keep_rows(
+    const uint64_t[:, ::1] everything,
+    const int32_t[::1] tails,
+    uint64_t[:, ::1] kept,
+    uint32_t[::1] n_distinct,
+    Py_ssize_t first_column,
+    Py_ssize_t end_column,
 ):
-    """The non-zero entries of a CSC table by column and value, with what describes them.
+    """Filter a range of sorted columns, and rank them as if the kept rows alone had been sorted."""
+    cdef const Entry* entry
+    cdef Entry* out
+    cdef Entry* end
+    cdef Py_ssize_t column
+    cdef uint32_t n_ranks, rank, previous
+    cdef int32_t tail
+    with nogil:
+        for column in range(first_column, end_column):
+            entry, out = <const Entry*>&everything[column, 0], <Entry*>&kept[column, 0]
+            end, n_ranks, previous = out + kept.shape[1], 0, MISSING_RANK
+            while out < end:
+                tail, rank = tails[entry.row], rank_of(entry[0])
+                if rank == MISSING_RANK:
+                    out[0] = Entry(tail >> 1, 2 * rank + (tail & 1))
+                else:
+                    n_ranks += (tail >= 0) & (rank != previous)
+                    previous ^= (previous ^ rank) & -<uint32_t>(tail >= 0)
+                    out[0] = Entry(tail >> 1, 2 * (n_ranks - 1) + (tail & 1))
+                out += tail >= 0
+                entry += 1
+            n_distinct[column] = n_ranks
 
-    `numbers` gives each row of the table its number, or -1 to leave it out.
-    """
+
+def sort_sparse(Table table not None, const int32_t[::1] tails, Py_ssize_t n_rows, report):
+    """The non-zero entries of a CSC table by column and value, with what describes them."""
     cdef const Cells* cells = &table.cells
     cdef Py_ssize_t n_stored = cells.starts[cells.n_columns], total = 0, reported = 0, count, column
     arrays = [np.empty(n_stored + 1, dtype) for dtype in (np.uint64, np.int32)]
@@ -237,22 +263,19 @@ def sort_sparse(
     cdef uint64_t[::1] entries = arrays[0]
     cdef int32_t[::1] owners = arrays[1]
     cdef uint32_t[::1] n_distinct = arrays[2], zero_ranks = arrays[3]
-    cdef bint has_labels = labels is not None
     cdef Vector scratch = Vector(NULL, 0, 0)
     cdef Keyed* found
     cdef int64_t at
-    cdef int32_t row
+    cdef int32_t tail
     try:
         with nogil:
             for column in range(cells.n_columns):
                 count = cells.starts[column + 1] - cells.starts[column]
                 found, count = <Keyed*>reserve(&scratch, 2 * count, sizeof(Keyed)), 0
                 for at in range(cells.starts[column], cells.starts[column + 1]):
-                    row = numbers[cells.indices[at]]
-                    if row >= 0 and read(&cells.stored, at) != 0:
-                        found[count] = Keyed(
-                            sort_key(read(&cells.stored, at)), row, labels[row] if has_labels else 0
-                        )
+                    tail = tails[cells.indices[at]]
+                    if tail >= 0 and read(&cells.stored, at) != 0:
+                        found[count] = Keyed(sort_key(read(&cells.stored, at)), tail >> 1, tail & 1)
                         owners[total + count] = column
                         count += 1
                 sort_keyed(found, found + count, count)

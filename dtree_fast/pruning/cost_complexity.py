@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -12,7 +13,7 @@ from sklearn.metrics import get_scorer_names
 from .. import _parameters as allow
 from .._core.collapse import ROUNDING, weakest_links
 from .._core.losses import Probes
-from .._sample import Sample
+from .._sample import Sample, SharedSort
 from ..tree import Tree
 from ._folds import Fold, make_folds
 from ._held_out import (
@@ -101,6 +102,9 @@ class CostComplexity(Pruner):
             raise ValueError("To choose a tree in fit, CostComplexity needs alpha or cv.")
         folds = self._folds(sample, job) if self.alpha is None else []
         job.progress.n_trees = 1 + len(folds)
+        if folds:
+            sample = replace(sample, shared_sort=SharedSort())
+            job = replace(job, sample=sample)
         tree = job.grow(sample, job.n_jobs)
         return self._choose(tree, self._costs(tree, job, sample), job, folds)
 
