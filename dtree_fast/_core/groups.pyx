@@ -22,6 +22,7 @@ from .state cimport (
     Site,
     Target,
     classifies,
+    count_below,
     rank_of,
     spend,
     weight_of,
@@ -31,17 +32,14 @@ from .views cimport densify
 
 cdef Py_ssize_t find_groups(const View* view, Group* groups) noexcept nogil:
     cdef const Entry* entries = view.entries
-    cdef Py_ssize_t i = 0, count = 0, end = view.n_stored, start, step
+    cdef Py_ssize_t i = 0, count = 0, end = view.n_stored, start
     cdef uint32_t rank
     if end == 0:
         return 0
     if rank_of(entries[max(end - view.n_missing, 1) - 1]) - rank_of(entries[0]) < end >> 4:
         while i < end:  # Long runs: find each one's end by bisection.
-            start, rank, step = i, rank_of(entries[i]), end - i
-            while step > 1:
-                i += (step >> 1) * (rank_of(entries[i + (step >> 1)]) == rank)
-                step -= step >> 1
-            i += 1
+            start, rank = i, rank_of(entries[i])
+            i += count_below(entries + i, end - i, rank + 1)
             groups[count] = Group(rank, i - start, entries[start].row)
             count += 1
         return count

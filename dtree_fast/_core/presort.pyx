@@ -54,9 +54,10 @@ def write_words(
     cdef uint64_t* out
     cdef uint64_t tail_mask, lost, bits
     cdef double value
+    cdef Py_ssize_t height = max(32, min(<Py_ssize_t>ROWS_AT_ONCE, 4096 // words.shape[0]))
     with nogil:
         while start < end_row:
-            count = min(<Py_ssize_t>ROWS_AT_ONCE, end_row - start)
+            count = min(height, end_row - start)
             for i in range(count):
                 places[i] = <Py_ssize_t>origins[start + i] if has_origins else start + i
                 tails[i] = 2 * (start + i) + (labels[start + i] if has_labels else 0)
@@ -133,7 +134,7 @@ cdef bint count_column(
     """Sort and rank a column of few values by counting. Gives up, harmlessly, on too many."""
     cdef Py_ssize_t limit = min(n_rows // 8, <Py_ssize_t>MAX_COUNTED), n_values = 0, i
     cdef int bits = 2
-    while 1 << bits < 8 * limit:
+    while 1 << bits < 4 * limit:
         bits += 1
     cdef Slot* slots = <Slot*>scratch
     cdef Keyed* values = <Keyed*>(slots + (1 << bits))
@@ -164,8 +165,8 @@ cdef bint count_column(
         slot.end, start = start, start + slot.end
     for i in range(n_rows):
         slot = &slots[slot_of[i]]
-        entries[slot.end] = entry_of(words[i], tail_mask, slot.rank)
-        slot.end += 1
+        start = slot.end
+        slot.end, entries[start] = start + 1, entry_of(words[i], tail_mask, slot.rank)
     memcpy(words, entries, n_rows * sizeof(Entry))
     return True
 
@@ -184,7 +185,7 @@ def count_words(
     cdef uint64_t tail_mask
     cdef bint is_done
     others = []
-    reserve(&scratch, 10 * n_rows + 18 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
+    reserve(&scratch, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
     try:
         for column in range(first_column, end_column):
             tail_mask = (<uint64_t>1 << row_bits(&table.cells.columns[column], n_rows)) - 1

@@ -1,11 +1,11 @@
 # The quick scanners for rows of equal weight: one pass over a column, a few operations a row.
 
-from libc.math cimport frexp, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.math cimport INFINITY, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .sinks cimport Bound, ClassCount, Profile, Scan, Span, consider, sink
-from .state cimport Entry, Target, rank_of
+from .state cimport Entry, Target, count_below, rank_of
 
 cdef enum:
     MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
@@ -57,6 +57,21 @@ cdef inline void add_squares_by_row(const Scan* scan, Span span, Py_ssize_t widt
         )
 
 
+cdef inline Py_ssize_t first_cut(Span span) noexcept nogil:
+    """A place before which there is no cut. Real columns often start with a long run of zeros."""
+    cdef uint32_t rank = rank_of(span.entries[0])
+    if span.count <= 8 or rank_of(span.entries[7]) != rank:
+        return span.min_rows
+    return max(span.min_rows, count_below(span.entries, span.count, rank + 1))
+
+
+cdef inline Py_ssize_t last_cut(Span span) noexcept nogil:
+    cdef uint32_t rank = rank_of(span.entries[span.count - 1])
+    if span.count <= 8 or rank_of(span.entries[span.count - 8]) != rank:
+        return span.count - span.min_rows
+    return min(span.count - span.min_rows, count_below(span.entries, span.count, rank))
+
+
 cdef struct TwoClasses:
     const double* table  # n log n for entropy, and 1 / n for Gini.
     bint is_entropy
@@ -98,7 +113,7 @@ cdef inline void scan_two_classes(
     value at a corner: with none or all of the block's zeros, and none or all of its ones.
     """
     cdef const Entry* entries = span.entries
-    cdef int64_t count = span.count, last = count - span.min_rows
+    cdef int64_t count = span.count, last = last_cut(span)
     cdef const double* table = scan.n_log_n if is_entropy else scan.reciprocals
     cdef TwoClasses node = TwoClasses(table, is_entropy, count, scan.target.class_rows[1], 0)
     node.ones -= count_ones(entries + count, span.n_left_out)
@@ -106,7 +121,11 @@ cdef inline void scan_two_classes(
         node.constant = table[count] - (table[node.ones] + table[count - node.ones])
     else:
         node.constant = 2 * table[count] * table[count]
-    cdef int64_t left = span.min_rows - 1, ones = count_ones(entries, left), end, block_ones
+    cdef int64_t left = first_cut(span) - 1, ones, end, block_ones
+    if 2 * left <= count:
+        ones = count_ones(entries, left)
+    else:
+        ones = node.ones - count_ones(entries + left, count - left)
     cdef int64_t block = 16 if count < 512 else 32 if count < 4096 else 128, size = block
     cdef double bound, at_start = two_class_gain(node, left, ones), at_end
     while left < last:
@@ -231,7 +250,7 @@ cdef inline bint skip_gini(
 
 cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
     cdef const Target* target = scan.target
-    cdef int64_t i, total, count = span.count, last = count - span.min_rows, end
+    cdef int64_t i, total, count = span.count, last = count - span.min_rows, end, start
     cdef int64_t block = 32 if count < 4096 else 96
     cdef Pairs pairs = Pairs(0, 0, count * count, 0)
     reset_counts(scan, span)
@@ -240,8 +259,13 @@ cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcep
         pairs.right -= total * total
     pairs.right >>= 1
     pairs.whole = pairs.right * scan.reciprocals[count]
-    if sink is Profile or scan.one_hots == NULL or count < 96:
+    if sink is Profile or scan.one_hots == NULL:
         block = count
+    else:
+        start, last = first_cut(span) - 1, last_cut(span)
+        while pairs.n_left < start:
+            skip_gini(scan, span, &pairs, min(pairs.n_left + 255, start), INFINITY)
+        block = count if count < 96 else block
     while pairs.n_left < last:
         end = min(pairs.n_left + block, last)
         if block == count or not skip_gini(scan, span, &pairs, end, best.floor):

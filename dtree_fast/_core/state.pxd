@@ -261,6 +261,16 @@ cdef inline uint32_t rank_of(Entry entry) noexcept nogil:
     return entry.key >> 1
 
 
+cdef inline Py_ssize_t count_below(const Entry* entries, Py_ssize_t count, uint32_t rank) noexcept nogil:
+    """How many of at least one sorted entries have a lower rank, by bisection without branches."""
+    cdef Py_ssize_t first = 0, half
+    while count > 1:
+        half = count >> 1
+        first += half * (rank_of(entries[first + half - 1]) < rank)
+        count -= half
+    return first + (rank_of(entries[first]) < rank)
+
+
 cdef inline double weight_of(const double* weights, Py_ssize_t row) noexcept nogil:
     return weights[row] if weights != NULL else 1.0
 

@@ -10,6 +10,7 @@ from .state cimport (
     View,
     Work,
     column_of,
+    count_below,
     mixed,
     origin_of,
     rank_of,
@@ -24,16 +25,9 @@ cdef int densify(Work* work, View* view) except -1 nogil
 
 
 cdef inline Py_ssize_t count_missing(const Entry* entries, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t low = 0, high = count - 1, middle
-    if count == 0 or rank_of(entries[high]) != MISSING_RANK:
+    if count == 0 or rank_of(entries[count - 1]) != MISSING_RANK:
         return 0
-    while low < high:
-        middle = (low + high) >> 1
-        if rank_of(entries[middle]) == MISSING_RANK:
-            high = middle
-        else:
-            low = middle + 1
-    return count - low
+    return count - count_below(entries, count, MISSING_RANK)
 
 
 cdef inline Py_ssize_t rows_to_weigh(
