@@ -167,11 +167,12 @@ class Deck:
     def _caption(self, branch: Branch, share: float) -> tuple[list[Label], str]:
         words, clause = self.words, branch.clause
         notes = [f"or {gap}"] if (gap := words.gap(clause)) else []
-        hint = " ".join([words.test(clause.region), *notes]) + "\n"
+        hint = " ".join([words.test(clause.region, branch.parent), *notes]) + "\n"
         if clause.detours and words.shows_missing(clause.region.feature):
             hint += f"if missing: {words.detour(clause.detours[0])}\n"
             notes.append("or by surrogate")
-        lines = [(line, 12, INK) for line in _wrapped(_unnamed(*words.parts(clause.region)))]
+        condition = _unnamed(*words.parts(clause.region, branch.parent))
+        lines = [(line, 12, INK) for line in _wrapped(condition)]
         lines += [(note, 10, MUTED) for note in [*notes, f"{percent(share)} of rows"]]
         top = 4 - len(lines) * LINE
         return [Label(0, top + k * LINE, *line) for k, line in enumerate(lines)], hint

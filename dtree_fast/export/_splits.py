@@ -238,6 +238,17 @@ class Splits:
             if depth == max_depth or branch.stops or self.tree.is_leaf[branch.node]:
                 yield branch, paths[depth]
 
+    def arrivals(self, max_depth: float = inf) -> dict[int, Region]:
+        """For each node that tests a nominal column again, the values of it that can arrive."""
+        found: dict[int, Region] = {}
+        paths: list[Path] = [{}]
+        for depth, (parent, _, clause) in self.walk(max_depth) if self._nominal else ():
+            path, feature = paths[depth - 1], clause.region.feature
+            if feature in path:
+                found[parent] = path[feature].reach
+            paths[depth:] = [extended(path, clause) if feature in self._nominal else path]
+        return found
+
 
 def _feature_of(regions: dict[int, Region]) -> int:
     return next(iter(regions.values())).feature

@@ -6,51 +6,18 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from math import floor, inf
-from types import SimpleNamespace
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-
-from .. import _parameters as allow
 from .._records import STOP
-from .._schema import Column, Schema
-from ..tree import Tree
+from .._schema import Column
 from . import _digits
+from ._arguments import fitted_parts, listed_names
 from ._splits import Clause, Detour, Region, Splits
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _MISREADABLE = re.compile(r"[,{}]|^\s|\s$|^$|\bmissing\b")
 _FEW_LEVELS = 6  # So many are listed even where "not in" or "<=" would be shorter.
 _NUMERIC = Column()
-
-OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
-
-
-def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Constraints) -> None:
-    owner = type(function, (SimpleNamespace,), {})(**arguments)
-    allow.check_parameters(owner, allowed)
-
-
-def fitted_parts(model: Any) -> tuple[Tree, Schema]:
-    if not hasattr(model, "_fitted_tree"):
-        raise TypeError(
-            f"Expected a dtree_fast estimator, not {type(model).__module__}."
-            f"{type(model).__name__}. From a Pipeline or a search, pass the tree itself: "
-            "pipeline[-1] or search.best_estimator_."
-        )
-    if not hasattr(model, "tree_"):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call 'fit' first.")
-    return model.tree_, model.schema_
-
-
-def listed_names(names: Iterable[Any], count: int, parameter: str, things: str) -> list[str]:
-    listed = [names] if isinstance(names, str) else list(map(str, names))
-    if len(listed) != count:
-        raise ValueError(
-            f"{parameter} must contain {count} elements, one for each of the model's {things}. "
-            f"Got {len(listed)}."
-        )
-    return listed
 
 
 def printable(value: Any) -> str:
@@ -100,7 +67,7 @@ class Wording:
             count = tree.max_n_classes
             self._class_names = listed_names(class_names, count, "class_names", "classes")
         self._decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
-        self._show_missing, self._unnamed = show_missing, unnamed
+        self.show_missing, self._unnamed = show_missing, unnamed
         self._names: dict[int, str] = {}
         self._bounds: dict[tuple[int, float], tuple[str, bool]] = {}
 
@@ -168,9 +135,9 @@ class Wording:
         return list(enumerate(map(plain_labels, self.schema.classes or ())))
 
     def shows_missing(self, feature: int) -> bool:
-        if self._show_missing is None:
+        if self.show_missing is None:
             return feature in self.schema.incomplete
-        return self._show_missing
+        return self.show_missing
 
     @cached_property
     def _windows(self) -> dict[tuple[int, float], _digits.Window]:
@@ -206,14 +173,15 @@ class Wording:
         n_known = region.n_known(len(self.column(region.feature).levels))
         return not n_known and not self._names_unseen(region)
 
-    def parts(self, region: Region) -> tuple[str, str]:
+    def parts(self, region: Region, node: int | None = None) -> tuple[str, str]:
         """The text before and after the column's name, as in "30 < " and "<= 45".
 
-        It mentions the missing value only if the region holds no other.
+        It mentions the missing value only if the region holds no other. Given the `node` that
+        asks, it leaves out the levels that cannot arrive there.
         """
         feature, _, low, high, codes, _ = region
         if codes is not None and not self.is_empty(region):
-            return "", self._nominal(region)
+            return "", self._nominal(region, node)
         if low >= high:
             return "", "is missing" if region.missing else "in {}"
         if low == -inf and high == inf:
@@ -234,18 +202,27 @@ class Wording:
         text, is_above = self._bound(feature, low)
         return f"{text} <= " if is_above else f"{text} < ", upper
 
-    def _nominal(self, region: Region) -> str:
+    @cached_property
+    def _arrivals(self) -> dict[int, Region]:
+        return self.splits.arrivals(self._max_depth)
+
+    def _nominal(self, region: Region, node: int | None) -> str:
         column = self.column(region.feature)
-        count, n_levels = region.n_known(len(column.levels)), len(column.levels)
-        if count == n_levels and region.has_unseen:
+        n_levels = len(column.levels)
+        if region.n_known(n_levels) == n_levels and region.has_unseen:
             return "is not missing"
-        is_long = count > max(n_levels - count, _FEW_LEVELS)
+        sides = [region, region.complement()]
+        if node is not None and (arriving := self._arrivals.get(node)):
+            # An empty list would say nothing, so such a side stays whole.
+            sides = [s & arriving if (s & arriving).n_known(n_levels) else s for s in sides]
+        count, n_others = (side.n_known(n_levels) for side in sides)
+        is_long = count > max(n_others, _FEW_LEVELS)
         is_negated = (region.has_unseen and is_long) or self._names_unseen(region)
-        codes = (region.complement() if is_negated else region).known_codes(n_levels)
+        codes = sides[is_negated].known_codes(n_levels)
         return _among([column.levels[code] for code in codes], is_negated, len(column.families) > 1)
 
-    def test(self, region: Region) -> str:
-        before, after = self.parts(region)
+    def test(self, region: Region, node: int | None = None) -> str:
+        before, after = self.parts(region, node)
         return f"{before}{self.name(region.feature)} {after}"
 
     def gap(self, clause: Clause) -> str:

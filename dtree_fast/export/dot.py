@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from .. import _parameters as allow
+from ._arguments import OPTIONAL_COUNT, check_arguments
 from ._digits import fixed
 from ._splits import Branch
-from ._wording import OPTIONAL_COUNT, Wording, check_arguments
+from ._wording import Wording
 
 _ALLOWED = {
     "out_file": [
@@ -227,7 +228,7 @@ class _Labels:
         gap = self.words.gap(branch.clause)
         if is_question:
             return gap and self._label([self._escaped(gap)])
-        before, after = self.words.parts(branch.clause.region)
+        before, after = self.words.parts(branch.clause.region, branch.parent)
         lines = [f"> {before[:-3]}"] if before.endswith("< ") else []
         lines += [f">= {before[:-4]}"] if before.endswith("<= ") else []
         lines += [after, f"or {gap}"] if gap else [after]

@@ -15,8 +15,9 @@ import numpy as np
 
 from .. import _parameters as allow
 from . import _scene
+from ._arguments import OPTIONAL_COUNT, check_arguments
 from ._cards import Deck
-from ._wording import OPTIONAL_COUNT, Wording, check_arguments
+from ._wording import Wording
 from .explanation import Explanations
 
 _ALLOWED = {"max_depth": OPTIONAL_COUNT, "decimals": OPTIONAL_COUNT, "row": [allow.whole_number(0)]}

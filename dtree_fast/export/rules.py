@@ -10,9 +10,10 @@ from math import inf
 from typing import Any, NamedTuple
 
 from .._tabular import Tabular
+from ._arguments import OPTIONAL_COUNT, check_arguments
 from ._digits import brief, percent, percents
 from ._splits import Clause, Detour, Path
-from ._wording import OPTIONAL_COUNT, Wording, check_arguments
+from ._wording import Wording
 
 _STOP_NOTE = "A row that matches no rule above matches one of these, and stops short of a leaf:"
 _BLEND_NOTE = (
@@ -241,7 +242,7 @@ class Rules(Sequence[Rule]):
 
     def __repr__(self) -> str:
         parts: list[Iterable[Any]] = [self]
-        if self.otherwise and self._words.shows_missing(0):
+        if self.otherwise and self._words.show_missing is not False:
             parts.append([_STOP_NOTE, *self.otherwise])
         parts += [self.notes] if self.notes else []
         return "\n\n".join("\n".join(map(str, part)) for part in parts)
@@ -281,7 +282,7 @@ def export_rules(
     *,
     feature_names: Iterable[str] | None = None,
     decimals: int | None = None,
-    show_missing: bool = True,
+    show_missing: bool | None = True,
 ) -> Rules:
     """List a tree's if-then rules, of which every row matches exactly one.
 
@@ -293,8 +294,9 @@ def export_rules(
     decimals : int, optional
         Round thresholds in the text, as far as the training rows still match the same rules.
         By default they keep 15 digits.
-    show_missing : bool, default=True
-        Whether the text says which rules take missing values.
+    show_missing : bool or None, default=True
+        Whether the text says which rules take missing values. None does so for columns that had
+        some in fit.
 
     Returns
     -------
@@ -309,4 +311,5 @@ def export_rules(
     IF 30 < age <= 45 THEN class = yes  (support 1 = 33%, confidence 100%)
     """
     check_arguments("export_rules", locals(), {"decimals": OPTIONAL_COUNT})
-    return Rules(Wording(model, feature_names, decimals=decimals, show_missing=bool(show_missing)))
+    shown = None if show_missing is None else bool(show_missing)
+    return Rules(Wording(model, feature_names, decimals=decimals, show_missing=shown))

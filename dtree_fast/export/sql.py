@@ -13,9 +13,10 @@ import numpy as np
 from .. import _parameters as allow
 from .._records import BLEND
 from ..tree import BLEND_TIE
+from ._arguments import check_arguments
 from ._dialects import DIALECTS, Dialect, SqlColumn, joined
 from ._splits import Branch, Clause
-from ._wording import Wording, check_arguments, plain_labels
+from ._wording import Wording, plain_labels
 
 _ALLOWED = {
     "dialect": [allow.one_of(*DIALECTS)],

@@ -8,9 +8,10 @@ from typing import Any
 
 from .. import _parameters as allow
 from ..tree import Tree
+from ._arguments import OPTIONAL_COUNT, check_arguments
 from ._digits import fixed
 from ._splits import Clause
-from ._wording import OPTIONAL_COUNT, Wording, check_arguments
+from ._wording import Wording
 
 _ALLOWED = {
     "max_depth": OPTIONAL_COUNT,
@@ -84,7 +85,7 @@ def export_text(
                 continue
             before, after = "", "is anything else"
         else:
-            before, after = words.parts(clause.region)
+            before, after = words.parts(clause.region, parent)
             if after[:2] == "> ":  # It lines up with the "<=" of the other branch.
                 after = "> " + after[1:]
             if words.shows_missing(feature):

@@ -140,3 +140,11 @@ def test_a_deep_chain_has_one_short_condition_a_rule():
     rules = dt.export_rules(zoo.chain(5000)[0])
     assert len(rules) == 5001
     assert rules[4999].premise == "4998.5 < x <= 4999.5"
+
+
+def test_rules_can_mention_only_the_gaps_that_fit_saw():
+    X = pd.DataFrame({"whole": [0, 0, 0, 1, 1, 1], "gappy": [1, 2, None, 1, 2, 2]})
+    model = dt.DecisionTreeRegressor().fit(X, [1, 2, 2, 90, 90, 90])
+    for show_missing, expected in [(True, {"whole", "gappy"}), (None, {"gappy"}), (False, set())]:
+        rules = dt.export_rules(model, show_missing=show_missing)
+        assert {c.column for r in rules for c in r.conditions if "missing" in str(c)} == expected

@@ -201,3 +201,13 @@ def test_bad_arguments_are_named(export):
     for name, value in [("feature_names", ["a"]), ("class_names", ["a"]), ("max_depth", -1)]:
         with pytest.raises(ValueError, match=name):
             export(zoo.model("cart"), **{name: value})
+
+
+def test_a_branch_lists_only_the_levels_that_can_reach_it():
+    X = pd.DataFrame({"town": ["Ayr", "Ayr", "Ayr", "Bath", "Bath", "Cork"]})
+    model = dt.DecisionTreeRegressor().fit(X, [90, 90, 90, 1, 1, 2])
+    assert model.get_depth() == 2
+    for text in (dt.export_text(model), dt.export_graphviz(model)):
+        assert text.count("Ayr") == 1
+        assert "= Bath" in text
+    assert "Ayr, " not in dt.draw(model).to_svg()

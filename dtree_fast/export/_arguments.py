@@ -1,0 +1,42 @@
+"""Checks of the arguments that the exports share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+
+from .. import _parameters as allow
+from .._schema import Schema
+from ..tree import Tree
+
+OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
+
+
+def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Constraints) -> None:
+    owner = type(function, (SimpleNamespace,), {})(**arguments)
+    allow.check_parameters(owner, allowed)
+
+
+def fitted_parts(model: Any) -> tuple[Tree, Schema]:
+    if not hasattr(model, "_fitted_tree"):
+        raise TypeError(
+            f"Expected a dtree_fast estimator, not {type(model).__module__}."
+            f"{type(model).__name__}. From a Pipeline or a search, pass the tree itself: "
+            "pipeline[-1] or search.best_estimator_."
+        )
+    if not hasattr(model, "tree_"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call 'fit' first.")
+    return model.tree_, model.schema_
+
+
+def listed_names(names: Iterable[Any], count: int, parameter: str, things: str) -> list[str]:
+    listed = [names] if isinstance(names, str) else list(map(str, names))
+    if len(listed) != count:
+        raise ValueError(
+            f"{parameter} must contain {count} elements, one for each of the model's {things}. "
+            f"Got {len(listed)}."
+        )
+    return listed
