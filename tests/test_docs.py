@@ -1,4 +1,4 @@
-"""The code in the docs, the docstrings and the examples runs, and every public name is documented."""
+"""The code in the docs, docstrings and examples runs, and every public name is documented."""
 
 import doctest
 import importlib
@@ -15,7 +15,7 @@ import dtree_fast as dt
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 MODULES = [module.name for module in pkgutil.walk_packages(dt.__path__, "dtree_fast.")]
-PUBLIC = ["dtree_fast", "dtree_fast.dask", "dtree_fast.measures", "dtree_fast.pruning"]
+PUBLIC = [f"dtree_fast{part}" for part in ("", ".dask", ".export", ".measures", ".pruning")]
 
 
 def code_of(page):
@@ -50,9 +50,9 @@ def test_every_public_name_is_documented(module):
     module, index = importlib.import_module(module), (ROOT / "docs/api.md").read_text("utf-8")
     for name in module.__all__:
         thing = getattr(module, name)
+        assert re.search(rf"`(dt\.)?{name}\b", index), f"{name} is not in docs/api.md"
         if not callable(thing):
             continue
-        assert re.search(rf"\b{name}\b", index), f"{name} is not in docs/api.md"
         assert inspect.getdoc(thing), name
         if inspect.isfunction(thing) or hasattr(thing, "get_params"):
             for parameter in inspect.signature(thing).parameters:
