@@ -60,14 +60,15 @@ cdef inline void add_squares_by_row(const Scan* scan, Span span, Py_ssize_t widt
 cdef inline Py_ssize_t first_cut(Span span) noexcept nogil:
     """A place before which there is no cut. Real columns often start with a long run of zeros."""
     cdef uint32_t rank = rank_of(span.entries[0])
-    if span.count <= 8 or rank_of(span.entries[7]) != rank:
+    # With missing rows first, the ranks are out of order.
+    if span.count <= 8 or rank_of(span.entries[7]) != rank or span.first_place:
         return span.min_rows
     return max(span.min_rows, count_below(span.entries, span.count, rank + 1))
 
 
 cdef inline Py_ssize_t last_cut(Span span) noexcept nogil:
     cdef uint32_t rank = rank_of(span.entries[span.count - 1])
-    if span.count <= 8 or rank_of(span.entries[span.count - 8]) != rank:
+    if span.count <= 8 or rank_of(span.entries[span.count - 8]) != rank or span.first_place:
         return span.count - span.min_rows
     return min(span.count - span.min_rows, count_below(span.entries, span.count, rank))
 
