@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import pairwise
 
 import dask
 import dask.array as da
@@ -23,7 +24,7 @@ from sklearn.exceptions import NotFittedError
 import dtree_fast as dt
 from dtree_fast import pruning
 from dtree_fast._progress import Progress
-from dtree_fast.dask import _cluster, _levels
+from dtree_fast.dask import _cluster, _fit, _levels, _sizes
 from tests.strategies import cart, cases
 
 N_ROWS = 4000
@@ -89,7 +90,7 @@ def partitioned(table, cuts=PARTITIONINGS["uneven"]):
     bounds = [0, *cuts, len(table)]
     if isinstance(table, np.ndarray):
         return da.from_array(table, (tuple(np.diff(bounds).tolist()), *table.shape[1:]))
-    parts = [table.iloc[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+    parts = [table.iloc[start:end] for start, end in pairwise(bounds)]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed([dask.delayed(part) for part in parts], meta=table.iloc[:0])
 
@@ -171,6 +172,32 @@ def test_arrays_may_be_chunked_in_any_way(client):
     lazy = da.from_array(numbers, (1700, 3)), da.from_array(y, 999)
     model = dt.dask.fit(cart("gini"), *lazy, WEIGHTS.to_numpy(), hand_over_rows=500)
     assert_same_model(model, cart("gini").fit(numbers, y, WEIGHTS))
+
+
+def test_full_workers_spill_early_until_the_fit_ends(client, monkeypatch):
+    def thresholds():
+        return np.array([*client.run(lambda dask_worker: dask_worker.data.fast.n).values()])
+
+    def with_limit(limit):
+        def limited(progress):
+            cluster = _cluster.current_cluster(progress)
+            cluster.worker_memory = limit
+            return cluster
+
+        monkeypatch.setattr(_fit, "current_cluster", limited)
+
+    usual, during, finish = thresholds(), [], _levels._Growth.finish
+    monkeypatch.setattr(
+        _levels._Growth, "finish", lambda g: during.append(thresholds()) or finish(g)
+    )
+    monkeypatch.setattr(_sizes, "_IDLE_BYTES", 0)
+    with_limit(1e6)
+    check(cart("gini", max_depth=3), X, LABELS)
+    assert (during[0] < usual).all()
+    assert_array_equal(thresholds(), usual)
+    with_limit(1e5)
+    with pytest.raises(MemoryError, match="4,000 rows"):
+        check(cart("gini"), X, LABELS)
 
 
 def test_a_lost_worker_costs_only_time(monkeypatch):
@@ -295,7 +322,7 @@ def test_a_split_may_have_more_children_than_a_byte_counts():
 def test_an_array_of_text_is_judged_as_a_whole(last):
     table = X[["count", "twin"]].to_numpy().astype(str).astype(object)
     table[-1, 1] = last
-    with pytest.warns(UserWarning) if last == "seven" else dask.config.set():
+    with pytest.warns(UserWarning, match="is text") if last == "seven" else nullcontext():
         fitted = check(cart("gini", max_depth=3), table, LABELS.to_numpy(object))
     assert fitted.schema_.n_levels.all() == (last == "seven")
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from operator import getitem
 from typing import Any, Self
+from uuid import uuid4
 from weakref import WeakSet
 
 import dask
@@ -14,6 +15,7 @@ from distributed import futures_of, get_client, wait
 from distributed.system import MEMORY_LIMIT
 
 from .._progress import Progress
+from ._room import EarlySpilling
 
 # A result that stays where it was made. Tasks are given the result itself in its place.
 Remote = Any
@@ -31,6 +33,7 @@ class Cluster:
         self.progress = progress
         self.homes: list[str | None] = [None]  # The worker of each thread.
         self.thread_memory: float = MEMORY_LIMIT  # The least that any thread may count on.
+        self.worker_memory = float("inf")  # The lowest limit that would get a worker killed.
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +63,9 @@ class Cluster:
         """One item of a result, which can then travel on its own."""
         return self.run(partial(getitem), result, index, home=home)
 
+    def leave_room(self, task_bytes: int, least_bytes: int, after: Sequence[Remote]) -> None:
+        """Once some results are done, spill early for the rest of the fit. See `EarlySpilling`."""
+
     def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
         """Bring results here. `share` is their part of the whole fit."""
         self.progress.advance(share)
@@ -74,6 +80,7 @@ class _Workers(Cluster):
     def __init__(self, progress: Progress, client: Any) -> None:
         super().__init__(progress)
         self._client = client
+        self._plugin: str | None = None
         self._futures: WeakSet[Any] = WeakSet()
         while not (threads := client.nthreads()):
             progress.advance(0.0)
@@ -86,11 +93,14 @@ class _Workers(Cluster):
         self.thread_memory = min(
             (worker["memory_limit"] or MEMORY_LIMIT) / worker["nthreads"] for worker in workers
         )
+        self.worker_memory = min(worker["memory_limit"] or float("inf") for worker in workers)
 
     def __exit__(self, *_: object) -> None:
         # A traceback would keep them alive. Cancelling would also drop what the user persisted.
         for future in list(self._futures):
             future.release()
+        if self._plugin is not None:
+            self._client.unregister_worker_plugin(self._plugin)
 
     def partitions(self, collections: Sequence[Any]) -> list[list[Remote]]:
         persisted = self._client.persist(list(collections))
@@ -109,7 +119,17 @@ class _Workers(Cluster):
         self._futures.add(future)
         return future
 
+    def leave_room(self, task_bytes: int, least_bytes: int, after: Sequence[Remote]) -> None:
+        self._wait(after, 0.0)
+        name = f"dtree_fast-{uuid4().hex}"
+        self._client.register_plugin(EarlySpilling(task_bytes, least_bytes), name)
+        self._plugin = name
+
     def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
+        self._wait(results, share)
+        return self._client.gather(list(results))
+
+    def _wait(self, results: Sequence[Remote], share: float) -> None:
         for future in results:
             while not future.done():
                 self.progress.advance(0.0)
@@ -118,7 +138,6 @@ class _Workers(Cluster):
             if future.status == "error":
                 future.result()
             self.progress.advance(share / len(results))
-        return self._client.gather(list(results))
 
 
 def current_cluster(progress: Progress) -> Cluster:

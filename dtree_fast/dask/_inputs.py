@@ -8,6 +8,7 @@ from zlib import crc32
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pyarrow as pa
 from dask.dataframe.dispatch import concat
 from dask.sizeof import sizeof
 
@@ -65,13 +66,15 @@ class Survey(NamedTuple):
 
 
 def _fingerprint(partition: Any) -> int:
+    """A check on a partition's rows and their order, and the first use of a new partition."""
+    # Arrow keeps what it used to read Parquet, which Dask cannot spill and would pause for.
+    pa.default_memory_pool().release_unused()
     rows = slice(None, None, len(partition) // _FINGERPRINT_ROWS + 1)
     sample = partition[rows] if isinstance(partition, np.ndarray) else partition.iloc[rows]
     return crc32(ascii((len(partition), np.asarray(sample).tolist())).encode())
 
 
 def survey(partition: Any) -> Survey:
-    # Memory follows the cells, even where the partition is a view or has a large index.
     n_bytes = partition.nbytes if isinstance(partition, np.ndarray) else sizeof(partition)
     return Survey(len(partition), n_bytes, _fingerprint(partition))
 

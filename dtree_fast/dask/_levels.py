@@ -185,7 +185,8 @@ class _Growth:
         for index, block in enumerate(blocks):
             dealt = cluster.run(
                 partial(_subtrees.deal_block, is_sent[block.columns], nodes, sizes),
-                *(block.cells, block.ranked, self.table.rows, self.places),
+                block.cells if is_sent[block.columns].any() else None,
+                *(block.ranked, self.table.rows, self.places),
                 home=block.home,
             )
             hands.append([cluster.item(dealt, batch, block.home) for batch in range(len(sizes))])

@@ -14,11 +14,10 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
-from dask.sizeof import sizeof
 
 from .._core.table import Table
 from .._data import TELLING_ROWS, Names, incomplete_columns, read_columns, text_is_numbers
-from .._presort import SortedColumns, presort
+from .._presort import presort
 from .._progress import Progress
 from .._reading.arrays import check_shape
 from .._reading.columns import Role
@@ -32,8 +31,9 @@ from ..estimators._base import Totals
 from . import _inputs
 from ._cluster import Cluster, Remote
 from ._inputs import Survey
-from ._nodes import aligned, blank_table
-from ._sizes import column_blocks
+from ._nodes import blank_table
+from ._sizes import check_rows_fit, column_blocks, make_room
+from ._stored import Cells, Ranked, Rows
 
 # Shares of the progress bar.
 _READING, _SORTING = 0.1, 0.3
@@ -44,8 +44,8 @@ class Block(NamedTuple):
 
     columns: range
     home: str | None
-    cells: Remote  # What a `Table` holds.
-    ranked: Remote  # `SortedColumns`, which no task changes.
+    cells: Remote  # `Cells`
+    ranked: Remote  # `Ranked`
 
 
 class _Findings(NamedTuple):
@@ -63,13 +63,8 @@ class Loaded:
     schema: Schema
     totals: Totals
     units: TrainingRows  # Without any rows.
-    rows: Remote  # `TrainingRows` without a table.
+    rows: Remote  # `Rows`
     blocks: list[Block]
-
-
-@sizeof.register(TrainingRows)
-def _size_of_rows(rows: TrainingRows) -> int:
-    return sizeof([rows.targets, rows.origins, rows.weights])
 
 
 def load(
@@ -88,6 +83,7 @@ def load(
     surveys = _survey(cluster, partitions)
     n_rows = sum(seen.n_rows for seen in surveys["X"])
     check_shape((n_rows, n_columns))
+    check_rows_fit(cluster, n_rows)
     if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
         role = "ordered"
 
@@ -105,13 +101,15 @@ def load(
     rows, outline = (cluster.item(read, index, cluster.home(0)) for index in range(2))
     del y, sample_weight, read
 
-    spans = column_blocks(cluster, n_rows, n_columns, sum(seen.n_bytes for seen in surveys["X"]))
+    n_bytes = sum(seen.n_bytes for seen in surveys["X"])
+    spans = column_blocks(cluster, n_rows, n_columns, n_bytes)
     pieces = _cut(cluster, partitions.pop("X"), surveys["X"], spans)
+    make_room(cluster, n_rows, spans, n_bytes, after=pieces[-1])
     blocks, findings = [], []
     for index, columns in enumerate(spans):
         home = cluster.home(index)
-        task = partial(_read_block, columns, names, role, nominal.intersection(columns))
-        read = cluster.run(task, pieces.pop(0), home=home)
+        read_block = partial(_read_block, columns, names, role, nominal.intersection(columns))
+        read = cluster.run(read_block, pieces.pop(0), home=home)
         cells, found = (cluster.item(read, item, home) for item in range(2))
         blocks.append(Block(columns, home, cells, cluster.run(_sort, cells, rows, home=home)))
         findings.append(found)
@@ -180,7 +178,7 @@ def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
 
 def _read_targets(
     reader: Any, rules: Rules, n_rows: int, y: Any, sample_weight: Any
-) -> tuple[TrainingRows, tuple[Schema, Totals, TrainingRows, list[str]]]:
+) -> tuple[Rows, tuple[Schema, Totals, TrainingRows, list[str]]]:
     with held_warnings() as doubts:
         schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
     sample = reader._weigh(sample, schema)
@@ -189,21 +187,21 @@ def _read_targets(
     # The labels travel once, as `targets`. An empty array records that keys hold them too.
     rows.key_labels = None if rows.key_labels is None else np.empty(0, np.int32)
     units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None)
-    return rows, (schema, Totals.of(sample), units, doubts)
+    return Rows(**vars(rows)), (schema, Totals.of(sample), units, doubts)
 
 
 def _read_block(
     columns: range, names: Names, role: Role, nominal: set[int], pieces: list[Any]
-) -> tuple[Any, _Findings]:
+) -> tuple[Cells, _Findings]:
     with held_warnings() as doubts:
         described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
     incomplete = [columns[position] for position in incomplete_columns(table)]
     cells = table.data.toarray() if table.is_sparse else table.data
-    return cells, _Findings(described, incomplete, doubts)
+    return Cells(cells), _Findings(described, incomplete, doubts)
 
 
-def _sort(cells: Any, rows: TrainingRows) -> SortedColumns:
-    labels = None if rows.key_labels is None else aligned(rows.targets[0])
-    table = Table(aligned(cells))
-    rows = replace(rows, table=table, origins=aligned(rows.origins), key_labels=labels)
-    return presort(rows, Team(1, Progress()), Progress())
+def _sort(cells: Cells, rows: Rows) -> Ranked:
+    labels = None if rows.key_labels is None else rows.targets[0]
+    rows = replace(rows, table=Table(cells.data), key_labels=labels)
+    columns = presort(rows, Team(1, Progress()), Progress())
+    return Ranked(columns.entries, columns.n_distinct)

@@ -24,6 +24,9 @@ from .._records import Records
 from .._rules import Rules
 from .._training import TrainingRows
 from ..tree import trusted_tree
+from ._stored import Cells, Ranked
+
+_ROUTED_ROWS = 1 << 16  # At a time, since the router answers in eight bytes a row.
 
 Places = NDArray[Any] | None
 Members = NDArray[np.uint32] | None  # A node's rows, or None for all.
@@ -40,14 +43,7 @@ class Selection(NamedTuple):
             return [None]
         groups = np.full(self.n_places, len(self.places), np.int32)
         groups[self.places] = np.arange(len(self.places))
-        return list(group_rows(aligned(places), groups, len(self.places)))
-
-
-def aligned(data: Any) -> Any:
-    """An array or a list of them as the kernels take it. One that has travelled may be askew."""
-    if isinstance(data, list):
-        return list(map(aligned, data))
-    return None if data is None else np.require(data, requirements="A")
+        return list(group_rows(np.require(places, requirements="A"), groups, len(self.places)))
 
 
 def blank_table(n_rows: int, n_columns: int) -> Table:
@@ -58,23 +54,25 @@ def blank_table(n_rows: int, n_columns: int) -> Table:
 def origins_of(rows: TrainingRows, members: Members) -> Members:
     """Where a node's rows are in the table, which also has the rows of weight zero."""
     if members is None or rows.origins is None:
-        return aligned(rows.origins) if members is None else members
-    return rows.origins.take(members)
+        return rows.origins if members is None else members
+    return rows.origins[members]
 
 
 def node_rows(rows: TrainingRows, members: Members, table: Table) -> TrainingRows:
     """One node's rows, numbered from 0 in their original order, so that sums round alike."""
-    targets, weights = aligned(rows.targets), aligned(rows.weights)
+    targets, weights = rows.targets, rows.weights
     if members is not None:
-        targets = targets.take(members, axis=1)
-        weights = None if weights is None else weights.take(members)
+        # Unlike `take`, indexing makes no 64-bit copy of the indices.
+        by_output = [output[members] for output in targets]
+        targets = by_output[0][None] if len(by_output) == 1 else np.stack(by_output)
+        weights = None if weights is None else weights[members]
     return replace(rows, table=table, targets=targets, weights=weights, origins=None)
 
 
 def deal(entries: NDArray[np.uint64], members: list[Members]) -> list[NDArray[np.uint64]]:
     """Each node's part of some sorted columns, with the ranks that they have in the whole."""
     nodes = [rows for rows in members if rows is not None]
-    return Dealer(nodes, entries.shape[1]).deal(aligned(entries)) if nodes else [aligned(entries)]
+    return Dealer(nodes, entries.shape[1]).deal(entries) if nodes else [entries]
 
 
 def grow_node(rules: Rules, rows: TrainingRows, columns: SortedColumns) -> Records:
@@ -87,7 +85,7 @@ def search_block(
     rules: Rules,
     columns: range,
     nodes: Selection,
-    ranked: SortedColumns,
+    ranked: Ranked,
     rows: TrainingRows,
     places: Places,
 ) -> list[tuple[float, float, bytes]]:
@@ -96,8 +94,9 @@ def search_block(
     members, found = nodes.members(places), []
     for node, entries in zip(members, deal(ranked.entries, members), strict=True):
         own_rows = node_rows(rows, node, blank_table(entries.shape[1], len(columns)))
-        job = Job(rules, own_rows, SortedColumns(entries, aligned(ranked.n_distinct)))
+        job = Job(rules, own_rows, SortedColumns(entries, ranked.n_distinct))
         found.append(Scout(job, Progress()).search(columns.start))
+        del job, own_rows
     return found
 
 
@@ -106,13 +105,13 @@ def split_nodes(
     columns: range,
     nodes: Selection,
     winners: list[int],
-    cells: Any,
-    ranked: SortedColumns,
+    cells: Cells,
+    ranked: Ranked,
     rows: TrainingRows,
     places: Places,
 ) -> tuple[list[Records], list[NDArray[Any]]]:
     """For each node, a tree of one split on its winning column, and the child of each row."""
-    table, members = Table(aligned(cells)), nodes.members(places)
+    table, members = Table(cells.data), nodes.members(places)
     grown = {}
     for winner in set(winners):
         won = [node for node, column in enumerate(winners) if column == winner]
@@ -120,30 +119,32 @@ def split_nodes(
         stump_rules = replace(
             rules, n_levels=rules.n_levels[[winner]], max_depth=1, max_leaves=None
         )
+        column, n_distinct = Table([table.column(at.start)]), ranked.n_distinct[at]
         hands = deal(ranked.entries[at], [members[node] for node in won])
         for node, entries in zip(won, hands, strict=True):
-            values, origins = table.column(at.start), origins_of(rows, members[node])
-            column = Table([values if origins is None else values[origins]])
+            own_rows = node_rows(rows, members[node], column)
+            own_rows.origins = origins_of(rows, members[node])
             # Children that cannot be split leave the entries as they are.
-            sorted_column = SortedColumns(entries, ranked.n_distinct[at].copy())
-            stump = grow_node(stump_rules, node_rows(rows, members[node], column), sorted_column)
-            children = _children(stump, stump_rules, column)
+            stump = grow_node(stump_rules, own_rows, SortedColumns(entries, n_distinct))
+            children = _children(stump, stump_rules, own_rows)
             stump.splits["feature"] = winner
             grown[node] = stump, children
     stumps, sides = zip(*(grown[node] for node in range(len(winners))), strict=True)
     return list(stumps), list(sides)
 
 
-def _children(stump: Records, rules: Rules, column: Table) -> NDArray[Any]:
+def _children(stump: Records, rules: Rules, rows: TrainingRows) -> NDArray[Any]:
     """The child that each row takes: one bit a row, unless there are more than two."""
     n_children = len(stump.nodes) - 1
     if n_children == 0:
         return np.empty(0, np.uint8)
     tree = trusted_tree(Records(*map(np.copy, stump)), 1, rules.n_classes, rules.classifies)
-    stops = tree.router.stops(column)
-    if n_children == 2:
-        return np.packbits(stops == 2)
-    return (stops - 1).astype(np.min_scalar_type(n_children - 1))
+    children = np.empty(rows.targets.shape[1], np.min_scalar_type(n_children - 1))
+    for start in range(0, len(children), _ROUTED_ROWS):
+        run = slice(start, start + _ROUTED_ROWS)
+        cells = rows.table.take(run if rows.origins is None else rows.origins[run])
+        children[run] = tree.router.stops(cells) - 1
+    return np.packbits(children) if n_children == 2 else children
 
 
 def move_rows(

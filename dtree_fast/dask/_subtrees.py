@@ -18,7 +18,8 @@ from .._presort import SortedColumns
 from .._records import Records
 from .._rules import Rules
 from .._training import TrainingRows
-from ._nodes import Places, Selection, aligned, deal, grow_node, node_rows, origins_of
+from ._nodes import Places, Selection, blank_table, deal, grow_node, node_rows, origins_of
+from ._stored import Cells, Ranked
 
 NEIGHBOURS = np.dtype([("feature", "u4"), ("low", "i4"), ("high", "i4")])  # -1 stands for +inf.
 
@@ -40,13 +41,14 @@ def deal_block(
     is_sent: NDArray[np.bool_],
     nodes: Selection,
     batch_sizes: list[int],
-    cells: Any,
-    ranked: SortedColumns,
+    cells: Cells | None,
+    ranked: Ranked,
     rows: TrainingRows,
     places: Places,
 ) -> list[list[Hand]]:
-    """For each batch of nodes, their hands."""
-    members, table, hands = nodes.members(places), Table(aligned(cells)), []
+    """For each batch of nodes, their hands. `cells` is needed only if values are sent."""
+    members, hands = nodes.members(places), []
+    table = blank_table(0, 1) if cells is None else Table(cells.data)
     for node, entries in zip(members, deal(ranked.entries, members), strict=True):
         origins = origins_of(rows, node)
         values = [table.column(j)[origins] if sent else None for j, sent in enumerate(is_sent)]
@@ -67,7 +69,11 @@ def grow_subtrees(
     subtrees, by_node = [], zip(*blocks, strict=True)
     for node, depth, hands in zip(nodes.members(places), depths, by_node, strict=True):
         row_numbers = np.asarray(origins_of(rows, node), np.float64)
-        values = [row_numbers if v is None else aligned(v) for hand in hands for v in hand.values]
+        values = [
+            row_numbers if v is None else np.require(v, requirements="A")
+            for hand in hands
+            for v in hand.values
+        ]
         # These are copies, which the grower may reorder.
         entries = np.concatenate([hand.entries for hand in hands])
         columns = SortedColumns(entries, np.concatenate([hand.n_distinct for hand in hands]))
@@ -82,9 +88,9 @@ def grow_subtrees(
     return subtrees, neighbours
 
 
-def look_up(columns: range, cells: Any, batches: list[NDArray[Any]]) -> NDArray[np.float64]:
+def look_up(columns: range, cells: Cells, batches: list[NDArray[Any]]) -> NDArray[np.float64]:
     """The values of the neighbours in these columns, in the order asked, as (low, high) pairs."""
-    table, asked = Table(aligned(cells)), np.concatenate(batches)
+    table, asked = Table(cells.data), np.concatenate(batches)
     asked = asked[(columns.start <= asked["feature"]) & (asked["feature"] < columns.stop)]
     rows = np.column_stack([asked["low"], asked["high"]])
     values = np.empty(rows.shape)

@@ -1,0 +1,57 @@
+"""What stays on the workers for a whole fit.
+
+An array that Dask has sent or spilled comes back as a view of a message, at any alignment. These
+copy themselves once as they arrive, so that each task need not hold a second copy for the kernels.
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+from numpy.typing import NDArray
+
+from .._training import TrainingRows
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_copied, value))
+    return value.copy("K") if isinstance(value, np.ndarray) else value
+
+
+def _arrive(kind: type, values: list[Any]) -> Any:
+    return kind(*_copied(values))
+
+
+class Cells(NamedTuple):
+    """A block's values, as a `Table` takes them."""
+
+    data: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (Cells, list(self))
+
+
+class Ranked(NamedTuple):
+    """A block's sorted columns, as in `SortedColumns`. No task changes them."""
+
+    entries: NDArray[np.uint64]
+    n_distinct: NDArray[np.uint32]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (Ranked, list(self))
+
+
+class Rows(TrainingRows):
+    """The targets and weights of all rows, without a table."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (Rows, [getattr(self, field.name) for field in fields(self)])
+
+
+@sizeof.register(Rows)
+def _size_of_rows(rows: Rows) -> int:
+    return sizeof([rows.targets, rows.origins, rows.weights])
