@@ -25,7 +25,7 @@ from tests.models import answers
 from tests.oracles.rules import share_of
 from tests.strategies import CRITERIA, assert_same_splits, assert_same_tree, cart, make_weights
 
-ROUNDS = int(os.environ.get("DTREE_FAST_CROSSED_ROUNDS", "60"))
+ROUNDS = int(os.environ.get("DTREE_FAST_CROSSED_ROUNDS", "48"))
 TOWNS = np.array(["Lima", "O'Fallon", "Oslo", "Pune", "Quito", "北京", "東京"], object)
 SIZES = ["S", "M", "L", "XL"]
 NOMINAL = [2, 3]

@@ -14,10 +14,13 @@ from .columns import Role
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:
-    """A frame's column names. As in scikit-learn, labels without any text are no names."""
+    """A frame's column names. As in scikit-learn, labels that are all numbers are no names."""
     types = set(map(type, labels))
     if types == {str}:
         return tuple(labels)
+    if any(issubclass(kind, tuple) for kind in types):  # A MultiIndex.
+        labels = [" / ".join(map(str, x)) if isinstance(x, tuple) else x for x in labels]
+        types = {str}
     return tuple(map(str, labels)) if any(issubclass(t, str) for t in types) else None
 
 

@@ -55,6 +55,12 @@ def test_each_split_is_as_good_as_the_best_by_cumulative_sums(seed):
     else:
         y = rng.poisson(np.exp(signal / 4) * rng.choice([0.05, 20])).astype(float)
         amounts = y[:, None]
+    if criterion != "poisson" and rng.random() < 0.3:
+        shuffles = [
+            np.arange(n_rows),
+            *(rng.permutation(n_rows) for _ in range(rng.integers(1, 6))),
+        ]
+        y, amounts = y[np.transpose(shuffles)], np.hstack(amounts[shuffles])
     weights = make_weights(rng, n_rows, rng.choice(["equal", "equal", "real", "uneven"])) ** 0.2
     terms = weights[:, None] * np.column_stack([np.ones(n_rows), amounts])
     learns = rng.random() < 0.7

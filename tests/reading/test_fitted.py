@@ -51,3 +51,10 @@ def test_ensembles_take_a_raw_table(ensemble):
     # AdaBoost itself refuses missing values.
     complete = X.fillna({"town": "Bern", "age": 0})
     assert ensemble.fit(complete, y).score(complete, y) > 0.95
+
+
+def test_the_columns_of_a_multi_index_are_matched_by_name():
+    X = pd.DataFrame({("price", "mean"): [1, 2, 3, 4], ("price", "max"): [0, 0, 0, 0]})
+    model = DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
+    assert model.feature_names_in_.tolist() == ["price / mean", "price / max"]
+    assert model.predict(X.iloc[:, ::-1]).tolist() == [0, 0, 1, 1]
