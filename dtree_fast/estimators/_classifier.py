@@ -40,7 +40,7 @@ def _listed_weights(mapping: dict[Any, float], classes: NDArray[Any]) -> NDArray
     # A fold may lack a listed class, so only a key beside an unlisted class suggests a typo.
     if unweighted and (unknown := [key for key in mapping if key not in labels]):
         raise ValueError(
-            f"The classes {unweighted} are not in class_weight, and its keys {unknown} are not in y."
+            f"The classes {unweighted} are not in class_weight, whose keys {unknown} are not in y."
         )
     weights = [mapping.get(label, 1.0) for label in labels]
     if not all(map(allow.number().accepts, weights)):
