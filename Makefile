@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LINT := $(VENV)-lint
 CORE := setup.py $(wildcard dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd dtree_fast/_core/*.h)
 
 .PHONY: demo test lint bench bench-quick wheel test-installs sanitize clean
@@ -13,11 +14,11 @@ demo: $(VENV)/built
 test: $(VENV)/with-test $(VENV)/built
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: $(VENV)/with-lint
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
-	$(BIN)/mypy
+lint: $(LINT)/ready
+	$(LINT)/bin/ruff check .
+	$(LINT)/bin/ruff format --check .
+	$(LINT)/bin/cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
+	$(LINT)/bin/mypy
 
 bench: $(VENV)/with-bench $(VENV)/built
 	$(BIN)/python -m pytest bench $(ARGS)
@@ -38,10 +39,16 @@ sanitize: $(VENV)/with-test
 	.ci/sanitize $(abspath $(BIN))/python $(ARGS)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info dtree_fast/_core/*.so
+	rm -rf $(VENV) $(LINT) build dist *.egg-info dtree_fast/_core/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(LINT)/ready: pyproject.toml
+	$(PYTHON) -m venv $(LINT)
+	$(LINT)/bin/python -m pip install --quiet --upgrade pip
+	$(LINT)/bin/python -m pip install --quiet --group lint
+	touch $@
 
 $(VENV)/with-base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --upgrade pip "setuptools>=77" "Cython>=3.3"

@@ -13,7 +13,7 @@ from ._core.table import Table
 from ._limits import MAX_ROWS
 from ._reading import targets
 from ._reading.arrays import as_array, canonical_sparse, check_shape
-from ._reading.cells import Cells, Levels, parse_numbers, read_array
+from ._reading.cells import Cells, Levels, as_levels, parse_numbers, read_array
 from ._reading.columns import Role, encode_column, infinite, learn_column
 from ._reading.doubts import doubt_about
 from ._reading.frames import Frame, as_frame
@@ -95,6 +95,18 @@ def encode_sample(
     table = encode_table(X, schema, estimator_name)
     encoded = targets.encode_targets(targets.split_outputs(y, table.n_rows), schema)
     return Sample(table, encoded, targets.read_weights(sample_weight, table.n_rows))
+
+
+def raw_levels(X: Any, schema: Schema, indices: list[int]) -> dict[int, Levels]:
+    """Some of a model's columns as X holds them, with the levels that the model never saw."""
+    source, _, _, names = _open(X)
+    found = {}
+    for index in indices:
+        name = schema.columns[index].name
+        position = index if names is None or name is None else names.index(name)
+        levels = as_levels(_cells(source, position, f"Column {index}"))
+        found[index] = levels._replace(codes=levels.codes.copy())
+    return found
 
 
 def _open(X: Any) -> tuple[Any, int, int, Names]:

@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 
 from .crew cimport MIMIC, PARTITION, SEARCH, Hand
@@ -36,7 +35,6 @@ from .search cimport choose
 from .state cimport (
     C45,
     FRACTIONS,
-    LEARN,
     OWN_BRANCH,
     SURROGATE,
     Candidate,
@@ -44,10 +42,8 @@ from .state cimport (
     Plan,
     Site,
     Task,
-    classifies,
     mixed,
     origin_of,
-    spend,
 )
 from .summary cimport Ledger, close_ledger, open_ledger, summarise
 from .surrogates cimport MAX_SURROGATES, UNPLACED, Primary, take_best_surrogate

@@ -208,14 +208,14 @@ cdef void project(Search* search, double* direction) noexcept nogil:
 
 cdef int approximate_subsets(Search* search, double* direction) except -1 nogil:
     """Cut along the levels' first principal component, then between the sides' centres."""
-    cdef Py_ssize_t group, step
+    cdef Py_ssize_t group, _
     cdef double before
     for group in range(search.count):
         search.keys[group] = sqrt(mixed(0, group) >> 40)
-    for step in range(POWER_STEPS):
+    for _ in range(POWER_STEPS):
         project(search, direction)
     cut_in_order(search)
-    for step in range(REFINEMENTS):
+    for _ in range(REFINEMENTS):
         before = search.gain
         if before == -INFINITY:
             break

@@ -153,8 +153,8 @@ cdef class Table:
                 found = oddities(flat, cells.n_rows * cells.n_columns)
             else:
                 for j in range(cells.n_rows):
+                    flat.data = cells.columns[0].data + j * row_stride
                     found |= oddities(flat, cells.n_columns)
-                    flat.data += row_stride
         else:
             for j in range(cells.n_columns):
                 found |= oddities(cells.columns[j], cells.n_rows)

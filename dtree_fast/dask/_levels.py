@@ -85,7 +85,7 @@ class _Growth:
         # Nodes of one depth are numbered from the left.
         by_depth = np.argsort(self.top.depth, kind="stable")
         starts = np.searchsorted(self.top.depth[by_depth], [node.depth for node in nodes])
-        leaves = by_depth[starts + [node.position for node in nodes]]
+        leaves = by_depth[starts + np.array([node.position for node in nodes], np.intp)]
         return self.top.graft(leaves.tolist(), subtrees)
 
     def _choose_columns(self) -> dict[Node, int]:

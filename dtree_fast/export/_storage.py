@@ -88,7 +88,7 @@ class Writer:
             return ["tree", shape]
         if isinstance(value, np.random.RandomState):
             if value.get_state(legacy=False)["bit_generator"] == "MT19937":
-                return ["random_state", self.write(value.get_state()[1:], name)]
+                return ["random_state", self.write(tuple(value.get_state())[1:], name)]
         elif _known_classes().get(kind) is type(value):
             return ["object", [kind, self.named(_arguments_of(value), f"{name}__")]]
         elif hasattr(value, "__array__"):  # Also a data frame's list of columns, or a series.

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.table import Table
-from .._data import _cells, _open
-from .._reading.cells import Levels, as_levels
+from .._data import raw_levels
+from .._reading.cells import Levels
 from .._records import BLEND
 from .._schema import Schema
 from .._tabular import Tabular
@@ -276,16 +276,7 @@ def _columns_with_unseen(X: Any, table: Table, schema: Schema) -> dict[int, Leve
         if (column.kind == "nominal" and (table.column(index) < 0).any())
         or (column.kind == "ordinal" and np.isnan(table.column(index)).any())
     ]
-    if not suspects:
-        return {}
-    source, _, _, names = _open(X)
-    found = {}
-    for index in suspects:
-        name = schema.columns[index].name
-        position = index if names is None or name is None else names.index(name)
-        levels = as_levels(_cells(source, position, f"Column {index}"))
-        found[index] = levels._replace(codes=levels.codes.copy())
-    return found
+    return raw_levels(X, schema, suspects) if suspects else {}
 
 
 def explain(

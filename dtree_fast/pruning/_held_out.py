@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +41,7 @@ class Routed:
         if tree.blends and (is_blended := ~tree.is_leaf[stops]).any():
             self.blended = replace(sample, weights=weights).take(np.flatnonzero(is_blended))
             stops, targets, weights = stops[~is_blended], targets[~is_blended], weights[~is_blended]
-        predictions = (
+        predictions: NDArray[Any] = (
             tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
         )
         predictions, targets = (np.ascontiguousarray(a, float) for a in (predictions, targets))
