@@ -3,11 +3,12 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from .layout cimport LEVELS
+from .layout cimport LEVELS, THRESHOLD
 from .memory cimport reserve
 from .route cimport direction
 from .state cimport (
     ITEM_STARTS,
+    MISSING_RANK,
     MOVED_ENTRIES,
     ORDER,
     RANDOM,
@@ -222,6 +223,7 @@ cdef int partition_columns(Work* work, const Division* division, Columns columns
     cdef const Frame* frame = task.frame
     cdef Entry* entries
     cdef Py_ssize_t column, count = task.n_rows
+    cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
     cdef bint compresses = can_compress and division.is_binary
     cdef bint in_registers = compresses and frame.n_rows <= <Py_ssize_t>REGISTER_ROWS
     cdef uint64_t side_bits[16]
@@ -231,6 +233,8 @@ cdef int partition_columns(Work* work, const Division* division, Columns columns
         entries = column_of(task, column)
         # A constant column is constant in every descendant, whatever rows its entries name.
         if rank_of(entries[0]) == rank_of(entries[count - 1]):
+            continue
+        if column == in_order and rank_of(entries[count - 1]) != MISSING_RANK:
             continue
         if in_registers:
             compress_by_bits(entries, count, side_bits, spare)

@@ -1,4 +1,5 @@
 import itertools
+import os
 import re
 import shutil
 import subprocess
@@ -99,7 +100,9 @@ def browser():
     program = shutil.which("chromium")
     require(program, "Chromium is not installed.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        # Chromium hangs with the sanitizer's runtime loaded.
+        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=environment)
 
 
 @pytest.fixture
