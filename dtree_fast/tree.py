@@ -408,7 +408,7 @@ class Tree:
         table = _as_table(X)
         stops = self.router.stops(table)
         for rows, shares in self.blended_rows(table, stops):
-            stops[rows] = shares.argmax(axis=1)
+            stops[rows] = shares.argmax(axis=1).ravel()
         return stops
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:

@@ -11,6 +11,11 @@ import pytest
 FOLDER = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 
+def without_sanitizer():
+    """The environment for other programs, which hang with the sanitizer's runtime loaded."""
+    return {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+
+
 def require(condition, reason):
     """Skip the test unless `condition` holds. With DTREE_FAST_REQUIRE_ALL=1, fail it."""
     if condition:

@@ -111,8 +111,8 @@ class Stop(Exception):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_an_error_at_any_report_leaves_the_earlier_model(monkeypatch, n_jobs):
     model = dt.C45Classifier(n_jobs=n_jobs).fit([[0]], ["old"])
-    X, y = table(60_000, model, missing=0.3)
-    for reports in range(1, 100, 3):
+    X, y = table(150_000, model, missing=0.3)
+    for reports in (0, 2, 8, 14, 22, 26, 30):  # In the presort, and then in growth.
         countdown = iter(range(reports))
 
         def advance(self, share, countdown=countdown):
@@ -120,12 +120,9 @@ def test_an_error_at_any_report_leaves_the_earlier_model(monkeypatch, n_jobs):
                 raise Stop
 
         monkeypatch.setattr(_progress.Progress, "advance", advance)
-        try:
+        with pytest.raises(Stop):
             model.fit(X, y)
-            break
-        except Stop:
-            assert model.predict([[0]]) == ["old"]
-    assert reports > 10
+        assert model.predict([[0]]) == ["old"]
 
 
 def test_concurrent_fits_and_predictions_are_right():

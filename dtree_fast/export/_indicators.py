@@ -111,7 +111,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
             return
         stops = self.tree.router.stops(table)
         for rows, shares in self.tree.blended_rows(table, stops):
-            for row in rows[shares.argmax(axis=1) != stops[rows]]:
+            for row in rows[shares.argmax(axis=1).ravel() != stops[rows]]:
                 name = column_name(self.schema, self.tree.feature[stops[row]])
                 raise ValueError(
                     f"Column {name!r} is missing or has an unseen value in row {row}. C4.5 blends "

@@ -102,7 +102,10 @@ def _plain_tree(model: TreeEstimator) -> Any:
     )
     if schema.feature_names is not None:
         plain.feature_names_in_ = np.array(schema.feature_names, object)
-    return plain.set_params(monotonic_cst=deepcopy(getattr(model, "monotonic_cst", None)))
+    plain.monotonic_cst = deepcopy(getattr(model, "monotonic_cst", None))
+    if not plain._support_missing_values(None):  # As for the criterion, in `_estimator`.
+        plain.monotonic_cst = None
+    return plain
 
 
 def _refuse_blended_training_rows(model: TreeEstimator) -> None:
@@ -155,6 +158,9 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     estimator.set_params(**{name: deepcopy(ours[name]) for name in shared})
     if ours.get("criterion", "gain").startswith("gain"):
         estimator.criterion = "entropy"
+    if not estimator._support_missing_values(None):
+        # Older releases refuse NaN under absolute error, though predicting does not use it.
+        estimator.criterion = "squared_error"
 
     values, nodes["impurity"], nodes["n_node_samples"], weights = form.statistics()
     nodes["weighted_n_node_samples"] = weights

@@ -52,7 +52,9 @@ def assert_agree(ours, theirs, X):
     assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
     assert_allclose(ours.predict(X), theirs.predict(X))
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
-    assert_array_equal(ours.decision_path(X).sum(axis=1), theirs.decision_path(X).sum(axis=1))
+    # The decision_path of scikit-learn 1.6 misroutes NaN, so its lengths come from the leaves.
+    lengths = theirs.tree_.compute_node_depths()[theirs.apply(X)]
+    assert_array_equal(np.ravel(ours.decision_path(X).sum(axis=1)), lengths)
     for name in ("value", "impurity", "n_node_samples", "weighted_n_node_samples"):
         at_leaves = [getattr(model.tree_, name)[model.apply(X)] for model in (ours, theirs)]
         assert_allclose(*at_leaves, atol=1e-10)

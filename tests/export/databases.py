@@ -15,7 +15,7 @@ import pandas as pd
 import psycopg
 import pyarrow as pa
 
-from tests.reference import require
+from tests.reference import require, without_sanitizer
 
 
 def _type_of(column):
@@ -134,7 +134,14 @@ def postgres():
 
         def run(program, *arguments):
             command = [programs / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                command,
+                check=True,
+                env=without_sanitizer(),
+                user=user,
+                cwd=folder,
+                stdout=subprocess.DEVNULL,
+            )
 
         run(
             "initdb",

@@ -1,5 +1,4 @@
 import itertools
-import os
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from playwright.sync_api import sync_playwright
 import dtree_fast as dt
 from tests.export import zoo
 from tests.measures import weather
-from tests.reference import require
+from tests.reference import require, without_sanitizer
 
 pytestmark = zoo.quiet
 
@@ -100,9 +99,9 @@ def browser():
     program = shutil.which("chromium")
     require(program, "Chromium is not installed.")
     with sync_playwright() as playwright:
-        # Chromium hangs with the sanitizer's runtime loaded.
-        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE, env=environment)
+        yield playwright.chromium.launch(
+            executable_path=program, args=OFFLINE, env=without_sanitizer()
+        )
 
 
 @pytest.fixture
