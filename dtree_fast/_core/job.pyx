@@ -105,6 +105,8 @@ cdef class Job:
         if array is None:
             return NULL
         array = np.ascontiguousarray(array, dtype).reshape(-1)
+        if not array.flags.aligned:  # As when it comes out of a Dask message.
+            array = array.copy()
         self.arrays.append(array)
         return address(array.view("u1"))
 
