@@ -6,9 +6,10 @@ LINT := $(VENV)-lint
 CORE := setup.py $(wildcard dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd dtree_fast/_core/*.h)
 
 .PHONY: demo test lint bench bench-quick wheel test-installs sanitize clean
-.SECONDARY:
+.NOTPARALLEL:
+.PRECIOUS: $(VENV)/with-%
 
-demo: $(VENV)/built
+demo: $(VENV)/with-base $(VENV)/built
 	$(BIN)/python -m bench.demo
 
 test: $(VENV)/with-test $(VENV)/built
@@ -50,15 +51,12 @@ $(LINT)/ready: pyproject.toml
 	$(LINT)/bin/python -m pip install --quiet --group lint
 	touch $@
 
-$(VENV)/with-base: pyproject.toml | $(BIN)/python
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --upgrade pip "setuptools>=77" "Cython>=3.3"
-	$(BIN)/python -m pip install --quiet --no-build-isolation --editable .
+	$(BIN)/python -m pip install --quiet --no-build-isolation --editable ".$(filter-out [base],[$*])"
 	touch $(VENV)/built $@
 
-$(VENV)/with-%: $(VENV)/with-base
-	$(BIN)/python -m pip install --quiet --no-build-isolation --editable ".[$*]"
-	touch $@
-
-$(VENV)/built: $(CORE) | $(VENV)/with-base
+# Installing builds the core. This rebuilds what has been edited since.
+$(VENV)/built: $(CORE)
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
