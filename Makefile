@@ -18,7 +18,7 @@ test: $(VENV)/with-test $(VENV)/built
 lint: $(LINT)/ready
 	$(LINT)/bin/ruff check .
 	$(LINT)/bin/ruff format --check .
-	$(LINT)/bin/cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
+	PATH="$(abspath $(LINT))/bin:$$PATH" cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
 	$(LINT)/bin/mypy
 
 bench: $(VENV)/with-bench $(VENV)/built
