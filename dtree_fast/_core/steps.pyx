@@ -14,7 +14,6 @@ from .table cimport Column, read
 
 cdef enum:
     BLOCK = 256  # Rows that advance together, so that their cache misses overlap.
-    STRIDE = 4  # Levels between looks at which rows have arrived.
 
 cdef enum:  # A step's flags.
     NAN_GOES_RIGHT = 1
@@ -77,6 +76,7 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
     cdef Py_ssize_t index
     cdef int32_t of_nan
     cdef uint8_t all_flags = 0
+    cdef double visits = 0
     packed.tree = tree
     for index in range(tree.n_nodes):
         node, step = &tree.nodes[index], &steps[index]
@@ -97,7 +97,10 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
         elif split.kind != THRESHOLD:
             flags[index] |= ASKS
         all_flags |= flags[index]
+        visits += max(node.n_rows, 0)
     packed.all_flags = all_flags
+    # About a third of the training rows' mean depth balances the looks against steps wasted at leaves.
+    packed.stride = 1 + <int>min(visits / (3.5 * max(tree.nodes[0].n_rows, 1)), 7.0)
     return 0
 
 
@@ -138,7 +141,7 @@ cdef inline Py_ssize_t stride_down(
     cdef const Step* step
     cdef Lane lane
     cdef int _
-    for _ in range(<int>STRIDE):  # One level a pass, so that no step waits for another.
+    for _ in range(packed.stride):  # One level a pass, so that no step waits for another.
         for i in range(count):
             step = &steps[lanes[i].node]
             lanes[i].node = step.first_child + compared(
