@@ -7,6 +7,8 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+from numpy.random import RandomState
+
 
 class ParameterError(ValueError, TypeError):
     """A bad parameter. Like scikit-learn's error for this, it is caught as either kind."""
@@ -62,6 +64,7 @@ NONE = Allowed("None", lambda value: value is None)
 LIST = Allowed(
     "a list", lambda value: hasattr(value, "__len__") and not isinstance(value, (str, dict))
 )
+SEED = [NONE, whole_number(0), instance_of("a RandomState", RandomState)]
 
 
 def check_parameters(owner: object, constraints: Constraints) -> None:

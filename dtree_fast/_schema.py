@@ -84,6 +84,25 @@ class Column:
         texts = (level for level in self.levels if isinstance(level, str))
         return {_values.loose_spelling(text).lower(): text for text in texts}
 
+    @cached_property
+    def alike(self) -> dict[Any, int]:
+        """The index of each level that has other forms, by its likeness, unless two share that."""
+        if self.kind == "nominal" and "number" not in self.families:
+            return {}  # Bins are ordered, and other text can have millions of levels.
+        codes: dict[Any, int] = {}
+        for code, level in enumerate(self.levels):
+            if (key := _values.likeness(level)) is not None:
+                codes[key] = UNSEEN if key in codes else code
+        return codes
+
+    def code_of_alike(self, value: Any) -> int:
+        """The index of the level of which `value` is another form, or UNSEEN."""
+        code = self.alike.get(_values.likeness(value), UNSEEN)
+        if code == UNSEEN or not isinstance(value, float):
+            return code
+        # Two float64 values are different levels, however close they are.
+        return code if any(map(_values.is_from_float32, (value, self.levels[code]))) else UNSEEN
+
     def decode(self, number: float) -> Any:
         """The user's value for an encoded cell, or None for a missing or unseen one.
 

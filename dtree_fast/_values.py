@@ -6,6 +6,7 @@ cannot hold, having nanoseconds or a year past 9999, is NumPy's datetime64 (in U
 
 from __future__ import annotations
 
+import re
 import sys
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
@@ -20,6 +21,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 NANOSECONDS = {"D": 86_400 * 10**9, "us": 1000, "ns": 1}  # In each unit that a column may count.
+_INTERVAL = re.compile(r"[(\[][^,]+, [^,]+[)\]]")
 
 
 def plain(value: Any) -> Any:
@@ -119,6 +121,24 @@ def identity(value: Any) -> Any:
     if isinstance(value, datetime):
         return value if value.tzinfo is None else value.astimezone(UTC)
     return datetime.combine(value, time()) if isinstance(value, date) else value
+
+
+def likeness(value: Any) -> Any:
+    """A key under which the forms that libraries give one level meet, or None if it has one form.
+
+    A fraction may be float32 or float64, and pandas writes an interval as (0, 2] or (0.0, 2.0].
+    """
+    if isinstance(value, float) and abs(value) < 2**23 and not value.is_integer():
+        return float(np.float32(value))
+    if isinstance(value, str) and _INTERVAL.fullmatch(value):
+        return re.sub(r"\.0(?=[,)\]])", "", value)
+    return None
+
+
+def is_from_float32(number: float) -> bool:
+    """Whether a float shows that it was widened, as 0.10000000149011612 does and 0.5 does not."""
+    narrow = np.float32(number)
+    return float(narrow) == number != float(str(narrow))
 
 
 def loose_spelling(text: str) -> str:

@@ -46,6 +46,9 @@ class Levels(NamedTuple):
         """Give each row the entry of its value."""
         return np.array([*per_value, at_missing], dtype).take(self.codes)
 
+    def is_missing(self) -> NDArray[np.bool_]:
+        return self.spread([value is None for value in self.values], True, bool)
+
     def in_use(self) -> Levels:
         """The same cells, without the values that no row has."""
         codes, used = factorize(self.codes)
@@ -177,8 +180,7 @@ def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers |
         )
         if types != {bool} and numbers.min() >= -(2**63) and numbers.max() < 2**63:
             numbers = numbers.astype(np.int64)
-        missing = levels.spread([value is None for value in values], True, bool)
-        return Numbers(numbers.take(levels.codes), missing)
+        return Numbers(numbers.take(levels.codes), levels.is_missing())
     if len(families) > 1 or families == {"text"}:
         return None
     zone = _values.name_of_zone(getattr(present[0][1], "tzinfo", None))
@@ -204,10 +206,8 @@ def as_levels(cells: Cells) -> Levels:
         if missing.all():
             return Levels(np.full(len(numbers), -1), [])
         # What lies under a missing cell must not become a level.
-        codes, values = as_levels(Numbers(np.where(missing, numbers[missing.argmin()], numbers)))[
-            :2
-        ]
-        return Levels(np.where(missing, -1, codes), values)
+        filled = as_levels(Numbers(np.where(missing, numbers[missing.argmin()], numbers)))
+        return Levels(np.where(missing, -1, filled.codes), filled.values)
     if numbers.dtype.kind == "O":
         return Levels(*factorize_objects(numbers))
     if numbers.dtype.kind != "f":

@@ -50,9 +50,8 @@ def learn_column(
         cells = typed or _parse_unlisted(cells, where)
     if isinstance(cells, Times):
         unit = choose_unit(cells, where)
-        kind = {"m": "duration", "M": "date" if unit == "D" else "datetime"}[
-            cells.values.dtype.kind
-        ]
+        is_duration = cells.values.dtype.kind == "m"
+        kind = "duration" if is_duration else "date" if unit == "D" else "datetime"
         column = Column(name, kind, time_zone=cells.zone, unit=unit)
         cells = count_in(cells, unit, where)
         origin = choose_origin(cells, where, lambda n: replace(column, origin=int(n)).decode(0))
@@ -144,7 +143,11 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if not column.families <= {"text", "number"}:
         keys = list(map(_values.identity, keys))
     codes = np.fromiter(map(column.codes.get, keys, repeat(UNSEEN)), np.float32, len(keys))
-    if unseen := np.flatnonzero(codes == UNSEEN).tolist():
+    unseen = np.flatnonzero(codes == UNSEEN).tolist()
+    if unseen and column.alike:
+        codes[unseen] = [column.code_of_alike(keys[i]) for i in unseen]
+        unseen = np.flatnonzero(codes == UNSEEN).tolist()
+    if unseen:
 
         def is_foreign(value: Any) -> bool:
             return value is not None and _values.family(value) not in column.families

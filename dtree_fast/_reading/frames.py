@@ -1,7 +1,8 @@
 """Columns of pandas, Polars and Arrow as cells.
 
 narwhals reads what it can. It has no call that factorises text, does not see into pandas's
-object columns and costs too much a column for pandas, so those use each library's own calls.
+object columns, and takes longer to open a frame than a tree takes to predict a row, so those use
+each library's own calls.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ _SHORT = 4096
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
 _POLARS_NUMBERS |= {"UInt8", "UInt16", "UInt32"}
 _ARROW_NUMBERS = {name.lower() for name in _POLARS_NUMBERS} | {"bool", "float", "double"}
+_EXACT_POWERS = range(23)  # The powers of ten that float64 holds.
 
 
 class Frame:
@@ -47,8 +49,12 @@ class _PandasFrame(Frame):
         frame = self.frame if positions is None else self.frame.iloc[:, positions]
         dtypes = frame.dtypes.tolist()
         distinct = set(dtypes)
-        if all(isinstance(d, get_pandas().SparseDtype) and d.fill_value == 0 for d in distinct):
-            return frame.sparse.to_coo(), []
+        if all(map(_is_sparse_number, distinct)):
+            if len(distinct) == 1:
+                return frame.sparse.to_coo(), []
+            # The type that pandas finds for booleans beside numbers is object.
+            entries = frame.astype(get_pandas().SparseDtype(np.float64, 0)).sparse.to_coo()
+            return None if may_be_rounded(entries.data) else (entries, [])
         if self.n_rows > _SHORT or not all(
             isinstance(d, np.dtype) and d.kind in "biuf" and d.itemsize <= 8 for d in distinct
         ):
@@ -59,31 +65,46 @@ class _PandasFrame(Frame):
         return _if_exact(frame.to_numpy(np.float64), booleans)
 
 
+class _PolarsFrame(Frame):
+    def column(self, position: int, where: str) -> Cells:
+        return read_series(self.frame.to_series(position), where)
+
+    def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
+        if self.n_rows > _SHORT:
+            return None
+        frame = self.frame if positions is None else self.frame[:, positions]
+        types = [type(dtype).__name__ for dtype in frame.dtypes]
+        if not _POLARS_NUMBERS.issuperset(types):
+            return None
+        # Polars finds a type that holds every column: objects, for booleans with a null.
+        matrix = frame.to_numpy()
+        matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
+        return _if_exact(matrix, [j for j, name in enumerate(types) if name == "Boolean"])
+
+
+class _ArrowFrame(Frame):
+    def column(self, position: int, where: str) -> Cells:
+        return read_series(self.frame.column(position), where)
+
+    def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
+        if self.n_rows > _SHORT:
+            return None
+        frame = self.frame if positions is None else self.frame.select(positions)
+        types = list(map(str, frame.schema.types))
+        if not _ARROW_NUMBERS.issuperset(types):
+            return None
+        matrix = np.array([column.to_numpy() for column in frame.columns], np.float64).T
+        return _if_exact(matrix, [j for j, name in enumerate(types) if name == "bool"])
+
+
 class _NarwhalsFrame(Frame):
     def column(self, position: int, where: str) -> Cells:
         return _read_narwhals(self.frame.get_column(self.labels[position]), where)
 
-    def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
-        library, frame = self.frame.implementation, self.frame.to_native()
-        if self.n_rows > _SHORT:
-            return None
-        if library.is_polars():
-            frame = frame if positions is None else frame[:, positions]
-            types = [type(dtype).__name__ for dtype in frame.dtypes]
-            if not set(types) <= _POLARS_NUMBERS:
-                return None
-            # Polars finds a type that holds every column: objects, for booleans with a null.
-            matrix = frame.to_numpy()
-            matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
-        elif library.is_pyarrow():
-            frame = frame if positions is None else frame.select(positions)
-            types = list(map(str, frame.schema.types))
-            if not set(types) <= _ARROW_NUMBERS:
-                return None
-            matrix = np.array([column.to_numpy() for column in frame.columns], np.float64).T
-        else:
-            return None
-        return _if_exact(matrix, [j for j, name in enumerate(types) if name in ("Boolean", "bool")])
+
+def _is_sparse_number(dtype: Any) -> bool:
+    is_sparse = isinstance(dtype, get_pandas().SparseDtype)
+    return is_sparse and dtype.kind in "biuf" and _values.plain(dtype.fill_value) == 0
 
 
 def _if_exact(matrix: NDArray[Any], booleans: list[int]) -> tuple[Any, list[int]] | None:
@@ -99,10 +120,13 @@ def as_frame(table: Any) -> Frame | None:
         return None
     if (pd := get_pandas()) and isinstance(table, pd.DataFrame):
         return _PandasFrame(table, table.columns.tolist(), len(table))
-    if (pa := get_pyarrow()) and isinstance(table, pa.RecordBatch):
-        table = pa.Table.from_batches([table])
+    if (pl := get_polars()) and isinstance(table, pl.DataFrame):
+        return _PolarsFrame(table, table.columns, table.height)
+    if (pa := get_pyarrow()) and isinstance(table, (pa.Table, pa.RecordBatch)):
+        table = table if isinstance(table, pa.Table) else pa.Table.from_batches([table])
+        return _ArrowFrame(table, table.column_names, table.num_rows)
     frame = nw.from_native(table, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
+    if isinstance(frame, nw.LazyFrame) or (pa and isinstance(table, pa.RecordBatchReader)):
         raise TypeError(
             f"A {type(table).__name__} is lazy, and its rows are needed in memory. "
             "Collect or compute it first."
@@ -155,6 +179,9 @@ def _read_narwhals(series: nw.Series[Any], where: str) -> Cells:
     dtype = series.dtype
     if dtype.is_float():
         return Numbers(series.to_numpy())
+    if library.is_polars():  # Its methods take a name such as "*" or "^a$" for a pattern.
+        series = series.alias("cells")
+        native = series.to_native()
     if isinstance(dtype, (nw.String, nw.Categorical, nw.Enum)):
         return _arrow_levels(native, where) if library.is_pyarrow() else _polars_levels(native)
     if isinstance(dtype, nw.Datetime):
@@ -171,8 +198,9 @@ def _read_narwhals(series: nw.Series[Any], where: str) -> Cells:
     if isinstance(dtype, nw.Decimal):
         scale = (native.type if library.is_pyarrow() else native.dtype).scale
         numbers = series.cast(nw.Float64).to_numpy()
-        if not (np.abs(numbers) >= 10.0 ** (15 - scale)).any():  # float64 holds 15 digits.
-            return Numbers(numbers)
+        # float64 holds 15 digits. Arrow's cast can miss the nearest float, which a division finds.
+        if scale in _EXACT_POWERS and not (np.abs(numbers) >= 10.0 ** (15 - scale)).any():
+            return Numbers(np.rint(numbers * float(10**scale)) / float(10**scale))
     is_unsupported = dtype.is_nested() or isinstance(dtype, (nw.Binary, nw.Time))
     if is_unsupported and (present := series.drop_nulls().head(1).to_list()):
         raise unsupported(where, str(dtype), present[0])
@@ -180,13 +208,15 @@ def _read_narwhals(series: nw.Series[Any], where: str) -> Cells:
 
 
 def _arrow_levels(chunks: Any, where: str) -> Levels:
-    is_category = get_pyarrow().types.is_dictionary(chunks.type)
-    array = (chunks if is_category else chunks.dictionary_encode()).combine_chunks()
-    indices = array.indices
-    if indices.null_count:
-        indices = indices.cast("int32").fill_null(-1)
+    pa = get_pyarrow()
+    is_category = pa.types.is_dictionary(chunks.type)
+    chunks = chunks if is_category else chunks.dictionary_encode()
+    # Together, the chunks may have more levels than their own type of index can count.
+    wide = pa.dictionary(pa.int32(), chunks.type.value_type, chunks.type.ordered)
+    array = (chunks if chunks.type == wide else chunks.cast(wide)).combine_chunks()
+    indices = array.indices.fill_null(-1) if array.indices.null_count else array.indices
     values = plain_values(array.dictionary.to_pylist(), where)
-    return Levels(indices.to_numpy(), values, is_category, is_category and chunks.type.ordered)
+    return Levels(indices.to_numpy(), values, is_category, wide.ordered)
 
 
 def _polars_levels(series: Any) -> Levels:

@@ -81,7 +81,7 @@ def _side_by_side(columns: list[NDArray[Any]]) -> NDArray[Any]:
     return columns[0].reshape(-1, 1) if len(columns) == 1 else np.stack(columns, axis=1)
 
 
-def _refuse_missing(is_missing: NDArray[np.bool_], subject: str = "y") -> None:
+def refuse_missing(is_missing: NDArray[np.bool_], subject: str = "y") -> None:
     if is_missing.any():
         raise ValueError(
             f"Input {subject} contains NaN or another missing value, first in row "
@@ -91,7 +91,7 @@ def _refuse_missing(is_missing: NDArray[np.bool_], subject: str = "y") -> None:
 
 def _check_finite(values: NDArray[Any], subject: str = "y") -> None:
     if not (is_finite := np.isfinite(values)).all():
-        _refuse_missing(np.isnan(values), subject)
+        refuse_missing(np.isnan(values), subject)
         raise ValueError(
             f"Input {subject} contains infinity or a value too large for float64, first in row "
             f"{is_finite.argmin()}. Replace it, or drop the row."
@@ -106,7 +106,7 @@ def _floats(column: Any, subject: str, advice: str) -> NDArray[np.float64]:
         held = describe(*found) if found else "only missing values"
         raise ValueError(f"{subject} must hold numbers, but holds {held}. {advice}")
     if numbers.missing is not None:
-        _refuse_missing(numbers.missing, subject)
+        refuse_missing(numbers.missing, subject)
     floats = np.ascontiguousarray(numbers.values, FLOAT64)
     _check_finite(floats, subject)
     return floats if floats.flags.aligned else floats.copy()
@@ -175,15 +175,15 @@ def _labels(column: NDArray[Any] | Cells, text_type: Any) -> tuple[NDArray[np.in
         return _array_labels(column)
     if isinstance(column, Numbers):
         if column.missing is not None:
-            _refuse_missing(column.missing)
+            refuse_missing(column.missing)
         return _array_labels(column.values)
     if isinstance(column, Times):
-        _refuse_missing(np.isnat(column.values))
+        refuse_missing(np.isnat(column.values))
         codes, ticks = factorize(column.values.view(np.int64))
         return codes, ticks.view(column.values.dtype)
     levels = column.in_use() if column.is_category or column.codes.min() < 0 else column
     if None in levels.values:
-        _refuse_missing(levels.spread([value is None for value in levels.values], True, bool))
+        refuse_missing(levels.is_missing())
     if set(map(type, levels.values)) == {str}:
         texts = sorted(set(levels.values))
         ranks = map(dict(zip(texts, range(len(texts)), strict=True)).get, levels.values)

@@ -33,11 +33,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
             allow.whole_number(1),
             allow.share("(]"),
         ],
-        "random_state": [
-            allow.NONE,
-            allow.whole_number(0),
-            allow.instance_of("a RandomState", np.random.RandomState),
-        ],
+        "random_state": allow.SEED,
         "ccp_alpha": [allow.number()],
         "monotonic_cst": [allow.NONE, allow.LIST],
         "categorical_split": [allow.one_of("subset", "one_vs_rest")],

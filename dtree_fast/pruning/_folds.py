@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, check_cv
 from sklearn.utils import check_random_state
 
+from .._reading.cells import as_levels, read_array
+from .._reading.targets import refuse_missing
 from .._sample import Sample
 from ._held_out import weights_of
 from .base import Job
@@ -55,6 +57,7 @@ def _groups(sample: Sample, job: Job) -> NDArray[Any] | None:
             f"groups needs one label for each of the {len(sample.targets)} rows, but has shape "
             f"{groups.shape}."
         )
+    refuse_missing(as_levels(read_array(groups, "groups")).is_missing(), "groups")
     return groups
 
 

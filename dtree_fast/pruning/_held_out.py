@@ -17,8 +17,6 @@ from .base import Job
 
 # Blended rows can each visit every node, so this many visits are held at a time.
 _VISITS = 1 << 22
-# With fewer leaves, other rows could bring each the same count by chance.
-_TELLING_LEAVES = 8
 
 
 def weights_of(sample: Sample) -> NDArray[np.float64]:
@@ -95,7 +93,7 @@ def are_reweighted_training_rows(tree: Tree, sample: Sample) -> bool:
     """Whether the rows bring each leaf the count that it was grown with, but not the weight."""
     weights, counts = weights_of(sample), tree.nodes["n_rows"]
     leaves = tree.is_leaf & (counts > 0)
-    if np.count_nonzero(weights) != counts[0] or leaves.sum() < _TELLING_LEAVES:
+    if np.count_nonzero(weights) != counts[0] or tree.node_count == 1:
         return False
     arrived = np.zeros((2, tree.node_count))
     for rows, shares in tree.reach(sample.table):

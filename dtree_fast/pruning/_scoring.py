@@ -40,6 +40,11 @@ def minus_score(trials: Trials, scoring: Any) -> Validated:
     return mean_of_folds(trials, (-scores for scores in trials.map(score)))
 
 
+def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
+    is_arrow = hasattr(X, "column_names")  # scikit-learn 1.6 cannot index Arrow's tables.
+    return X.take(rows) if is_arrow else _safe_indexing(X, rows)
+
+
 class _Scorer:
     def __init__(self, trials: Trials, scoring: Any) -> None:
         given = trials.job.given
@@ -55,7 +60,7 @@ class _Scorer:
     def _bound_to(self, rows: NDArray[np.intp]) -> Any:
         """The scorer as a function of a model. Only a user's own scorer can look into X."""
         is_named = isinstance(self.scoring, str)
-        X = self.trials.sample.table.take(rows) if is_named else _safe_indexing(self.X, rows)
+        X = self.trials.sample.table.take(rows) if is_named else _rows_of(self.X, rows)
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         return lambda model: self.scorer(model, X, self.y[rows], **weights)
 

@@ -19,12 +19,6 @@ from ..tree import Tree
 from .decisions import Decisions
 from .path import PruningPath
 
-SEED = [
-    allow.NONE,
-    allow.whole_number(0),
-    allow.instance_of("a RandomState", np.random.RandomState),
-]
-
 
 @dataclass(frozen=True)
 class Job:

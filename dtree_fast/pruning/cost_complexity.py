@@ -26,7 +26,7 @@ from ._held_out import (
 from ._nodes import cheapest_subtree, impurity_cost
 from ._scoring import minus_score
 from ._validation import Trial, Trials, Validated, mean_loss
-from .base import SEED, Job, Pruned, Pruner, cut_and_record
+from .base import Job, Pruned, Pruner, cut_and_record
 from .path import PruningPath, Sequence
 
 _SPLITTER = allow.Allowed(
@@ -75,7 +75,7 @@ class CostComplexity(Pruner):
         "rule": [allow.one_of("min", "1se")],
         "cost": [allow.one_of("error", "impurity")],
         "scoring": [allow.NONE, _SCORER],
-        "random_state": SEED,
+        "random_state": allow.SEED,
     }
     _counts_classes = False
 
@@ -122,8 +122,9 @@ class CostComplexity(Pruner):
         if self.cv is None or not are_training_rows(tree, sample, job):
             if self.cv is not None and are_reweighted_training_rows(tree, sample):
                 raise ValueError(
-                    "These are the training rows with other weights. To cross-validate, pass the "
-                    "same sample_weight as to fit. To take them as a validation set, use cv=None."
+                    "These look like the training rows with other weights: each leaf gets as many "
+                    "as in fit. To cross-validate, pass the same sample_weight as to fit. To take "
+                    "them as a validation set, use CostComplexity(cv=None)."
                 )
             return self._choose(tree, cost, job, None)
         folds = self._folds(sample, job)

@@ -14,7 +14,7 @@ from ..tree import Tree
 from ._folds import hold_out
 from ._held_out import Routed, weights_of
 from ._nodes import check_in_range
-from .base import SEED, Job, Pruned, Pruner, cut_and_record
+from .base import Job, Pruned, Pruner, cut_and_record
 
 _RULE = "Loss on the validation rows: prune if as_leaf <= as_subtree"
 
@@ -36,7 +36,7 @@ class ReducedError(Pruner):
 
     _constraints: ClassVar[allow.Constraints] = {
         "validation_fraction": [allow.share("()")],
-        "random_state": SEED,
+        "random_state": allow.SEED,
     }
     _counts_classes = False
 

@@ -1,6 +1,7 @@
 """The one-pass validated costs, against a refit for every fold and alpha."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 from sklearn import model_selection as selection
@@ -230,9 +231,10 @@ def test_a_huge_first_split_does_not_hide_small_gains():
 
 
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier, C45Classifier])
-def test_training_rows_without_their_weights_are_not_taken_for_a_validation_set(kind):
+@pytest.mark.parametrize("depth", [1, None])
+def test_training_rows_without_their_weights_are_not_taken_for_a_validation_set(kind, depth):
     X, y, _ = mixed_table()
-    model = kind(pruning=None).fit(X, y, 1 + np.arange(len(y)) % 3)
+    model = kind(pruning=None, max_depth=depth).fit(X, y, 1 + np.arange(len(y)) % 3)
     with pytest.raises(ValueError, match="same sample_weight as to fit"):
         model.prune("cost_complexity", X, y)
     assert "validation set" in model.prune(CostComplexity(cv=None), X, y).pruning_path_.title
@@ -243,3 +245,30 @@ def test_training_rows_without_their_weights_are_not_taken_for_a_validation_set(
 def test_an_alpha_too_large_for_a_float_is_refused_by_name():
     with pytest.raises(ValueError, match="'alpha'"):
         DecisionTreeClassifier(pruning=CostComplexity(10**400)).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("groups", [["a", "b", None, "c"], [1, 2, np.nan, 3]])
+def test_a_row_without_a_group_is_named(groups):
+    model = DecisionTreeClassifier(pruning="cost_complexity")
+    with pytest.raises(ValueError, match=r"groups contains NaN .* row 2"):
+        model.fit([[0], [1], [2], [3]], [0, 0, 1, 1], groups=groups)
+
+
+def test_a_users_scorer_gets_the_rows_of_an_arrow_table():
+    X, y = pa.table({"a": range(40)}), np.arange(40) // 7 % 2
+    own, named = (
+        DecisionTreeClassifier(pruning=CostComplexity(cv=4, scoring=scoring)).fit(X, y)
+        for scoring in (lambda model, X, y: model.score(X, y), "accuracy")
+    )
+    assert own.pruning_path_.validated_cost == pytest.approx(named.pruning_path_.validated_cost)
+
+
+def test_a_monotonic_trees_costs_are_the_errors_of_its_predictions():
+    random = np.random.default_rng(0)
+    X = random.random((400, 3))
+    y = random.random(400) < 0.5 + 0.4 * np.sin(9 * X[:, 0]) * X[:, 1]
+    model = DecisionTreeClassifier(monotonic_cst=[1, 0, 0], pruning="cost_complexity").fit(X, y)
+    path = model.pruning_path_
+    errors = [np.mean(path.tree(row).predict(X).argmax(axis=1) != y) for row in range(len(path))]
+    assert len(errors) > 2
+    assert path.training_cost == pytest.approx(errors)

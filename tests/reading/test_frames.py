@@ -278,3 +278,63 @@ def test_too_many_levels_are_refused(monkeypatch):
     monkeypatch.setattr(columns, "MAX_LEVELS", 2)
     with pytest.raises(ValueError, match="Column 'a' has 3 levels, and the limit is 2"):
         learn(one_column(["a", "b", "c"]))
+
+
+@pytest.mark.parametrize(("in_fit", "later"), [("f8", "f4"), ("f4", "f8")])
+def test_a_fraction_is_one_level_in_float32_and_float64(convert, in_fit, later):
+    schema, _ = learn(one_column([0.1, 1 / 3, 2.0], in_fit), "all")
+    cells = encode(convert(one_column([1 / 3, 2.0, 0.1, 0.2, None], later)), schema)
+    assert_array_equal(cells[:, 0], [1, 2, 0, -1, np.nan])
+
+
+def test_levels_that_are_merely_close_stay_apart():
+    schema, _ = learn(one_column([0.1, 0.3, 0.3 + 1e-12, 0.5, 123456792.0]), "all")
+    later = [0.1 + 1e-12, float(np.float32(0.3)), 0.5 + 1e-12, 123456789.0]
+    assert (encode(one_column(later), schema) == -1).all()
+
+
+@pytest.mark.parametrize(("in_fit", "later"), [(int, float), (float, int)])
+def test_bins_are_matched_whatever_the_type_of_their_edges(in_fit, later):
+    schema, _ = learn(one_column(pd.cut([1, 15], np.array([0, 10, 20], in_fit))))
+    binned = one_column(pd.cut([15, 1, 25], np.array([0, 10, 20, 30], later)))
+    assert_array_equal(encode(binned, schema)[:, 0], [1, 0, np.nan])
+
+
+@pytest.mark.parametrize("scale", [2, 9, 18, 30])
+@pytest.mark.parametrize("table", [pa.table, pl.DataFrame])
+def test_a_decimal_becomes_the_nearest_float(table, scale):
+    values = [Decimal(i).scaleb(-scale) for i in [*range(-200, 200), 10**15 - 1]]
+    assert learn(table({"a": values}))[1][:, 0].tolist() == list(map(float, values))
+
+
+@pytest.mark.parametrize("name", ["*", "^a$", ""])
+@pytest.mark.parametrize("column", VALUES)
+def test_a_polars_name_is_never_a_pattern(name, column):
+    cells = learn(
+        pl.DataFrame([pl.Series(VALUES[column]).alias(name), pl.Series("b", list("abc"))])
+    )[1]
+    assert_array_equal(cells[:, 0], learn(FRAME[[column]])[1][:, 0])
+
+
+@pytest.mark.parametrize("index", [pa.int8(), pa.uint64()])
+def test_arrow_chunks_may_have_more_levels_than_one_can_count(index):
+    texts = [f"level {i:03}" for i in range(200)]
+    codes = pa.array(range(100), index)
+    chunks = [pa.DictionaryArray.from_arrays(codes, part) for part in (texts[:100], texts[100:])]
+    assert learn(pa.table({"a": pa.chunked_array(chunks)}))[1][:, 0].tolist() == list(range(200))
+
+
+def test_arrow_may_repeat_a_name_that_the_model_does_not_use():
+    table = pa.table([[5], [1], [6]], names=["b", "a", "b"])
+    assert encode(table, learn(one_column([1, 2]))[0]).tolist() == [[1]]
+    with pytest.raises(ValueError, match="Column 'b' is duplicated"):
+        learn(table)
+    with pytest.raises(TypeError, match="RecordBatchReader is lazy"):
+        encode(table.to_reader(), learn(one_column([1, 2]))[0])
+
+
+@pytest.mark.parametrize("values", [[2**60, 2**60 + 1], [True, False], ["a", 0]])
+def test_sparse_columns_of_several_types_are_read_as_dense_ones(values):
+    dense = pd.DataFrame({"a": values, "b": [0.0, 1.5]})
+    thin = dense.astype({name: pd.SparseDtype(t, t.type(0)) for name, t in dense.dtypes.items()})
+    assert_array_equal(learn(thin)[1], learn(dense)[1])
