@@ -21,7 +21,7 @@ from .._data import encode_table, read_sample
 from .._growth import grow
 from .._progress import Progress
 from .._rules import UNLIMITED, Rules
-from .._sample import Given, Sample
+from .._sample import Given, Sample, rows_per_weight
 from .._schema import Schema
 from ..tree import Tree
 from ._state import restore_state, stored_state
@@ -40,6 +40,11 @@ class Totals(NamedTuple):
             return cls(sample.table.n_rows, float(sample.table.n_rows))
         positive = sample.weights[sample.weights > 0]
         return cls(len(positive), float(positive.sum()), float(positive.min()))
+
+    @property
+    def row_weight(self) -> float:
+        """The weight that counts as one row, in rules that count rows."""
+        return 1 / rows_per_weight(self.weight / self.rows)
 
 
 def _row_count(limit: float, n_rows: int) -> int:

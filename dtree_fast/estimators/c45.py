@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _parameters as allow
 from .._rules import Rules
-from .._sample import rows_per_weight
 from .._schema import Schema
+from ..pruning._nodes import row_scale
 from ..tree import Tree
 from ._base import Totals
 from ._classifier import OneOutputClassifier
@@ -78,7 +78,7 @@ class C45Classifier(OneOutputClassifier):
         rules = self._limited_rules("entropy", schema, totals)
         rules.selection, rules.nominal, rules.missing = "c45", "multiway", "blend"
         rules.min_branch_weight = float(self.min_branch_weight)
-        rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
+        rules.row_weight = totals.row_weight
         rules.is_boolean = np.array([column.kind == "boolean" for column in schema.columns])
         many_levels = _MANY_LEVELS_PER_ROW * totals.weight / rules.row_weight - 1e-6
         if schema.n_levels.min() < many_levels:
@@ -87,5 +87,5 @@ class C45Classifier(OneOutputClassifier):
 
     def _tidy(self, tree: Tree) -> Tree:
         saved_errors = tree.errors - tree.sum_over_leaves(tree.errors)
-        saved_rows = saved_errors * rows_per_weight(tree.weight[0] / tree.n_node_samples[0])
+        saved_rows = saved_errors * row_scale(tree)
         return tree.cut(saved_rows <= _COLLAPSE_MARGIN)[0]

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 from .. import _parameters as allow
 from .._rules import Rules
-from .._sample import rows_per_weight
 from .._schema import Schema
 from ._base import Totals
 from ._classifier import OneOutputClassifier
@@ -81,5 +80,5 @@ class ID3Classifier(OneOutputClassifier):
         rules.selection = "gain" if self.criterion == "gain" else "gain_ratio"
         rules.nominal, rules.numeric, rules.missing = "multiway", self.numeric_split, "branch"
         rules.min_score = float(self.min_gain)
-        rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
+        rules.row_weight = totals.row_weight
         return rules

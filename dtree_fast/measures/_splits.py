@@ -16,7 +16,7 @@ from .._growth import grow
 from .._progress import Progress
 from .._records import INTERVALS, LEVELS
 from .._rules import UNLIMITED, Rules
-from .._sample import Sample, rows_per_weight
+from .._sample import Sample
 from .._schema import Column, Schema
 from .._tabular import Tabular
 from ..estimators._base import Totals
@@ -95,7 +95,7 @@ def split_table(
         )
     totals = Totals.of(sample)
     rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
-    rules.row_weight = 1 / rows_per_weight(totals.weight / totals.rows)
+    rules.row_weight = totals.row_weight
     if categorical_split == "multiway" and criterion == "entropy":
         rules.selection, rules.missing = "gain", "branch"
     if sample.weights is not None:

@@ -24,9 +24,7 @@ class Fold(NamedTuple):
 
     def training_sample(self, sample: Sample) -> Sample:
         if self.train is None:
-            weights = (
-                np.ones(len(sample.targets)) if sample.weights is None else sample.weights.copy()
-            )
+            weights = weights_of(sample).copy()
             weights[self.test] = 0
         else:
             weights = weights_of(sample) * np.bincount(self.train, minlength=len(sample.targets))
