@@ -16,6 +16,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from .. import _parameters as allow
 from .._sample import Sample
 from .._schema import Schema
+from .._values import plain
 from ._prunable import PrunableEstimator
 
 
@@ -35,7 +36,8 @@ def weights_of_classes(
 
 
 def _listed_weights(mapping: dict[Any, float], classes: NDArray[Any]) -> NDArray[np.float64]:
-    labels = classes.tolist()
+    # tolist turns times in nanoseconds, which are pandas 2's, into integers.
+    labels = list(map(plain, classes)) if classes.dtype.kind in "Mm" else classes.tolist()
     unweighted = [label for label in labels if label not in mapping]
     # A fold may lack a listed class, so only a key beside an unlisted class suggests a typo.
     if unweighted and (unknown := [key for key in mapping if key not in labels]):

@@ -40,6 +40,15 @@ def minus_score(trials: Trials, scoring: Any) -> Validated:
     return mean_of_folds(trials, (-scores for scores in trials.map(score)))
 
 
+def _as_predicted(targets: NDArray[Any], classes: Any, y: Any) -> NDArray[Any]:
+    """The targets in the type and the column order of the model's predictions."""
+    if classes is None:
+        return targets
+    if targets.min() < 0:  # Only y still has the labels that the model never saw.
+        return np.asarray(y)
+    return np.column_stack([labels[i] for labels, i in zip(classes, targets.T, strict=True)])
+
+
 def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
     is_arrow = hasattr(X, "column_names")  # scikit-learn 1.6 cannot index Arrow's tables.
     return X.take(rows) if is_arrow else _safe_indexing(X, rows)
@@ -51,7 +60,7 @@ class _Scorer:
         assert given is not None
         self.trials, self.scoring, self.scorer = trials, scoring, get_scorer(scoring)
         self.X = given.X.tocsr() if sparse.issparse(given.X) else given.X
-        self.y = np.asarray(given.y)
+        self.y = _as_predicted(trials.sample.targets, trials.job.schema.classes, given.y)
         if trials.sample.targets.shape[1] == 1:
             self.y = self.y.reshape(-1)
         # Class weights shape the tree, but as in a grid search they are no part of the score.

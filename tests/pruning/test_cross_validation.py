@@ -272,3 +272,10 @@ def test_a_monotonic_trees_costs_are_the_errors_of_its_predictions():
     errors = [np.mean(path.tree(row).predict(X).argmax(axis=1) != y) for row in range(len(path))]
     assert len(errors) > 2
     assert path.training_cost == pytest.approx(errors)
+
+
+def test_a_scorer_takes_the_labels_that_fit_takes():
+    X, y = np.arange(40)[:, None], np.arange(40) // 7 % 2
+    model = DecisionTreeClassifier(pruning=CostComplexity(cv=4, scoring="f1"))
+    expected = model.fit(X, y).pruning_path_.validated_cost
+    assert np.array_equal(model.fit(X, y.astype(object)).pruning_path_.validated_cost, expected)

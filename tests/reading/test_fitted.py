@@ -58,3 +58,10 @@ def test_the_columns_of_a_multi_index_are_matched_by_name():
     model = DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
     assert model.feature_names_in_.tolist() == ["price / mean", "price / max"]
     assert model.predict(X.iloc[:, ::-1]).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_date_can_be_given_a_class_weight(unit):
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02"]).as_unit(unit))
+    model = DecisionTreeClassifier(class_weight={days[0]: 3}).fit([[0], [0]], days)
+    assert model.predict_proba([[0]]).tolist() == [[0.75, 0.25]]
