@@ -16,6 +16,7 @@ from ._splits import Region
 
 _MICROSECOND = timedelta(microseconds=1)
 _TIME_FAMILIES = {"date": "date", "datetime": "date", "duration": "duration"}
+_POSTGRES_NAME_BYTES = 63  # It cuts longer names short, without an error.
 _GROUP = 32  # Engines parse a chain of operators as a tree of that depth, so chains stay short.
 
 
@@ -51,7 +52,11 @@ class Dialect:
     double = "DOUBLE PRECISION"
     greatest = "GREATEST"
     fence = ""  # What keeps a planner from copying a subquery's expressions to each use.
-    ignores_case = True
+    booleans = ("FALSE", "TRUE")
+
+    def key(self, name: str) -> str:
+        """What the engine tells names apart by. Only ASCII letters lose their case."""
+        return name.encode().lower().decode()
 
     def name(self, text: str) -> str:
         return '"' + _without_nul(text).replace('"', '""') + '"'
@@ -68,7 +73,9 @@ class Dialect:
         # Rounding down keeps the meaning of <=, as these columns hold whole microseconds.
         ticks = _nanoseconds(value) // 1000
         if family(value) == "duration":
-            return f"INTERVAL '{ticks} microseconds'"
+            # Before version 15, PostgreSQL reads a count of microseconds into 32 bits.
+            hours, rest = divmod(abs(ticks) * _MICROSECOND, timedelta(hours=1))
+            return f"INTERVAL '{'-' * (ticks < 0)}{hours}{str(rest).removeprefix('0')}'"
         if type(value) is date:
             return f"DATE '{value}'"
         moment = str(np.datetime64(ticks, "us")).replace("T", " ").removesuffix(".000000")
@@ -80,7 +87,7 @@ class Dialect:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, int):
-            return str(value).upper()
+            return self.booleans[value] if isinstance(value, bool) else str(value)
         if isinstance(value, float):
             return self.number(value)
         return self.time(value, family(value) == "zoned timestamp")
@@ -89,11 +96,11 @@ class Dialect:
         """A column as float64, which a REAL widens to exactly. NaN would sort above all numbers."""
         return f"NULLIF(CAST({name} AS {self.double}), 'NaN')"
 
-    def as_text(self, name: str) -> str:
+    def as_text(self, name: str, is_padded: bool) -> str:
         """A column as text that equals only itself, whatever its collation."""
         return f'CAST({name} AS TEXT) COLLATE "C"'
 
-    def as_time(self, name: str, is_fine: bool) -> str:
+    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
         return name
 
     def moment(self, value: Any, is_zoned: bool, is_fine: bool) -> str:
@@ -103,12 +110,19 @@ class Dialect:
 
 class Postgres(Dialect):
     fence = " OFFSET 0"
-    ignores_case = False
+
+    def key(self, name: str) -> str:
+        return name.encode()[:_POSTGRES_NAME_BYTES].decode(errors="ignore")
 
     def text(self, text: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.
         quoted = super().text(text)
         return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+    def as_text(self, name: str, is_padded: bool) -> str:
+        if is_padded:  # A cast drops the spaces that fill a CHAR(n), which clients do receive.
+            name = f"CASE WHEN {name} IS NOT NULL THEN concat({name}) END"
+        return super().as_text(name, is_padded)
 
 
 class DuckDB(Dialect):
@@ -124,12 +138,23 @@ class DuckDB(Dialect):
             return f"TIMESTAMP_NS '{value}'"
         return super().time(value, is_zoned)
 
+    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
+        if is_zoned or not is_fine:
+            return name
+        # Comparing with nanoseconds would raise for a time outside their range, 1677 to 2262.
+        beyond = (
+            f"CASE {name} > DATE '1970-01-01' WHEN TRUE THEN TIMESTAMP_NS 'infinity' "
+            "WHEN FALSE THEN TIMESTAMP_NS '-infinity' END"
+        )
+        return f"COALESCE(TRY_CAST({name} AS TIMESTAMP_NS), {beyond})"
+
 
 class SQLite(Dialect):
     """Times are ISO 8601 text, and durations whole nanoseconds."""
 
     double = "REAL"
     greatest = "MAX"
+    booleans = ("0", "1")  # TRUE would read a column of that name, if the table had one.
 
     def name(self, text: str) -> str:
         # In double quotes, the name of an absent column would silently become a string.
@@ -148,12 +173,13 @@ class SQLite(Dialect):
         return str(_nanoseconds(value)) if family(value) == "duration" else self.text(str(value))
 
     def as_number(self, name: str) -> str:
-        return f"CAST({name} AS REAL)"
+        # Any column may hold text, as '' or 'NA' from a CSV file, which a cast alone makes zero.
+        return f"CASE WHEN CAST({name} AS NUMERIC) = {name} THEN CAST({name} AS REAL) END"
 
-    def as_text(self, name: str) -> str:
+    def as_text(self, name: str, is_padded: bool) -> str:
         return f"CAST({name} AS TEXT) COLLATE BINARY"
 
-    def as_time(self, name: str, is_fine: bool) -> str:
+    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
         # SQLite's own functions round to milliseconds, so the fraction is read apart.
         tail, scale = f"substr({name}, 20)", 10**9 if is_fine else 10**6
         seconds = f"strftime('%s', substr({name}, 1, 19) || ltrim({tail}, '.0123456789'))"
@@ -184,9 +210,9 @@ class SqlColumn:
         self._is_fine = column.unit == "ns" or any(isinstance(v, np.datetime64) for v in levels)
         is_huge = any(isinstance(level, int) and abs(level) > 2**53 for level in levels)
         if self._family == "text":
-            self.operand = dialect.as_text(quoted)
+            self.operand = dialect.as_text(quoted, any(str(v).endswith(" ") for v in levels))
         elif self._family in ("date", "zoned timestamp"):
-            self.operand = dialect.as_time(quoted, self._is_fine)
+            self.operand = dialect.as_time(quoted, self._is_zoned, self._is_fine)
         elif self._family == "duration" or column.origin or is_huge:
             self.operand = quoted
         elif column.kind == "boolean" or (levels and all(type(v) is bool for v in levels)):

@@ -87,6 +87,7 @@ def export_sql(
         return expressions[0]
     alias = alias or ("prediction" if probability_of is None else "probability")
     aliases = [alias] if len(outputs) == 1 else [f"{alias}_{k}" for k in outputs]
+    _distinct_keys(aliases, engine, "Pass a shorter alias")
     columns = ",\n".join(map("{} AS {}".format, expressions, map(engine.name, aliases)))
     parts = table.split(".") if isinstance(table, str) else table
     if not parts or not all(part and isinstance(part, str) for part in parts):
@@ -116,21 +117,25 @@ def _class_index(words: Wording, output: int, label: Any) -> int | None:
     return labels.index(label)
 
 
+def _distinct_keys(names: Iterable[str], dialect: Dialect, way_out: str) -> set[str]:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (key := dialect.key(name)) in seen:
+            raise ValueError(
+                f"The columns {seen[key]!r} and {name!r} have the same name in this dialect. "
+                f"{way_out}."
+            )
+        seen[key] = name
+    return set(seen)
+
+
 class _Writer:
     def __init__(self, words: Wording, dialect: Dialect) -> None:
         self.words, self.tree, self.dialect = words, words.tree, dialect
-        self.columns: dict[int, SqlColumn] = {}
-        seen: dict[str, str] = {}
-        for feature in np.unique(self.tree.splits["feature"]).tolist():
-            name = words.raw_name(feature)
-            key = name.encode().lower().decode() if dialect.ignores_case else name
-            if key in seen:
-                raise ValueError(
-                    f"The columns {seen[key]!r} and {name!r} have the same name in this dialect. "
-                    "Pass their names in the database as feature_names."
-                )
-            seen[key], self.columns[feature] = name, SqlColumn(dialect, words.column(feature), name)
-        self._taken = {name.lower() for name in seen}
+        names = {j: words.raw_name(j) for j in np.unique(self.tree.splits["feature"]).tolist()}
+        way_out = "Pass their names in the database as feature_names"
+        self._taken = _distinct_keys(names.values(), dialect, way_out)
+        self.columns = {j: SqlColumn(dialect, words.column(j), name) for j, name in names.items()}
 
     def expression(self, output: int, class_index: int | None) -> str:
         tree, dialect = self.tree, self.dialect

@@ -1,5 +1,6 @@
+import re
 import sqlite3
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,64 @@ def test_duckdb_keeps_nanoseconds_apart():
     with databases.duck() as database:
         database.connection.register("rows", X.reset_index(names="position"))
         assert database.answers(dt.export_sql(model, "rows", "duckdb")) == list(range(9))
+
+
+def check_typed(database, model, X, kind, cells):
+    """As `check`, for X's only column stored with a given type, from literals."""
+    run = database.connection.execute
+    run('DROP TABLE IF EXISTS "rows"')
+    run(f'CREATE TABLE "rows" (position INTEGER, "{X.columns[0]}" {kind})')
+    for position, cell in enumerate(cells):
+        run(f'INSERT INTO "rows" VALUES ({position}, {cell})')
+    query = dt.export_sql(model, "rows", database.dialect)
+    assert database.answers(query) == model.predict(X).tolist()
+
+
+def test_times_beyond_the_range_of_nanoseconds(database):
+    seen = np.array(["2020-01-01", "2020-01-02T00:00:00.000000003", "NaT"], "M8[ns]")
+    model = dt.DecisionTreeRegressor().fit(pd.DataFrame({"at": seen}), [0, 1, 2])
+    days = ["0001-01-01", "2020-01-01", "2020-01-02", "9999-12-31"]
+    X = pd.DataFrame({"at": np.array([*days, "NaT"], "M8[us]")})
+    for kind in ("DATE", "TIMESTAMP"):
+        check_typed(database, model, X, kind, [*map(repr, days), "NULL"])
+
+
+def test_durations_of_either_sign_and_any_length(database):
+    ticks = np.array([1, 2, 3, 2**31, 2**31 + 1, 3600 * 10**6, 10**15, 10**15 + 1])
+    X = pd.DataFrame({"wait": [timedelta(microseconds=int(t)) for t in [*ticks, *-ticks]]})
+    model = dt.DecisionTreeRegressor().fit(X, np.arange(len(X)))
+    check(database, model, X)
+    # PostgreSQL 14 refuses a field that overflows 32 bits.
+    fields = re.findall(r"\d+", dt.export_sql(model, dialect="postgres"))
+    assert max(map(int, fields)) < 2**31
+
+
+def test_levels_from_a_padded_column(database):
+    X = pd.DataFrame({"code": ["a  ", "bb ", "ccc", None]})
+    model = dt.DecisionTreeRegressor().fit(X, [0, 1, 2, 3])
+    check_typed(database, model, X, "CHAR(3)", ["'a  '", "'bb '", "'ccc'", "NULL"])
+
+
+def test_columns_named_like_boolean_labels(database):
+    X = pd.DataFrame({"True": [5.0, 6.0], "False": [7.0, 7.0]})
+    check(database, dt.DecisionTreeClassifier().fit(X, [True, False]), X)
+
+
+@pytest.mark.parametrize("kind", ["REAL", "TEXT", ""])
+def test_sqlite_takes_text_that_is_no_number_as_missing(kind):
+    X = pd.DataFrame({"x": [-1.5, 0, 2**53 + 1, np.nan, np.nan]})
+    model = dt.DecisionTreeRegressor().fit(X, [0, 1, 2, 3, 3])
+    with databases.sqlite() as database:
+        check_typed(database, model, X, kind, ["'-1.5'", "'0'", 2**53 + 1, "''", "'NA'"])
+
+
+def test_names_that_postgres_would_cut_to_the_same_are_refused():
+    model = dt.DecisionTreeRegressor().fit([[0, 0], [0, 1], [1, 0]], [0, 1, 2])
+    assert dt.export_sql(model, dialect="postgres", feature_names=["x" * 62 + end for end in "aA"])
+    with pytest.raises(ValueError, match="same name"):
+        dt.export_sql(model, dialect="postgres", feature_names=["长" * 21 + end for end in "ab"])
+    with pytest.raises(ValueError, match="shorter alias"):
+        dt.export_sql(zoo.model("two_values"), "rows", "postgres", alias="x" * 62)
 
 
 def test_a_chain_5000_levels_deep_runs(database):
