@@ -174,10 +174,59 @@ def test_arrays_may_be_chunked_in_any_way(client):
     assert_same_model(model, cart("gini").fit(numbers, y, WEIGHTS))
 
 
-def test_full_workers_spill_early_until_the_fit_ends(client, monkeypatch):
-    def thresholds():
-        return np.array([*client.run(lambda dask_worker: dask_worker.data.fast.n).values()])
+def thresholds(client):
+    """The bytes of results above which each worker spills."""
+    found = client.run(lambda dask_worker: dask_worker.data.fast.n)
+    return np.array([found[address] for address in sorted(found)])
 
+
+def plugins(client):
+    names = client.run_on_scheduler(
+        lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
+    )
+    return [name for name in names if name.startswith("dtree_fast")]
+
+
+def spilling_at(client, n_bytes):
+    cluster = _cluster._Workers(Progress(), client)
+    cluster.leave_room(2**60, n_bytes, [])
+    return cluster
+
+
+@pytest.mark.parametrize("sizes", [(1000, 2000), (2000, 1000)])
+def test_overlapping_fits_restore_the_usual_spilling(client, sizes):
+    usual = thresholds(client)
+    first, second = (spilling_at(client, size) for size in sizes)
+    with second:
+        with first:
+            assert_array_equal(thresholds(client), min(sizes))
+        assert_array_equal(thresholds(client), sizes[1])
+    assert_array_equal(thresholds(client), usual)
+    assert not plugins(client)
+
+
+def test_a_lost_client_restores_the_usual_spilling(client):
+    usual = thresholds(client)
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        spilling_at(other, 1000)
+        assert_array_equal(thresholds(client), 1000)
+    deadline = time.monotonic() + 20
+    while (thresholds(client) != usual).any() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert_array_equal(thresholds(client), usual)
+    assert not plugins(client)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_persisted_partitions_may_be_reordered_and_repeated(client, as_frame):
+    table, order = X[["size", "count"]], [2, 0, 2]
+    lazy = partitioned(table if as_frame else table.to_numpy(), PARTITIONINGS["even"]).persist()
+    lazy = lazy.partitions[order]
+    model = dt.dask.fit(cart("gini", max_depth=4), lazy, LABELS[:3000])
+    assert_same_model(model, clone(model).fit(lazy.compute(), LABELS[:3000]))
+
+
+def test_full_workers_spill_early_until_the_fit_ends(client, monkeypatch):
     def with_limit(limit):
         def limited(progress):
             cluster = _cluster.current_cluster(progress)
@@ -186,15 +235,15 @@ def test_full_workers_spill_early_until_the_fit_ends(client, monkeypatch):
 
         monkeypatch.setattr(_fit, "current_cluster", limited)
 
-    usual, during, finish = thresholds(), [], _levels._Growth.finish
+    usual, during, finish = thresholds(client), [], _levels._Growth.finish
     monkeypatch.setattr(
-        _levels._Growth, "finish", lambda g: during.append(thresholds()) or finish(g)
+        _levels._Growth, "finish", lambda g: during.append(thresholds(client)) or finish(g)
     )
     monkeypatch.setattr(_sizes, "_IDLE_BYTES", 0)
     with_limit(1e6)
     check(cart("gini", max_depth=3), X, LABELS)
     assert (during[0] < usual).all()
-    assert_array_equal(thresholds(), usual)
+    assert_array_equal(thresholds(client), usual)
     with_limit(1e5)
     with pytest.raises(MemoryError, match="4,000 rows"):
         check(cart("gini"), X, LABELS)
@@ -338,6 +387,26 @@ def test_little_memory_makes_small_tasks(monkeypatch, levels):
     monkeypatch.setattr(_cluster, "MEMORY_LIMIT", 500_000)
     check(cart("gini", max_depth=9), X, LABELS, hand_over_rows=None)
     assert len(levels) >= 4
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "weights"),
+    [
+        (cart("squared_error"), AMOUNTS, WEIGHTS),
+        (cart("squared_error"), partitioned(X[["count", "twin"]]), None),
+        (cart("absolute_error"), AMOUNTS, None),
+        (cart("gini", class_weight="balanced"), LABELS, None),
+    ],
+    ids=["weights", "outputs", "medians", "class_weight"],
+)
+def test_the_memory_check_counts_targets_and_weights(monkeypatch, model, y, weights):
+    cluster = _cluster.Cluster(Progress())
+    cluster.worker_memory = _sizes._IDLE_BYTES + 70 * N_ROWS
+    monkeypatch.setattr(_fit, "current_cluster", lambda progress: cluster)
+    table = partitioned(X[["size"]])
+    dt.dask.fit(cart("gini", max_depth=1), table, LABELS)
+    with pytest.raises(MemoryError, match="4,000 rows"):
+        dt.dask.fit(model, table, y, weights)
 
 
 def test_a_partition_that_comes_back_changed_is_noticed():

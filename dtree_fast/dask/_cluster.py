@@ -15,7 +15,7 @@ from distributed import futures_of, get_client, wait
 from distributed.system import MEMORY_LIMIT
 
 from .._progress import Progress
-from ._room import EarlySpilling
+from ._room import Cleanup, EarlySpilling
 
 # A result that stays where it was made. Tasks are given the result itself in its place.
 Remote = Any
@@ -100,7 +100,11 @@ class _Workers(Cluster):
         for future in list(self._futures):
             future.release()
         if self._plugin is not None:
-            self._client.unregister_worker_plugin(self._plugin)
+            # Registering may have been interrupted, and a worker may be lost at any time.
+            with suppress(ValueError, OSError):
+                self._client.unregister_worker_plugin(self._plugin)
+            with suppress(ValueError):
+                self._client.unregister_scheduler_plugin(self._plugin)
 
     def partitions(self, collections: Sequence[Any]) -> list[list[Remote]]:
         persisted = self._client.persist(list(collections))
@@ -121,9 +125,10 @@ class _Workers(Cluster):
 
     def leave_room(self, task_bytes: int, least_bytes: int, after: Sequence[Remote]) -> None:
         self._wait(after, 0.0)
-        name = f"dtree_fast-{uuid4().hex}"
-        self._client.register_plugin(EarlySpilling(task_bytes, least_bytes), name)
-        self._plugin = name
+        self._plugin = name = f"dtree_fast-{uuid4().hex}"
+        self._client.register_plugin(Cleanup(name, self._client.id), name)
+        with suppress(OSError):  # From a lost worker. The others still get the plugin.
+            self._client.register_plugin(EarlySpilling(task_bytes, least_bytes), name)
 
     def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
         self._wait(results, share)

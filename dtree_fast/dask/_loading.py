@@ -32,7 +32,7 @@ from . import _inputs
 from ._cluster import Cluster, Remote
 from ._inputs import Survey
 from ._nodes import blank_table
-from ._sizes import check_rows_fit, column_blocks, make_room
+from ._sizes import check_rows_fit, column_blocks, least_row_bytes, make_room
 from ._stored import Cells, Ranked, Rows
 
 # Shares of the progress bar.
@@ -83,7 +83,10 @@ def load(
     surveys = _survey(cluster, partitions)
     n_rows = sum(seen.n_rows for seen in surveys["X"])
     check_shape((n_rows, n_columns))
-    check_rows_fit(cluster, n_rows)
+    is_weighted = sample_weight is not None or getattr(estimator, "class_weight", None) is not None
+    n_outputs = y.shape[1] if len(getattr(y, "shape", ())) == 2 else 1
+    row_bytes = least_row_bytes(rules, n_outputs, is_weighted)
+    check_rows_fit(cluster, n_rows, row_bytes)
     if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
         role = "ordered"
 
@@ -104,7 +107,7 @@ def load(
     n_bytes = sum(seen.n_bytes for seen in surveys["X"])
     spans = column_blocks(cluster, n_rows, n_columns, n_bytes)
     pieces = _cut(cluster, partitions.pop("X"), surveys["X"], spans)
-    make_room(cluster, n_rows, spans, n_bytes, after=pieces[-1])
+    make_room(cluster, n_rows, row_bytes, spans, n_bytes, after=pieces[-1])
     blocks, findings = [], []
     for index, columns in enumerate(spans):
         home = cluster.home(index)

@@ -5,23 +5,33 @@ from __future__ import annotations
 from itertools import pairwise
 from math import ceil
 
+from .._rules import Rules
 from ._cluster import Cluster, Remote
 
 # Dask lets stored results fill 60% of a worker's memory, and pauses the worker at 80%.
 _TASK_SHARE = 0.15
 _ENTRY_BYTES = 8
 _ROW_BYTES = 64  # A row's target, weight and scratch space.
-# What a task on a single column needs, with its inputs, and what an idle worker does.
-_LEAST_ROW_BYTES, _IDLE_BYTES = 56, 200e6
+_IDLE_BYTES = 200e6  # Of a worker with its libraries.
+_COLUMN_ROW_BYTES = 48  # A cell, its entry and the scratch space of a task on one column.
+_MEDIAN_ROW_BYTES = 80  # The further scratch space of absolute error.
 _LEAF_BYTES = 256  # The records of a leaf and of its parent.
 # Evening out the threads' loads any further would cost more, in levels, than it saves.
 _UNEVENNESS = 4 / 3
 _SMALL_CELLS = 100_000  # Growing a whole subtree of this size takes less than one shared level.
 
 
-def check_rows_fit(cluster: Cluster, n_rows: int) -> None:
+def least_row_bytes(rules: Rules, n_outputs: int, is_weighted: bool) -> int:
+    """What a task on a single column needs for each row, with its inputs."""
+    targets = n_outputs * (4 if rules.classifies else 8) + 8 * is_weighted
+    medians = _MEDIAN_ROW_BYTES * (rules.criterion == "absolute_error")
+    # A task holds the targets and weights of all rows, and a copy of its node's.
+    return _COLUMN_ROW_BYTES + 2 * targets + medians
+
+
+def check_rows_fit(cluster: Cluster, n_rows: int, row_bytes: int) -> None:
     """Refuse a table whose tasks would only get workers killed."""
-    if (needed := _IDLE_BYTES + _LEAST_ROW_BYTES * n_rows) > cluster.worker_memory:
+    if (needed := _IDLE_BYTES + row_bytes * n_rows) > cluster.worker_memory:
         raise MemoryError(
             f"X has {n_rows:,} rows, so working on one column takes at least {needed / 1e6:,.0f} "
             f"MB, but a worker's memory limit is {cluster.worker_memory / 1e6:,.0f} MB. Use "
@@ -30,13 +40,20 @@ def check_rows_fit(cluster: Cluster, n_rows: int) -> None:
 
 
 def make_room(
-    cluster: Cluster, n_rows: int, spans: list[range], n_bytes: int, after: list[Remote]
+    cluster: Cluster,
+    n_rows: int,
+    row_bytes: int,
+    spans: list[range],
+    n_bytes: int,
+    after: list[Remote],
 ) -> None:
     """If the table may fill the workers, have them keep room for its tasks."""
     widths = list(map(len, spans))
     if n_bytes + 2 * _ENTRY_BYTES * n_rows * sum(widths) > cluster.worker_memory / 4:
         block_bytes = _ENTRY_BYTES * n_rows * max(widths)
-        task_bytes = max(block_bytes + _ROW_BYTES * n_rows, _TASK_SHARE * cluster.thread_memory)
+        task_bytes = max(
+            block_bytes + max(_ROW_BYTES, row_bytes) * n_rows, _TASK_SHARE * cluster.thread_memory
+        )
         cluster.leave_room(int(task_bytes), 3 * block_bytes // 2, after)
 
 
