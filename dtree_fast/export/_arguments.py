@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,8 +17,13 @@ OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
 
 
 def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Constraints) -> None:
-    owner = type(function, (SimpleNamespace,), {})(**arguments)
-    allow.check_parameters(owner, allowed)
+    allow.check_parameters(_namespace_called(function)(**arguments), allowed)
+
+
+@cache
+def _namespace_called(name: str) -> type:
+    """Messages name the owner of a parameter by its class, and a class is slow to make."""
+    return type(name, (SimpleNamespace,), {})
 
 
 def fitted_parts(model: Any) -> tuple[Tree, Schema]:

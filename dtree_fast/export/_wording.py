@@ -69,7 +69,7 @@ class Wording:
         self._decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
         self.show_missing, self._unnamed = show_missing, unnamed
         self._names: dict[int, str] = {}
-        self._bounds: dict[tuple[int, float], tuple[str, bool]] = {}
+        self._sides: dict[tuple[int, float], tuple[str, str, str]] = {}
 
     def column(self, feature: int) -> Column:
         return self.schema.described.get(feature, _NUMERIC)
@@ -143,19 +143,20 @@ class Wording:
     def _windows(self) -> dict[tuple[int, float], _digits.Window]:
         return _digits.windows(self.tree, self._max_depth)
 
-    def _bound(self, feature: int, threshold: float) -> tuple[str, bool]:
-        """A threshold's text, and whether a value equal to that text is above the threshold."""
+    def sides(self, feature: int, threshold: float) -> tuple[str, str, str]:
+        """The signs for the values below and above a threshold, and its text."""
         key = feature, threshold
-        if (bound := self._bounds.get(key)) is None:
+        if (sides := self._sides.get(key)) is None:
             column, window = self.schema.described.get(feature), self._windows.get(key)
+            is_above = False
             if column and not column.is_plain:
-                bound = show_value(column.decode_threshold(threshold)), False
+                text = show_value(column.decode_threshold(threshold))
             elif self._decimals is None or window is None:
-                bound = _digits.faithful(threshold, window)
+                text, is_above = _digits.faithful(threshold, window)
             else:
-                bound = _digits.within(threshold, window, self._decimals, self._zeros), False
-            self._bounds[key] = bound
-        return bound
+                text = _digits.within(threshold, window, self._decimals, self._zeros)
+            sides = self._sides[key] = ("<", ">=", text) if is_above else ("<=", ">", text)
+        return sides
 
     @cached_property
     def unseen_is_missing(self) -> bool:
@@ -193,14 +194,13 @@ class Wording:
             if first == last or len(levels) <= _FEW_LEVELS:
                 return "", _among(levels[first : last + 1], False)
         if high == inf:
-            text, is_above = self._bound(feature, low)
-            return "", f">= {text}" if is_above else f"> {text}"
-        text, is_above = self._bound(feature, high)
-        upper = f"< {text}" if is_above else f"<= {text}"
+            _, above, text = self.sides(feature, low)
+            return "", f"{above} {text}"
+        below, _, text = self.sides(feature, high)
         if low == -inf:
-            return "", upper
-        text, is_above = self._bound(feature, low)
-        return f"{text} <= " if is_above else f"{text} < ", upper
+            return "", f"{below} {text}"
+        _, above, lowest = self.sides(feature, low)
+        return f"{lowest} {above.replace('>', '<')} ", f"{below} {text}"
 
     @cached_property
     def _arrivals(self) -> dict[int, Region]:

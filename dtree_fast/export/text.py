@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from .. import _parameters as allow
+from .._records import THRESHOLD
 from ..tree import Tree
 from ._arguments import OPTIONAL_COUNT, check_arguments
 from ._digits import fixed
@@ -18,6 +19,7 @@ _ALLOWED = {
     "spacing": [allow.whole_number(1)],
     "decimals": OPTIONAL_COUNT,
 }
+_ALIGNED = {">": "> ", ">=": ">="}  # These line up with the "<=" of the other branch.
 
 
 def export_text(
@@ -74,28 +76,67 @@ def export_text(
     )
     tree, step, tip = words.tree, "|" + " " * spacing, "|" + "-" * spacing + " "
     answer = _answerer(words, decimals, show_weights)
-    if tree.node_count == 1:
-        return f"{tip}{answer(0)}\n"
     lines, heights = [], _heights(tree) if tree.max_depth > limit else []
-    is_leaf = tree.is_leaf.item
-    for depth, (parent, node, clause) in words.splits.walk(limit):
-        indent, feature = step * (depth - 1), clause.region.feature
-        if node == parent:
-            if not words.shows_missing(feature):
-                continue
-            before, after = "", "is anything else"
+    tests, is_leaf, deepest = _tester(words), tree.is_leaf.item, limit * len(step)
+    waiting = [("", 0, "", is_leaf(0))]
+    while waiting:
+        line, node, indent, is_end = waiting.pop()
+        if is_end:
+            lines.append(f"{line}{indent}{tip}{answer(node)}\n")
+        elif len(indent) == deepest:
+            lines.append(f"{line}{indent}{tip}truncated branch of depth {heights[node]}\n")
         else:
-            before, after = words.parts(clause.region, parent)
-            if after[:2] == "> ":  # It lines up with the "<=" of the other branch.
-                after = "> " + after[1:]
-            if words.shows_missing(feature):
-                after += _about_missing(words, clause)
-        lines.append(f"{indent}{tip}{before}{words.name(feature)} {after}\n")
-        if node == parent or is_leaf(node):
-            lines.append(f"{indent}{step}{tip}{answer(node)}\n")
-        elif depth == limit:
-            lines.append(f"{indent}{step}{tip}truncated branch of depth {heights[node]}\n")
+            lines.append(line)
+            inner = indent + step
+            for test, child in reversed(tests(node)):
+                waiting.append(
+                    (f"{indent}{tip}{test}\n", child, inner, child == node or is_leaf(child))
+                )
     return "".join(lines)
+
+
+def _tester(words: Wording) -> Callable[[int], list[tuple[str, int]]]:
+    """A function from a node to the text of each of its branches, and the node that it leads to."""
+    first_child, n_children, first_split = (
+        words.tree.nodes[field].item for field in ("first_child", "n_children", "first_split")
+    )
+    feature_of, kind_of, threshold_of = (
+        words.tree.splits[field].item for field in ("feature", "kind", "threshold")
+    )
+    bare: dict[int, str] = {}  # The names of numeric columns whose missing values go unmentioned.
+
+    def tests(node: int) -> list[tuple[str, int]]:
+        split = first_split(node)
+        feature, threshold = feature_of(split), threshold_of(split)
+        if feature not in bare:
+            is_bare = words.column(feature).kind == "numeric" and not words.shows_missing(feature)
+            bare[feature] = words.name(feature) if is_bare else ""
+        is_cut_in_two = kind_of(split) == THRESHOLD and threshold < inf and n_children(node) == 2
+        if not (is_cut_in_two and (name := bare[feature])):
+            return _any_tests(words, node)
+        # Most splits are of this kind, and making their regions would double the time.
+        below, above, text = words.sides(feature, threshold)
+        left = first_child(node)
+        return [(f"{name} {below} {text}", left), (f"{name} {_ALIGNED[above]} {text}", left + 1)]
+
+    return tests
+
+
+def _any_tests(words: Wording, node: int) -> list[tuple[str, int]]:
+    tests = []
+    for branch in words.splits.branches(node):
+        region = branch.clause.region
+        name, shows_missing = words.name(region.feature), words.shows_missing(region.feature)
+        if not branch.stops:
+            before, after = words.parts(region, node)
+            sign, space, rest = after.partition(" ")
+            about = _about_missing(words, branch.clause) if shows_missing else ""
+            tests.append(
+                (f"{before}{name} {_ALIGNED.get(sign, sign)}{space}{rest}{about}", branch.node)
+            )
+        elif shows_missing:
+            tests.append((f"{name} is anything else", node))
+    return tests
 
 
 def _about_missing(words: Wording, clause: Clause) -> str:
@@ -115,13 +156,13 @@ def _answerer(words: Wording, decimals: int | None, show_weights: bool) -> Calla
 
     def classes(node: int) -> str:
         if is_single:
-            return f"class: {words.class_names[0][tree.majority.item(node)]}"
+            return f"class: {names[majority(node)]}"
         return f"class: [{', '.join(words.classes_at(node))}]"
 
     if not tree.is_classifier:
         values = tree.value[:, :, 0]
         return lambda node: f"value: {row(values[node].tolist())}"
-    is_single = tree.n_outputs == 1
+    is_single, names, majority = tree.n_outputs == 1, words.class_names[0], tree.majority.item
     if show_weights:
         return lambda node: f"weights: {' '.join(map(row, words.weights(node)))} {classes(node)}"
     return classes
