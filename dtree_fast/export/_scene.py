@@ -16,7 +16,7 @@ FONTS = (
     "'Noto Sans CJK SC', sans-serif"
 )
 _LIT_WIDTH = 2.5
-_BEND = 6  # Control points lie this near the far end's level, so edges leave and arrive upright.
+BEND = 6  # Control points lie this near the far end's level, so edges leave and arrive upright.
 
 Outline = tuple[list[float], list[float], float]  # Left and right edges, deepest first; a shift.
 
@@ -24,8 +24,10 @@ Outline = tuple[list[float], list[float], float]  # Left and right edges, deepes
 def _offsets(cards: list[Card]) -> dict[int, float]:
     """Each card's distance from its parent's centre, with subtrees as close as their outlines let.
 
-    Joining two outlines costs the height of the shorter, so the whole is linear. `page.js` does
-    the same for the unfolded part of the page.
+    Joining two outlines costs the height of the shorter, so the whole is linear.
+
+    `page.js` repeats this, as it must lay out again after each fold, with no Python at hand, while
+    an SVG must need no script. A test holds the two to the same places.
     """
     waiting: dict[int, list[tuple[int, Outline]]] = {}
     offsets = {0: 0.0}
@@ -116,7 +118,7 @@ class Scene:
             if card.node:
                 (x0, y0), (x1, y1) = self.places[card.parent], self.places[card.node]
                 y0, y1 = y0 + self.cards[card.parent].height, y1 - card.caption_height
-                points = [(x0, y0), (x0, y1 - _BEND), (x1, y0 + _BEND), (x1, y1)]
+                points = [(x0, y0), (x0, y1 - BEND), (x1, y0 + BEND), (x1, y1)]
                 yield card, points, INK if card.node in self.lit else card.edge_colour
 
     def _shapes(self, card: Card) -> list[Shape]:

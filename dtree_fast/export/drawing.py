@@ -74,11 +74,10 @@ class Drawing:
         is_small = len(cards) <= _SMALL_PAGE
         data = {
             "fields": _PAGE_FIELDS,
-            "nodes": [
-                [*card[:3], round(card.width), *card[5:9], _scene.svg_card(card)] for card in cards
-            ],
+            "nodes": [[*card[:3], card.width, *card[5:9], _scene.svg_card(card)] for card in cards],
             "tops": _scene.level_tops(cards),
             "gap": _scene.GAP,
+            "bend": _scene.BEND,
             "openDepth": self._depth_within(_SMALL_PAGE if is_small else _PAGE_NODES),
             "rows": [
                 [[self._shown_end(way.node) for way in row.paths], repr(row)]

@@ -43,6 +43,7 @@ function beside(first, second) {
   return [kept, move];
 }
 
+// As `_offsets` in _scene.py, which says why there are two, but for the unfolded nodes only.
 function layOut() {
   shown = nodes.filter((node) => (node.shown = !node.up || (node.up.shown && node.up.open)));
   for (const node of [...shown].reverse()) {
@@ -65,7 +66,7 @@ function curve(node) {
   const top = node.up.y + node.up.height;
   const bottom = node.y - node.captionHeight;
   const [from, to] = [node.up.x, node.x];
-  return `M${from} ${top}C${from} ${bottom - 6} ${to} ${top + 6} ${to} ${bottom}`;
+  return `M${from} ${top}C${from} ${bottom - data.bend} ${to} ${top + data.bend} ${to} ${bottom}`;
 }
 
 function edge(node) {

@@ -138,6 +138,26 @@ def test_no_cards_overlap(show, name, model):
         assert a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2]
 
 
+@pytest.mark.parametrize("model", ["surrogates", "c45"])
+def test_the_unfolded_page_has_the_layout_of_the_svg(show, model):
+    def numbers(text):
+        return np.array(re.findall(r"-?[\d.]+(?:e-?\d+)?", text), float).reshape(-1, 2)
+
+    def geometry(root):
+        """The cards' places and the edges' points, measured from the root card."""
+        nodes = {int(g.get("data-node")): g for g in root.iterfind(".//{*}g[@data-node]")}
+        texts = [nodes[node].get("transform") for node in sorted(nodes)]
+        points = numbers(" ".join(texts + [path.get("d") for path in root.iterfind(".//{*}path")]))
+        return points - points[0]
+
+    drawing = dt.draw(zoo.model(model))
+    page = show(drawing)
+    page.click("#unfold-all")
+    markup = page.eval_on_selector("#view", "view => new XMLSerializer().serializeToString(view)")
+    on_page, in_svg = (geometry(ElementTree.fromstring(m)) for m in (markup, drawing.to_svg()))
+    np.testing.assert_allclose(on_page, in_svg, rtol=0, atol=0.11)  # The SVG keeps one decimal.
+
+
 def test_folding_zooming_and_dragging(show):
     page = show(dt.draw(dt.ID3Classifier().fit(weather.X, weather.y)))
     root = page.locator('[data-node="0"]')
