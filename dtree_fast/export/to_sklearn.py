@@ -158,6 +158,9 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     estimator.set_params(**{name: deepcopy(ours[name]) for name in shared})
     if ours.get("criterion", "gain").startswith("gain"):
         estimator.criterion = "entropy"
+    if estimator.criterion == "friedman_mse":
+        # It splits alike, and newer releases cannot clone a tree that has the old name.
+        estimator.criterion = "squared_error"
     if not estimator._support_missing_values(None):
         # Older releases refuse NaN under absolute error, though predicting does not use it.
         estimator.criterion = "squared_error"

@@ -228,3 +228,10 @@ class TestTools:
         names = encoder.get_feature_names_out()
         boxes = sklearn_tree.plot_tree(plain, feature_names=names, filled=True, ax=figure.gca())
         assert boxes[0].get_text().startswith("city = Lima <= 0.5")
+
+
+@pytest.mark.filterwarnings("ignore:.*friedman_mse")
+def test_a_tree_grown_by_friedman_mse_can_be_cloned():
+    X, y = [[0], [1], [2]], [0.0, 1.0, 5.0]
+    converted = dt.to_sklearn(dt.DecisionTreeRegressor(criterion="friedman_mse").fit(X, y))
+    assert clone(converted).fit(X, y).predict(X).tolist() == y
