@@ -265,7 +265,7 @@ class Deck:
                 low, high = self._ranges[output]
                 entries.append((None, words.target_names[output]))
                 entries.append((tint(RULE, 0.7), f"{brief(low)} to {brief(high)}"))
-            entries.append((INK, "median" if words.criterion == "absolute_error" else "mean"))
+            entries.append((INK, words.statistic))
             spread = {"absolute_error": "mean deviation", "poisson": "deviation, from the deviance"}
             band = PALETTE[4], f"± {spread.get(words.criterion, 'standard deviation')}"
             entries += [band] * (self.tree.n_outputs == 1)

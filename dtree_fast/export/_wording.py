@@ -58,6 +58,7 @@ class Wording:
         self.criterion: str = getattr(model, "criterion", "entropy")
         if self.criterion in ("gain", "gain_ratio"):
             self.criterion = "entropy"
+        self.statistic = "median" if self.criterion == "absolute_error" else "mean"
         self.feature_names: Any = schema.feature_names
         if feature_names is not None:
             count = tree.n_features
@@ -103,6 +104,13 @@ class Wording:
         """A node's (class weight, slot) pairs, or in regression (prediction, output)."""
         first, count = self.tree.nodes.item(node)[4:6]
         return self.tree.values[first : first + count].tolist()
+
+    def answers(self, node: int) -> dict[int, float]:
+        """A node's predictions or probabilities, by slot. An empty leaf has its parent's."""
+        tree = self.tree
+        node = node if tree.weight.item(node) else tree.parent.item(node)
+        weight = tree.weight.item(node) if tree.is_classifier else 1.0
+        return {slot: amount / weight for amount, slot in self.amounts(node)}
 
     def weights(self, node: int) -> list[list[float]]:
         """For each output, a node's weight of every class, or its one prediction."""

@@ -168,14 +168,10 @@ class Rule:
         outcome = self._words.outcome(self.prediction)
         detail = f"support {brief(self.support)} = {percent(self.share)}"
         if self.confidence is None:
-            outcome = f"{_statistic(self._words)} {outcome}"
+            outcome = f"{self._words.statistic} {outcome}"
         else:
             detail += f", confidence {percents(self.confidence)}"
         return f"IF {self.premise} THEN {outcome}  ({detail})"
-
-
-def _statistic(words: Wording) -> str:
-    return "median" if words.criterion == "absolute_error" else "mean"
 
 
 class Rules(Sequence[Rule]):
@@ -201,10 +197,9 @@ class Rules(Sequence[Rule]):
         conditions = tuple([Condition(words, clause) for clause in path.values()])
         weight, confidence = tree.weight.item(node), None
         if tree.is_classifier:
-            answering = node if weight else tree.parent.item(node)
-            amounts = {slot: amount for amount, slot in words.amounts(answering)}
+            answers = words.answers(node)
             slots = (tree.slot_starts[:-1] + tree.majority[node]).tolist()
-            best = [amounts[slot] / tree.weight.item(answering) for slot in slots]
+            best = [answers[slot] for slot in slots]
             confidence = best[0] if len(best) == 1 else tuple(best)
         share = weight / tree.weight.item(0)
         return Rule(node, conditions, words.prediction_at(node), weight, share, confidence, words)
@@ -263,7 +258,7 @@ class Rules(Sequence[Rule]):
         }
         if words.tree.is_classifier:
             return Tabular(columns | by_output(words, "confidence", [r.confidence for r in self]))
-        return Tabular(columns | by_output(words, _statistic(words), [r.prediction for r in self]))
+        return Tabular(columns | by_output(words, words.statistic, [r.prediction for r in self]))
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """Return one row for each leaf, as a data frame of "pandas", "polars" or "pyarrow"."""

@@ -145,18 +145,11 @@ class _Writer:
             text = self._cases(lambda node: labels[tree.majority.item(node, output)])
             return f"COALESCE({text},\n{self._blended_class(labels)})" if tree.blends else text
         slot = tree.slot_starts.item(output) + (class_index or 0)
-        text = self._cases(lambda node: dialect.number(self._answers(node).get(slot, 0.0)))
+        text = self._cases(lambda node: dialect.number(self.words.answers(node).get(slot, 0.0)))
         if tree.blends:
             share = self._blended_shares(0).get(slot, "0")
             text = f"COALESCE({text},\n(SELECT {share}\nFROM {self._known_values}))"
         return f"CAST({text} AS {dialect.double})"
-
-    def _answers(self, node: int) -> dict[int, float]:
-        """A node's prediction or probabilities, by slot."""
-        tree = self.tree
-        node = node if tree.weight.item(node) else tree.parent.item(node)
-        weight = tree.weight.item(node) if tree.is_classifier else 1.0
-        return {slot: amount / weight for amount, slot in self.words.amounts(node)}
 
     def _holds(self, clause: Clause) -> str:
         region = clause.region
@@ -264,7 +257,9 @@ class _Writer:
         for branch, path in self.words.splits.ends(span, root):
             part = joined(list(map(self._factor, path.values())), " * ")
             if self._is_end(branch):
-                below = {k: self.dialect.number(p) for k, p in self._answers(branch.node).items()}
+                below = {
+                    k: self.dialect.number(p) for k, p in self.words.answers(branch.node).items()
+                }
             else:
                 below = {k: f"({text})" for k, text in self._blended_shares(branch.node).items()}
             for slot, text in below.items():
