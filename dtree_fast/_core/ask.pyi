@@ -12,3 +12,6 @@ def mark_outcomes(
     outcomes: NDArray[np.intp],
     marks: NDArray[np.float32],
 ) -> None: ...
+def impurities(
+    name: str, weights: NDArray[np.float64], sizes: NDArray[np.intp]
+) -> NDArray[np.float64]: ...

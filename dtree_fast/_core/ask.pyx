@@ -1,10 +1,14 @@
-"""Ask chosen nodes about every row, whether or not the row would reach them."""
+"""What Python asks of the core's inline rules: a node's answer to a row, and an impurity."""
+
+import numpy as np
 
 from libc.stdint cimport int32_t
 
 from .buffers cimport records_of
+from .impurity cimport class_cost, class_term
 from .layout cimport Node, Records
 from .route cimport choose_child
+from .state cimport ENTROPY, GINI, Criterion
 from .table cimport Table
 
 
@@ -35,3 +39,34 @@ def mark_outcomes(
                 marks[row, i] = outcomes[i] == choose_child(
                     node, records.splits, records.branches, &table.cells, row, &decider
                 )
+
+
+cdef double impurity_of(Criterion criterion, const double* weights, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, heaviest = 0
+    cdef double share, others = 0, other_terms = 0
+    for i in range(count):
+        if weights[i] > weights[heaviest]:
+            heaviest = i
+    if weights[heaviest] <= 0:
+        return 0.0
+    for i in range(count):
+        if i != heaviest:
+            share = weights[i] / weights[heaviest]  # Squares of the weights could overflow.
+            others += share
+            other_terms += class_term(criterion, share)
+    return class_cost(criterion, 1.0, others, other_terms) / (1.0 + others)
+
+
+def impurities(str name, const double[::1] weights not None, const Py_ssize_t[::1] sizes not None):
+    """The "gini" or "entropy" of each run of class weights. The runs have these sizes."""
+    cdef Criterion criterion = {"gini": GINI, "entropy": ENTROPY}[name]
+    result = np.zeros(sizes.shape[0])
+    cdef double[::1] found = result
+    cdef Py_ssize_t run, start = 0
+    for run in range(sizes.shape[0]):
+        if not 0 <= sizes[run] <= weights.shape[0] - start:
+            raise ValueError("The runs do not fit the weights.")
+        if sizes[run]:
+            found[run] = impurity_of(criterion, &weights[start], sizes[run])
+        start += sizes[run]
+    return result

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import ask
 from .._core.encode import factorize
 
 
@@ -18,17 +19,18 @@ def bits_per_unit(base: float) -> float:
     return log2(base)
 
 
-def bits(weights: NDArray[Any], totals: Any = None) -> float:
-    """The mean surprise at each weight's share of its total, which by default is their sum."""
-    shares = weights / (weights.sum() if totals is None else totals)
-    logs = np.log2(shares, out=np.zeros(len(shares)), where=shares > 0)
-    return float(0.0 - weights / weights.sum() @ logs)
+def _of_one_run(criterion: str, weights: NDArray[Any]) -> float:
+    sizes = np.array([len(weights)], np.intp)
+    return float(ask.impurities(criterion, np.ascontiguousarray(weights, np.float64), sizes)[0])
 
 
-def impurity(weights: NDArray[Any], totals: Any = None) -> float:
-    """The chance that two draws from the same total differ."""
-    totals = weights.sum() if totals is None else totals
-    return float(weights / weights.sum() @ ((totals - weights) / totals))
+def bits(weights: NDArray[Any]) -> float:
+    """The entropy of the weights' shares."""
+    return _of_one_run("entropy", weights)
+
+
+def gini_impurity(weights: NDArray[Any]) -> float:
+    return _of_one_run("gini", weights)
 
 
 class Contingency:
@@ -40,14 +42,18 @@ class Contingency:
         n_classes = int(classes.max()) + 1
         # Only the pairs that occur are counted, as both sides may differ in every row.
         codes, pairs = factorize(branches.astype(np.int64) * n_classes + classes)
-        cells = np.bincount(codes, weights)
+        cells = np.bincount(codes, weights).astype(np.float64, copy=False)
         self.cells, pairs = cells[cells > 0], pairs[cells > 0]
         self.branches = np.bincount(pairs // n_classes, self.cells)
         self.classes = np.bincount(pairs % n_classes, self.cells)
-        self._branch_totals = self.branches[pairs // n_classes]
+        self._cells_per_branch = np.bincount(pairs // n_classes)  # The pairs are sorted.
+
+    def _mean_over_branches(self, criterion: str) -> float:
+        impurities = ask.impurities(criterion, self.cells, self._cells_per_branch)
+        return float(self.branches / self.branches.sum() @ impurities)
 
     def conditional_entropy(self) -> float:
-        return bits(self.cells, self._branch_totals)
+        return self._mean_over_branches("entropy")
 
     def gain(self) -> float:
         # Rounding can leave the difference a hair outside its bounds.
@@ -55,7 +61,7 @@ class Contingency:
         return max(0.0, min(gain, bits(self.branches)))
 
     def gini_index(self) -> float:
-        return impurity(self.cells, self._branch_totals)
+        return self._mean_over_branches("gini")
 
 
 def ratio(gain: float, split_information: float) -> float:

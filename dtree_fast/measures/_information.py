@@ -12,7 +12,7 @@ from .._core.encode import factorize_objects
 from .._reading.cells import Levels, UnsupportedTypeError, as_levels, read_array
 from .._reading.targets import read_weights, split_outputs
 from .._values import identity, is_missing
-from ._contingency import Contingency, bits, bits_per_unit, impurity, ratio
+from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
 
 def _read_labels(labels: Any, name: str) -> Levels:
@@ -109,7 +109,7 @@ def gini(y: Any = None, *, counts: Any = None, sample_weight: ArrayLike | None =
     >>> gini(["是", "否"])
     0.5
     """
-    return impurity(_distribution(y, counts, sample_weight, "y"))
+    return gini_impurity(_distribution(y, counts, sample_weight, "y"))
 
 
 def joint_entropy(

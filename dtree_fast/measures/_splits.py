@@ -21,7 +21,7 @@ from .._schema import Column, Schema
 from .._tabular import Tabular
 from ..estimators._base import Totals
 from ..tree import Tree
-from ._contingency import Contingency, bits, bits_per_unit, impurity, ratio
+from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
 _ROWS_AT_ONCE = 1 << 14  # Rows whose paths are held together.
 _LISTED = 8  # Values that the description of a split shows in one list.
@@ -204,7 +204,7 @@ def _tabulate(
     title = f"{table.n_rows:,} rows, weight {weights.sum():.6g}, "
     if has_classes:
         totals = np.bincount(classes, weights)
-        title += f"entropy {bits(totals) / unit:.3f}, Gini {impurity(totals):.3f}"
+        title += f"entropy {bits(totals) / unit:.3f}, Gini {gini_impurity(totals):.3f}"
     else:
         title += f"impurity {stump.impurity[0]:.6g}"
     if tree is not None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import ask
 from .._core.collapse import cheapest
 from .._records import ranges
 from .._sample import rows_per_weight
@@ -28,10 +29,10 @@ def class_weights(tree: Tree) -> tuple[NDArray[np.intp], NDArray[np.int32], NDAr
 
 def class_impurity(tree: Tree, criterion: str) -> NDArray[Any]:
     """Each node's "gini" or "entropy", whichever the tree was grown by."""
-    nodes, _, weights = class_weights(tree)
-    shares = np.clip(weights / tree.weight[nodes], np.finfo(float).tiny, 1.0)
-    terms = shares * (1 - shares if criterion == "gini" else -np.log2(shares))
-    return np.bincount(nodes, terms, tree.node_count) / tree.n_outputs
+    nodes, slots, weights = class_weights(tree)
+    outputs = np.repeat(np.arange(tree.n_outputs), tree.n_classes)[slots]
+    sizes = np.bincount(nodes * tree.n_outputs + outputs, None, tree.node_count * tree.n_outputs)
+    return ask.impurities(criterion, weights, sizes).reshape(-1, tree.n_outputs).mean(axis=1)
 
 
 def cheapest_subtree(

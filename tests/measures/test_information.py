@@ -105,3 +105,10 @@ def test_labels_may_be_of_any_type(labels):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_tiny_class_is_not_swamped():
+    assert m.gini(counts=[1, 1e-30]) == pytest.approx(2e-30, rel=1e-12, abs=0)
+    assert m.entropy(counts=[1, 1e-30], base=e) == pytest.approx(
+        1e-30 * (1 + log(1e30)), rel=1e-12, abs=0
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
+from dtree_fast import DecisionTreeClassifier
 from dtree_fast.pruning import CostComplexity, EntropyLoss, ReducedError
 from tests.oracles.pruning import prunings, smallest_best
 
@@ -89,3 +90,12 @@ def test_reduced_error_judges_blended_rows_by_their_real_predictions(seed):
     assert shape_of(model.prune("reduced_error", X, y, weights)) == shape_of(
         model.make_leaves(cuts)
     )
+
+
+def test_entropy_loss_averages_the_entropies_of_several_outputs():
+    random = np.random.default_rng(0)
+    X, y = random.random((60, 2)), random.integers(0, [2, 4], (60, 2))
+    model = DecisionTreeClassifier().fit(X, y)
+    table = model.prune(EntropyLoss(0)).pruning_decisions_
+    entropies = entropy(model.tree_.value[table.node], base=2, axis=2).mean(axis=1)
+    assert table.as_leaf == pytest.approx(table.weight * entropies)
