@@ -12,6 +12,9 @@ CORES = os.cpu_count() or 1
 
 # Fused multiply-adds would make gains, and so ties, depend on the processor.
 compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# Merging neighbouring fields into one wide load stalls on the narrow stores before it.
+compile_flags += ["-fno-tree-slp-vectorize"]
+compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
 inline = "inline __attribute__((always_inline))"

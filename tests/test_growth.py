@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import dtree_fast as dt
 from dtree_fast import _growth
-from dtree_fast._core import partition
+from dtree_fast._core import job
 from tests.strategies import assert_same_splits, assert_same_tree, cart
 
 
@@ -78,11 +78,11 @@ def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):
 def test_vector_instructions_do_not_change_the_tree(model):
     X, y = table(5000, model)
     with_them = clone(model).fit(X, y)
-    partition.use_vector_instructions(False)
+    job.use_vector_instructions(False)
     try:
         assert_same_tree(with_them, clone(model).fit(X, y))
     finally:
-        partition.use_vector_instructions(True)
+        job.use_vector_instructions(True)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, NAN, ceil
 from libc.stdint cimport int32_t
 
 from .cuts cimport Limits
+from .impurity cimport least_reaching
 from .layout cimport PASS, THRESHOLD
 from .memory cimport append
 from .state cimport CANDIDATES, PROPOSALS, Candidate, Plan, Proposal, View, Work
@@ -49,7 +50,7 @@ cdef inline Py_ssize_t rows_needed(const Work* work, double min_weight) noexcept
     """The fewest rows on a side. Where every weight is 1, this covers the limit on weight too."""
     if min_weight <= work.plan.min_leaf_rows or work.site.weights != NULL:
         return work.plan.min_leaf_rows
-    return <Py_ssize_t>ceil(min(min_weight, 2e9) * (1 - 1e-13))
+    return <Py_ssize_t>ceil(least_reaching(min(min_weight, 2e9)))
 
 
 cdef inline bint is_plain(const Plan* plan, int32_t column) noexcept nogil:

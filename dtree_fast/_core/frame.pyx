@@ -9,7 +9,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from .memory cimport reallocate
-from .state cimport Entry, classifies, column_of, origin_of, rank_of, weight_of
+from .state cimport ENTRY_PADDING, Entry, classifies, column_of, origin_of, rank_of, weight_of
 from .table cimport DENSE
 
 
@@ -51,18 +51,25 @@ cdef void drop_frame(Frame* frame, const void* keeper) noexcept nogil:
         frame = host
 
 
-cdef void renumber(Entry* entries, Py_ssize_t count, const uint32_t* numbers) noexcept nogil:
+cdef void renumber(
+    const Entry* entries, Py_ssize_t count, const uint32_t* numbers, Entry* renumbered
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
-        entries[i].row = numbers[entries[i].row]
+        renumbered[i] = Entry(numbers[entries[i].row], entries[i].key)
 
 
 cdef inline void renumber_column(
-    Entry* entries, Py_ssize_t count, const uint32_t* numbers
+    const Entry* entries, Py_ssize_t count, const uint32_t* numbers, Entry* renumbered
 ) noexcept nogil:
-    # Constant columns are no longer partitioned, so their entries may name any row.
+    # Constant columns are no longer partitioned, so their entries may name any row of the frame.
+    cdef Entry any_row = Entry(0, entries[0].key)
+    cdef Py_ssize_t i
     if rank_of(entries[0]) != rank_of(entries[count - 1]):
-        renumber(entries, count, numbers)
+        renumber(entries, count, numbers, renumbered)
+        return
+    for i in range(count):
+        renumbered[i] = any_row
 
 
 cdef void merge(
@@ -89,10 +96,12 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
     """Move a task into a new frame that holds only its rows, the shared ones first."""
     cdef Frame* old = task.frame
     cdef Py_ssize_t n_rows = task.n_shared + task.n_rows, n_targets = n_rows * plan.n_outputs
-    cdef bint copies_entries = plan.is_presorted and task.n_shared > 0 and not task.is_final
+    cdef bint is_small = n_rows <= plan.small_frame_rows
+    cdef bint copies_entries = plan.is_presorted and not task.is_final and (task.n_shared or is_small)
+    cdef Py_ssize_t stride = n_rows + ENTRY_PADDING
     cdef bint is_weighted = old.weights != NULL or task.n_shared > 0
     cdef size_t target_bytes = n_targets * (4 if classifies(plan) else 8)
-    cdef size_t entry_bytes = copies_entries * n_rows * plan.n_columns * sizeof(Entry)
+    cdef size_t entry_bytes = copies_entries * stride * plan.n_columns * sizeof(Entry)
     cdef char* space
     cdef Frame* frame = new_frame(
         plan, n_rows, entry_bytes + target_bytes + (4 + 8 * is_weighted) * n_rows + 32, &space
@@ -101,6 +110,8 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
     cdef double* weights = <double*>carve(&space, 8 * n_rows) if is_weighted else NULL
     cdef void* targets = carve(&space, target_bytes)
     cdef Py_ssize_t row, old_row, output, column, at
+    cdef Entry* entries
+    cdef Entry* copied
     frame.keeper, frame.origins, frame.weights = keeper, origins, weights
     frame.labels, frame.targets = <int32_t*>targets, <double*>targets
     for row in range(n_rows):
@@ -120,23 +131,24 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
             else:
                 (<double*>targets)[output * n_rows + row] = old.targets[at]
     if copies_entries:
-        frame.entries, frame.stride = <Entry*>space, n_rows
+        frame.entries, frame.stride, frame.is_small = <Entry*>space, stride, is_small
         for column in range(plan.n_columns):
-            merge(
-                column_of(task, column), task.n_rows,
-                old.entries + column * old.stride + task.shared_start, task.n_shared,
-                frame.entries + column * n_rows,
-            )
-            renumber_column(frame.entries + column * n_rows, n_rows, old.children)
+            entries, copied = column_of(task, column), frame.entries + column * stride
+            if task.n_shared:
+                merge(entries, task.n_rows, entries + task.shared_start - task.start, task.n_shared, copied)
+                entries = copied
+            renumber_column(entries, n_rows, old.children, copied)
+            memset(copied + n_rows, 0, ENTRY_PADDING * sizeof(Entry))
     elif task.is_final or not plan.is_presorted:
         pass
     elif plan.cells.storage == DENSE:
         frame.entries, frame.stride, frame.host = column_of(task, 0), old.stride, old
         for column in range(plan.n_columns):
-            renumber_column(column_of(task, column), n_rows, old.children)
+            renumber_column(column_of(task, column), n_rows, old.children, column_of(task, column))
     else:
         frame.entries, frame.owners, frame.host = old.entries, old.owners, old
-        renumber(old.entries + task.first_entry, task.n_entries, old.children)
+        entries = old.entries + task.first_entry
+        renumber(entries, task.n_entries, old.children, entries)
     if frame.host == NULL:
         drop_frame(old, keeper)
     task.frame, task.start, task.n_rows, task.n_shared = frame, 0, n_rows, 0

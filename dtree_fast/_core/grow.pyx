@@ -21,15 +21,7 @@ from .output cimport (
     take_arrays,
     write_split,
 )
-from .partition cimport (
-    REGISTER_ROWS,
-    Division,
-    Part,
-    likes_small_frames,
-    mark_rows,
-    partition_rows,
-    weigh_parts,
-)
+from .partition cimport Division, Part, mark_rows, partition_rows, weigh_parts
 from .route cimport choose_child
 from .search cimport choose
 from .state cimport (
@@ -107,10 +99,12 @@ cdef class Grower(Hand):
             self.drop_tasks()
         return take_arrays(&self.output)
 
-    cdef int wait(self, const Task* task) except -1 nogil:
-        (<Task*>append(&self.waiting, 1, sizeof(Task)))[0] = task[0]
+    cdef inline Task* wait(self, const Task* task) except NULL nogil:
+        """Put a copy of the task on the stack."""
+        cdef Task* copy = <Task*>append(&self.waiting, 1, sizeof(Task))
+        copy[0] = task[0]
         hold_frame(task.frame, <void*>self)
-        return 0
+        return copy
 
     cdef inline void take_up(self, const Task* task) noexcept nogil:
         """Make a task the current one, with the hold that it had on its frame."""
@@ -197,12 +191,12 @@ cdef class Grower(Hand):
         cdef const Plan* plan = &self.job.plan
         if task.n_shared:
             return True
-        if task.node == 0:  # A helper must not write where the others read.
-            return task.depth > 0
+        if task.node == 0 and task.depth > 0:  # A helper must not write where the others read.
+            return True
         if task.is_final or not plan.is_presorted:
             return False
-        if task.n_rows <= REGISTER_ROWS < task.frame.n_rows and task.frame.owners == NULL:
-            return task.n_rows >= 16 and task.depth + 2 < plan.max_depth and likes_small_frames()
+        if task.n_rows <= plan.small_frame_rows and not task.frame.is_small:
+            return task.n_rows >= 16 and task.depth + 2 < plan.max_depth
         # Two unweighted classes need only one byte a row, for its side.
         cdef int shift = 3 if plan.labels_in_keys and task.frame.weights == NULL else 0
         return (
@@ -362,7 +356,7 @@ cdef class Grower(Hand):
         cdef int sign = plan.monotonic[decision.split.feature] if plan.monotonic != NULL else 0
         cdef double known_weight = 0, middle
         cdef bint any_may_split = False
-        cdef Task task
+        cdef Task* task
         for child in range(n_children):
             known_weight += parts[child].weight
             # A frame lives until its last child starts, so the largest child goes last.
@@ -372,7 +366,7 @@ cdef class Grower(Hand):
             child = last if turn == n_children - 1 else n_children - 1 if turn == last else turn
             if parts[child].n_rows == 0:
                 continue
-            task = decision.task
+            task = self.wait(&decision.task)
             task.node, task.depth = first_child + child, task.depth + 1
             task.start, task.n_rows = parts[child].start, parts[child].n_rows
             task.first_entry, task.n_entries = parts[child].first_entry, parts[child].n_entries
@@ -389,5 +383,4 @@ cdef class Grower(Hand):
                 task.depth,
             )
             any_may_split |= not task.is_final
-            self.wait(&task)
         return any_may_split

@@ -45,6 +45,10 @@ cdef inline double explained_deviance(double observed, double expected) noexcept
     return observed * log(min(max(observed / expected, 1e-300), 1e300)) - excess
 
 
+cdef inline double least_reaching(double limit) noexcept nogil:
+    """The least sum of weights that meets a limit, allowing for the rounding of the sum."""
+    return limit * (1 - 1e-13)
+
+
 cdef inline bint reaches(double amount, double limit) noexcept nogil:
-    """Whether a sum of weights meets a limit, allowing for the rounding of the sum."""
-    return amount >= limit * (1 - 1e-13)
+    return amount >= least_reaching(limit)

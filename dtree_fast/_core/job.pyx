@@ -8,9 +8,22 @@ from .buffers cimport address
 from .candidates cimport is_plain
 from .frame cimport new_frame
 from .impurity cimport x_log_x
+from .lanes cimport has_lanes
 from .memory cimport release, reserve
-from .state cimport CART, ENTROPY, MULTIWAY, OWN_BRANCH, RANDOM, Entry, Frame, classifies
-from .table cimport Table
+from .state cimport (
+    CART,
+    ENTROPY,
+    MISSING_RANK,
+    MULTIWAY,
+    OWN_BRANCH,
+    RANDOM,
+    Entry,
+    Frame,
+    classifies,
+    column_of,
+    rank_of,
+)
+from .table cimport DENSE, Table
 
 import numpy as np
 
@@ -20,6 +33,17 @@ SELECTIONS = "cart", "gain", "gain_ratio", "c45"
 NOMINAL_SPLITS = "subset", "one_vs_rest", "multiway"
 NUMERIC_SPLITS = "binary", "random", "intervals"
 MISSING_POLICIES = "learn", "surrogate", "branch", "blend"
+
+cdef extern from "compress.h":
+    bint has_compress()
+
+cdef bint wants_vectors = True
+
+
+def use_vector_instructions(bint wanted):
+    """For the tests, which show that the tree is the same without them."""
+    global wants_vectors
+    wants_vectors = wanted
 
 
 cdef class Job:
@@ -57,11 +81,15 @@ cdef class Job:
             slot_starts.append(slot_starts[len(slot_starts) - 1] + count)
         plan.slot_starts = <const Py_ssize_t*>self.pin(slot_starts, np.intp)
         plan.labels_in_keys = rows.key_labels is not None
+        plan.uses_lanes, plan.uses_compress = wants_vectors and has_lanes(), wants_vectors and has_compress()
         plan.is_presorted = columns is not None
         plan.ranks_break_ties = (
             plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns
         )
 
+        if plan.cells.storage == DENSE:
+            # The sides of 1,024 rows fit in two vector registers. The copy must also stay small.
+            plan.small_frame_rows = min(1024, max(n_rows // 16, (1 << 18) // plan.n_columns))
         plan.mostly_distinct = n_rows // 2
         plan.all_plain = True
         for count in range(plan.n_columns):
@@ -85,6 +113,9 @@ cdef class Job:
             plan.n_distinct = <const uint32_t*>self.pin(columns.n_distinct, np.uint32)
             plan.zero_ranks = <const uint32_t*>self.pin(columns.zero_ranks, np.uint32)
             self.root.n_entries = 0 if columns.owners is None else len(columns.owners)
+            plan.lacks_missing = columns.owners is None
+            for count in range(plan.n_columns if plan.lacks_missing else 0):
+                plan.lacks_missing &= rank_of(column_of(&self.root, count)[n_rows - 1]) != MISSING_RANK
 
         if frame.weights != NULL:
             return

@@ -17,6 +17,10 @@ cdef extern from * nogil:
     void prefer_huge_pages(void* block, size_t n_bytes)
 
 
+cdef extern from "bits.h" nogil:
+    void prefetch(const void* address)
+
+
 cdef struct Vector:
     void* data
     Py_ssize_t size
@@ -42,6 +46,11 @@ cdef inline void* reserve(Vector* vector, Py_ssize_t count, size_t item_size) ex
         reallocate(&vector.data, count * item_size)
         vector.capacity = count
     return vector.data
+
+
+cdef inline double* reserve_aligned(Vector* vector, Py_ssize_t count) except NULL nogil:
+    """Room for `count` doubles that start on a cache line."""
+    return <double*>(<size_t>reserve(vector, count + 8, sizeof(double)) + 63 & ~<size_t>63)
 
 
 cdef inline void* append(Vector* vector, Py_ssize_t count, size_t item_size) except NULL nogil:

@@ -7,9 +7,9 @@ from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
 from .layout cimport INTERVALS, LEVELS, PASS, STOP, Value
-from .memory cimport append, reallocate, release
+from .memory cimport append, prefetch, reallocate, release
 from .state cimport C45, OWN_BRANCH, PRESENCE, SURROGATE, Frame, Proposal, origin_of
-from .table cimport DENSE, value_at
+from .table cimport DENSE, Column, value_at
 from .views cimport midpoint, value_of
 
 
@@ -105,13 +105,23 @@ cdef inline bint reads_thresholds_last(const Plan* plan) noexcept nogil:
     return plan.is_presorted and plan.cells.storage == DENSE and plan.missing != SURROGATE
 
 
+cdef inline bint names_rows(const Split* split) noexcept nogil:
+    return split.kind < LEVELS and split.threshold != INFINITY
+
+
 cdef void read_thresholds(const Plan* plan, Output* output) noexcept nogil:
     """Finish the splits that name their neighbours by row. Here their cache misses overlap."""
     cdef Split* split
     cdef Py_ssize_t i
+    cdef const Column* column
     for i in range(output.splits.size if reads_thresholds_last(plan) else 0):
+        split = <Split*>output.splits.data + min(i + 16, output.splits.size - 1)
+        if names_rows(split):
+            column = &plan.cells.columns[split.feature]
+            prefetch(column.data + <Py_ssize_t>split.low * column.stride)
+            prefetch(column.data + <Py_ssize_t>split.high * column.stride)
         split = <Split*>output.splits.data + i
-        if split.kind < LEVELS and split.threshold != INFINITY:
+        if names_rows(split):
             split.low = value_at(plan.cells, <Py_ssize_t>split.low, split.feature)
             split.high = value_at(plan.cells, <Py_ssize_t>split.high, split.feature)
             split.threshold = midpoint(split.low, split.high)

@@ -4,10 +4,6 @@ from .layout cimport Branch, Split
 from .state cimport Columns, Work
 
 
-cdef enum:
-    REGISTER_ROWS = 1024  # The sides of a frame this small fit in two vector registers.
-
-
 cdef struct Part:  # One child's rows, or after the last child, those that go to all.
     Py_ssize_t start
     Py_ssize_t n_rows
@@ -26,7 +22,6 @@ cdef struct Division:
     bint is_binary  # Rows are marked in `sides`, not in `children`.
 
 
-cdef bint likes_small_frames() noexcept nogil
 cdef int mark_rows(Work* work, const Division* division) except -1 nogil
 cdef void weigh_parts(const Work* work, Division* division) noexcept nogil
 cdef int partition_rows(Work* work, Division* division) except -1 nogil

@@ -1,6 +1,6 @@
 """Send a node's rows to its children, keeping every sorted column in order."""
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from .layout cimport LEVELS, THRESHOLD
@@ -27,22 +27,11 @@ from .views cimport value_of, view_column
 
 
 cdef extern from "compress.h" nogil:
-    bint has_compress()
-    void pack_sides(const uint8_t* sides, Py_ssize_t count, uint64_t* bits)
-    void compress_by_bits(void* entries, Py_ssize_t count, const uint64_t* bits, void* spare)
+    void compress_by_bits(
+        void* entries, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t n_columns,
+        const uint32_t* right_rows, Py_ssize_t n_right_rows, void* spare,
+    )
     void compress_by_bytes(void* entries, Py_ssize_t count, const uint8_t* sides, void* spare)
-
-cdef bint can_compress = has_compress()
-
-
-def use_vector_instructions(bint wanted):
-    """For the tests, which show that the tree is the same without them."""
-    global can_compress
-    can_compress = wanted and has_compress()
-
-
-cdef bint likes_small_frames() noexcept nogil:
-    return can_compress
 
 
 ctypedef fused mark:
@@ -219,16 +208,20 @@ cdef int partition_rows(Work* work, Division* division) except -1 nogil:
 cdef int partition_columns(Work* work, const Division* division, Columns columns) except -1 nogil:
     """Reorder dense, presorted columns."""
     cdef const Task* task = &work.site.task
-    cdef Entry* spare = <Entry*>reserve(&work.scratch[<int>MOVED_ENTRIES], task.n_rows + 8, sizeof(Entry))
     cdef const Frame* frame = task.frame
+    cdef Entry* spare = <Entry*>reserve(
+        &work.scratch[<int>MOVED_ENTRIES], (task.n_rows + 8) << frame.is_small, sizeof(Entry)
+    )
     cdef Entry* entries
     cdef Py_ssize_t column, count = task.n_rows
     cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
-    cdef bint compresses = can_compress and division.is_binary
-    cdef bint in_registers = compresses and frame.n_rows <= <Py_ssize_t>REGISTER_ROWS
-    cdef uint64_t side_bits[16]
-    if in_registers:
-        pack_sides(frame.sides, frame.n_rows, side_bits)
+    cdef bint compresses = work.plan.uses_compress and division.is_binary
+    if compresses and frame.is_small:
+        compress_by_bits(
+            column_of(task, columns.first), count, frame.stride, columns.end - columns.first,
+            frame.rows + division.parts[1].start, division.parts[1].n_rows, spare,
+        )
+        return 0
     for column in range(columns.first, columns.end):
         entries = column_of(task, column)
         # A constant column is constant in every descendant, whatever rows its entries name.
@@ -236,9 +229,7 @@ cdef int partition_columns(Work* work, const Division* division, Columns columns
             continue
         if column == in_order and rank_of(entries[count - 1]) != MISSING_RANK:
             continue
-        if in_registers:
-            compress_by_bits(entries, count, side_bits, spare)
-        elif compresses and count >= 32:
+        if compresses and count >= 32:
             compress_by_bytes(entries, count, frame.sides, spare)
         else:
             split_run(work, division, entries, spare)

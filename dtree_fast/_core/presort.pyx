@@ -97,9 +97,15 @@ cdef uint32_t rank_column(
         n_known -= 1
         entry = entry_of(words[n_known], tail_mask, MISSING_RANK)
         memcpy(&words[n_known], &entry, 8)
+    if not is_truncated:
+        for i in range(n_known):
+            word = words[i]
+            n_ranks += (word ^ previous) > tail_mask
+            previous, (<Entry*>words)[i] = word, entry_of(word, tail_mask, n_ranks - 1)
+        return n_ranks
     while i < n_known:
         word = words[i]
-        if not is_truncated or i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
+        if i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
             n_ranks += (word ^ previous) > tail_mask
             previous, entry = word, entry_of(word, tail_mask, n_ranks - 1)
             memcpy(&words[i], &entry, 8)

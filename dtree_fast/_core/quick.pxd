@@ -1,19 +1,6 @@
 from .cuts cimport Cut
-from .state cimport Columns, View, Work
-
-
-cdef enum Scanner:
-    NO_SCANNER
-    SQUARES
-    TWO_GINI
-    TWO_ENTROPY
-    MANY_GINI
-    MANY_ENTROPY
-    OUTPUTS
-    WEIGHTED_SQUARES
-    WEIGHTED_TWO
-    WEIGHTED_GINI
-    WEIGHTED_ENTROPY
+from .sinks cimport Widest
+from .state cimport View, Work
 
 
 cdef bint scans_exactly(const Work* work) noexcept nogil
@@ -22,4 +9,4 @@ cdef double peak_gain(
     Work* work, const View* view, double min_weight, double floor
 ) except? -2 nogil
 cdef int locate_cut(Work* work, const View* view, double min_weight, Cut* cut) except -1 nogil
-cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil
+cdef int locate_widest(Work* work, const View* view, Widest* widest) except -1 nogil

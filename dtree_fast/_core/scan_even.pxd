@@ -2,9 +2,9 @@
 
 from libc.math cimport INFINITY, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from .sinks cimport Bound, ClassCount, Profile, Scan, Span, consider, sink
+from .sinks cimport ClassCount, Profile, Scan, Span, consider, sink
 from .state cimport Entry, Target, count_below, rank_of
 
 cdef enum:
@@ -29,32 +29,9 @@ cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept 
         left += residuals[entries[size - 1].row] - mean
         right += residuals[entries[count - size].row] - mean
         factor = reciprocals[size] + reciprocals[count - size]
-        if sink is Bound:
-            consider(best, span, size, max(left * left, right * right) * factor)
-        else:
-            consider(best, span, size, left * left * factor)
-            if sink is not Profile or 2 * size < count:
-                consider(best, span, count - size, right * right * factor)
-
-
-cdef inline void add_squares_by_row(const Scan* scan, Span span, Py_ssize_t width) noexcept nogil:
-    """Fill `scan.gains` for several outputs, whose residuals lie side by side, in fours."""
-    cdef const double* residuals
-    cdef double* sums = scan.sums
-    cdef Py_ssize_t left, output, lane
-    cdef double squares[4]
-    memset(sums, 0, width * sizeof(double))
-    for left in range(1, span.count):
-        residuals = scan.residuals + span.entries[left - 1].row * width
-        memset(squares, 0, sizeof(squares))
-        for output in range(width):
-            sums[output] += residuals[output]
-        for output in range(width >> 2):
-            for lane in range(4):
-                squares[lane] += sums[4 * output + lane] * sums[4 * output + lane]
-        scan.gains[left] = ((squares[0] + squares[2]) + (squares[1] + squares[3])) * (
-            scan.reciprocals[left] + scan.reciprocals[span.count - left]
-        )
+        consider(best, span, size, left * left * factor)
+        if sink is not Profile or 2 * size < count:
+            consider(best, span, count - size, right * right * factor)
 
 
 cdef inline Py_ssize_t first_cut(Span span) noexcept nogil:

@@ -1,26 +1,24 @@
 """Find a node's best split: pick a scanner for each column, and then the winner."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
-from .candidates cimport blank_candidate, gap_share, is_plain, nominate
-from .cuts cimport Cut, gap_between, no_cut
+from .candidates cimport blank_candidate, is_plain, nominate
+from .cuts cimport Cut, no_cut
 from .draws cimport bound_drawn_cuts
 from .memory cimport reserve
 from .multiway cimport best_multiway, choose_by_information
-from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly, settle_columns
+from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly
+from .settle cimport settle_columns, widest_pair
 from .state cimport (
     BOUNDS,
     CANDIDATES,
     CART,
     LEARN,
     RANDOM,
-    Entry,
     Plan,
     View,
     column_at,
-    column_of,
-    rank_of,
     spend,
 )
 from .subsets cimport best_subset
@@ -112,21 +110,7 @@ cdef int search_presorted(Work* work, Columns columns, double* bounds) except -1
 
 
 cdef int search_pair(Work* work, Columns columns) except -1 nogil:
-    """Every column that tells two rows apart has the same gain, so only the gaps count."""
-    cdef const Plan* plan = work.plan
-    cdef const Entry* pair
-    cdef Py_ssize_t index, winner = -1
-    cdef double share, widest = -1
-    cdef uint32_t gap
-    cdef int32_t column
-    for index in range(columns.first, columns.end):
-        column = column_at(columns, index)
-        pair = column_of(&work.site.task, column)
-        gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
-        gap = 1 if plan.n_levels[column] else gap
-        share = gap_share(work, column, gap) - 3 * (rank_of(pair[0]) == rank_of(pair[1]))
-        winner = index if share > widest else winner
-        widest = max(widest, share)
+    cdef Py_ssize_t winner = widest_pair(work, columns)
     if winner < 0:
         return 0
     cdef View view = dense_view(&work.site.task, column_at(columns, winner))

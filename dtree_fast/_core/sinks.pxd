@@ -38,9 +38,6 @@ cdef struct Scan:  # What the scanners need of a node.
     Py_ssize_t width  # If not 0, `residuals` has this many for each row.
 
 
-cdef struct Bound:  # The largest gain, even between equal values. Cheapest.
-    double floor
-
 cdef struct Peak:  # The largest gain.
     double floor
 
@@ -54,7 +51,6 @@ cdef struct Profile:  # The gains of several outputs, summed.
     double* gains
 
 ctypedef fused sink:
-    Bound
     Peak
     Widest
     Cut
@@ -65,14 +61,14 @@ cdef inline void consider(sink* best, Span span, Py_ssize_t left, double gain) n
     cdef const Entry* pair = span.entries + left - 1
     cdef bint separates = (pair[0].key ^ pair[1].key) > 1
     cdef uint64_t gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
-    if sink is Bound:
-        best.floor = max(best.floor, gain)
-    elif sink is Peak:
+    if sink is Peak:
         # So a peak of zero does not prove that there is a cut.
         best.floor = max(best.floor, gain * <int>separates)
     elif sink is Widest:
-        gap = (gap & best.gap_mask) << 32 | <uint32_t>~(span.first_place + left)
-        best.code = max(best.code, gap & -<uint64_t>(separates & (gain >= best.floor)))
+        # In a few rows, a branch on the gain would often be mispredicted.
+        if span.count <= 12 or gain >= best.floor:
+            gap = (gap & best.gap_mask) << 32 | <uint32_t>~(span.first_place + left)
+            best.code = max(best.code, gap & -<uint64_t>(separates & (gain >= best.floor)))
     elif sink is Profile:
         best.gains[left] += gain
     elif separates and gain >= best.floor:

@@ -37,6 +37,7 @@ cdef enum MissingPolicy:
 
 cdef enum:
     MISSING_RANK = 0x7FFFFFFF
+    ENTRY_PADDING = 8  # A vector's worth.
 
 
 cdef struct Entry:  # A cell of a sorted column.
@@ -71,7 +72,11 @@ cdef struct Plan:  # What holds for the whole fit. See `dtree_fast._rules`.
     const Cells* cells
     bint is_presorted
     bint ranks_break_ties
+    bint uses_lanes  # The processor has them, and no test has turned them off.
+    bint uses_compress  # Likewise.
+    bint lacks_missing  # Known only of dense, presorted columns.
     bint all_plain  # No column is nominal or constrained.
+    Py_ssize_t small_frame_rows  # A frame of no more rows copies its entries.
     uint32_t mostly_distinct  # A column with more values than this has few equal neighbours.
     bint labels_in_keys  # One output of at most two classes.
     const uint32_t* n_distinct  # Per column, if presorted.
@@ -95,6 +100,7 @@ cdef struct Frame:
     double* residuals
     uint8_t* sides  # Where each row goes at a binary split,
     uint32_t* children  # and at any other.
+    bint is_small  # It has few rows, and its own `entries`, with padding after each column.
     Frame* host  # The frame that holds `entries`, if this one borrows them.
     const void* keeper  # The grower that counts `n_users`.
     Py_ssize_t n_users
@@ -160,10 +166,10 @@ cdef struct View:  # A node's cells in one column, sorted, with missing values l
     double threshold  # The random splitter's. It ranks values 0 or 1 by this.
 
 
-cdef struct Columns:  # A range of columns, or of a list of them.
+cdef struct Columns:  # A range of columns, or of a list of them. It fits in two registers.
     const int32_t* listed
-    Py_ssize_t first
-    Py_ssize_t end
+    int32_t first
+    int32_t end
 
 
 cdef struct Group:  # The rows of a view that hold one value.

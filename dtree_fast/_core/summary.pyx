@@ -217,7 +217,7 @@ cdef double summarise_values(
     cdef bint is_constant = i == site.task.n_rows
     site.is_pure &= is_constant
     target.cost = 0
-    if not is_constant or work.plan.n_outputs > 1:
+    if not is_constant or (work.plan.n_outputs > 1 and site.task.n_rows > 1):
         if work.plan.criterion == ABSOLUTE_ERROR:
             centre_on_median(work, site, target)
         elif site.weights == NULL:

@@ -1,0 +1,51 @@
+/* `Lanes` is a few doubles that C's operators treat side by side. Each lane rounds as a plain
+   double does, so the processor changes no result. A compiler without vectors gets one. */
+#pragma once
+#include <stdint.h>
+
+/* Lanes may be used only in a VECTORISED function, which may be called only if has_lanes(). */
+#if defined(__x86_64__) && defined(__GNUC__)
+#include <immintrin.h>
+#define VECTORISED __attribute__((target("avx2")))
+#define has_lanes() __builtin_cpu_supports("avx2")
+#define N_LANES 4
+#define EACH_LANE(F, ...) {F(0, __VA_ARGS__), F(1, __VA_ARGS__), F(2, __VA_ARGS__), F(3, __VA_ARGS__)}
+#elif defined(__GNUC__)
+#define VECTORISED
+#define has_lanes() 1
+#define N_LANES 2
+#define EACH_LANE(F, ...) {F(0, __VA_ARGS__), F(1, __VA_ARGS__)}
+#endif
+
+#ifdef N_LANES
+typedef double Lanes __attribute__((vector_size(8 * N_LANES), aligned(8), may_alias));
+typedef int64_t LaneBits __attribute__((vector_size(8 * N_LANES)));
+#define SAME_IN(lane, x) x
+#define spread(x) ((Lanes)EACH_LANE(SAME_IN, x))
+#define LOADED_IN(lane, x) (x)[lane]
+#define from_array(x) ((Lanes)EACH_LANE(LOADED_IN, x))
+#if N_LANES == 4 && !defined(__clang__)  /* GCC would not find this instruction by itself. */
+#define larger(a, b) __builtin_ia32_maxpd256(a, b)
+#else
+#define larger(a, b) \
+    ({ Lanes a_ = (a), b_ = (b); (Lanes)((LaneBits)if_above(a_, b_, a_) | (LaneBits)unless_above(a_, b_, b_)); })
+#endif
+#define if_above(a, b, x) ((Lanes)((LaneBits)((a) > (b)) & (LaneBits)(x)))
+#define unless_above(a, b, x) ((Lanes)(~(LaneBits)((a) > (b)) & (LaneBits)(x)))
+#define if_bits_differ(a, b, mask, x) \
+    ((Lanes)(~((((LaneBits)(a) ^ (LaneBits)(b)) & (int64_t)(mask)) == 0) & (LaneBits)(x)))
+#define lane_of(x, lane) (x)[lane]
+#else
+#define VECTORISED
+#define has_lanes() 1
+#define N_LANES 1
+typedef double Lanes;
+#define spread(x) ((double)(x))
+#define from_array(x) (x)[0]
+#define larger(a, b) ((a) > (b) ? (a) : (b))
+#define if_above(a, b, x) ((a) > (b) ? (x) : 0.0)
+#define unless_above(a, b, x) ((a) > (b) ? 0.0 : (x))
+static inline uint64_t bits_of(double x) { union { double x; uint64_t bits; } both = {x}; return both.bits; }
+#define if_bits_differ(a, b, mask, x) ((bits_of(a) ^ bits_of(b)) & (mask) ? (x) : 0.0)
+#define lane_of(x, lane) (x)
+#endif

@@ -1,0 +1,188 @@
+"""The scanners that use vector lanes: for several columns at once, or for several outputs.
+
+A column's lane computes what `scan_squares` or `scan_weighted` would, to the bit.
+"""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from .impurity cimport least_reaching
+from .lanes cimport (
+    MAX_LANES,
+    N_LANES,
+    Lanes,
+    from_array,
+    if_bits_differ,
+    lane_of,
+    larger,
+    largest,
+    spread,
+    summed,
+    unless_above,
+    vectorised,
+)
+from .state cimport Plan, classifies, column_at, column_of
+
+
+cdef struct Spans:  # A node's rows in each lane's column, none of them missing.
+    const Entry* entries[<int>MAX_LANES]
+    Py_ssize_t count
+    Py_ssize_t min_rows
+
+
+cdef inline Lanes by_row(const double* values, const Spans* spans, Py_ssize_t place) noexcept nogil:
+    cdef double found[<int>MAX_LANES]
+    cdef int lane
+    for lane in range(N_LANES):
+        found[lane] = values[spans.entries[lane][place].row]
+    return from_array(found)
+
+
+cdef inline Lanes by_label(const double* values, const Spans* spans, Py_ssize_t place) noexcept nogil:
+    cdef double found[<int>MAX_LANES]
+    cdef int lane
+    for lane in range(N_LANES):
+        found[lane] = values[spans.entries[lane][place].key & 1]
+    return from_array(found)
+
+
+cdef inline Lanes entries_at(const Spans* spans, Py_ssize_t place) noexcept nogil:
+    """Their bits, for `if_ranks_differ`."""
+    cdef double found[<int>MAX_LANES]
+    cdef int lane
+    for lane in range(N_LANES):
+        memcpy(&found[lane], &spans.entries[lane][place], 8)
+    return from_array(found)
+
+
+cdef inline Lanes if_ranks_differ(Lanes entries, Lanes others, Lanes gain) noexcept nogil:
+    cdef Entry rank_bits = Entry(0, ~<uint32_t>1)
+    cdef uint64_t mask
+    memcpy(&mask, &rank_bits, 8)
+    return if_bits_differ(entries, others, mask, gain)
+
+
+cdef inline Lanes peaks_of_squares(const Scan* scan, const Spans* spans, bint checks_ranks) noexcept nogil:
+    cdef const double* residuals = scan.residuals
+    cdef const double* reciprocals = scan.reciprocals
+    cdef Py_ssize_t size, count = spans.count
+    cdef Lanes left = spread(0), right = left, peak = left, left_square, right_square, low, high, inner
+    for size in range(1, spans.min_rows):
+        left += by_row(residuals, spans, size - 1)
+        right += by_row(residuals, spans, count - size)
+    low, high = entries_at(spans, spans.min_rows - 1), entries_at(spans, count - spans.min_rows)
+    for size in range(spans.min_rows, (count >> 1) + 1):
+        left += by_row(residuals, spans, size - 1)
+        right += by_row(residuals, spans, count - size)
+        left_square, right_square = left * left, right * right
+        if checks_ranks:
+            inner = entries_at(spans, size)
+            left_square, low = if_ranks_differ(low, inner, left_square), inner
+            inner = entries_at(spans, count - size - 1)
+            right_square, high = if_ranks_differ(high, inner, right_square), inner
+        peak = larger(
+            peak, larger(left_square, right_square) * (reciprocals[size] + reciprocals[count - size])
+        )
+    return peak
+
+
+cdef inline Lanes peaks_of_side(
+    const Scan* scan, const Spans* spans, bint checks_ranks, bint has_labels, bint from_right
+) noexcept nogil:
+    """Of the cuts that leave at most half the weight on one side."""
+    cdef Py_ssize_t size, place, count = spans.count
+    cdef double total = scan.site.weight
+    cdef Lanes half = spread(0.500001 * total), least = spread(least_reaching(scan.min_weight))
+    cdef Lanes weight = spread(0), imbalance = weight, peak = weight, added, gain, inner
+    cdef Lanes outer = entries_at(spans, count - 1 if from_right else 0)
+    for size in range(1, count - spans.min_rows + 1):
+        place = count - size if from_right else size - 1
+        added = by_row(scan.weights, spans, place)
+        weight += added
+        if has_labels:
+            imbalance += added * by_label(scan.by_label, spans, place)
+        else:
+            imbalance += added * by_row(scan.residuals, spans, place)
+        gain = imbalance * total * (imbalance / (weight * (total - weight)))
+        if checks_ranks:
+            inner = entries_at(spans, place - 1 if from_right else place + 1)
+            gain, outer = if_ranks_differ(outer, inner, gain), inner
+        if size >= spans.min_rows:
+            peak = larger(peak, unless_above(weight, half, unless_above(least, weight, gain)))
+        if size & 15 == 0 and largest(half - weight) < 0:
+            break
+    return peak
+
+
+cdef inline Lanes peaks_of(
+    const Plan* plan, const Scan* scan, const Spans* spans, bint checks_ranks
+) noexcept nogil:
+    """Unless it checks ranks, a cut between equal values counts too, and the peaks are bounds."""
+    if scan.weights == NULL:
+        return peaks_of_squares(scan, spans, checks_ranks)
+    if classifies(plan):
+        return 2.0 * larger(
+            peaks_of_side(scan, spans, checks_ranks, True, False),
+            peaks_of_side(scan, spans, checks_ranks, True, True),
+        )
+    return larger(
+        peaks_of_side(scan, spans, checks_ranks, False, False),
+        peaks_of_side(scan, spans, checks_ranks, False, True),
+    )
+
+
+cdef vectorised scan_columns(
+    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows, double* peaks
+) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    cdef const Entry* entries = column_of(&work.site.task, 0)
+    cdef Py_ssize_t first = picked.first, lane, stride = work.site.task.frame.stride
+    cdef int32_t indices[<int>MAX_LANES]
+    cdef int32_t column
+    cdef bint repeats
+    cdef Spans spans
+    cdef Lanes found
+    spans.count, spans.min_rows = work.site.task.n_rows, min_rows
+    while first < picked.end:
+        repeats = False
+        for lane in range(N_LANES):  # Spare lanes take the last column again.
+            indices[lane] = column_at(picked, min(first + lane, picked.end - 1))
+            column = column_at(columns, indices[lane])
+            spans.entries[lane] = entries + column * stride
+            repeats |= plan.n_distinct[column] <= plan.mostly_distinct
+        found = peaks_of(plan, scan, &spans, True) if repeats else peaks_of(plan, scan, &spans, False)
+        for lane in range(N_LANES):
+            peaks[indices[lane]] = lane_of(found, lane)
+        first += N_LANES
+
+
+cdef void find_peaks_in_lanes(
+    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows, double* peaks
+) noexcept nogil:
+    """Fill `peaks` at the `picked` indices of `columns`, for one output that is a number or a 0/1 label."""
+    scan_columns(work, scan, columns, picked, min_rows, peaks)
+
+
+cdef vectorised scan_outputs(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:
+    cdef const Lanes* residuals
+    cdef Lanes* sums = <Lanes*>scan.sums
+    cdef Py_ssize_t left, at, width = scan.width
+    cdef const double* by_row = scan.residuals
+    cdef const double* reciprocals = scan.reciprocals
+    cdef double* gains = scan.gains
+    cdef Lanes squares, total, first_sums = spread(0)  # With few outputs, a register has them all.
+    memset(sums, 0, width * sizeof(double))
+    for left in range(1, count):
+        residuals = <const Lanes*>(by_row + entries[left - 1].row * width)
+        first_sums += residuals[0]
+        squares = first_sums * first_sums
+        for at in range(1, width // N_LANES):
+            total = sums[at] + residuals[at]
+            sums[at] = total
+            squares += total * total
+        gains[left] = summed(squares) * (reciprocals[left] + reciprocals[count - left])
+
+
+cdef void add_squares_by_row(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:
+    """Fill `scan.gains` for several outputs, whose residuals lie side by side."""
+    scan_outputs(scan, entries, count)

@@ -1,0 +1,262 @@
+"""Find the best cut of all the plain, presorted columns, at a node that scans exactly.
+
+Plain columns are ordered and unconstrained. A first pass finds only each column's peak gain.
+A second finds where the peak lies, in the few columns at the top.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
+from .cuts cimport Cut, gap_between
+from .lanes cimport MAX_LANES
+from .memory cimport reserve, reserve_aligned
+from .quick cimport locate_widest, peak_gain
+from .scan_lanes cimport find_peaks_in_lanes
+from .scanners cimport (
+    MANY_GINI,
+    OUTPUTS,
+    SQUARES,
+    TWO_GINI,
+    WEIGHTED_SQUARES,
+    WEIGHTED_TWO,
+    Scanner,
+    prepare,
+    scan_span,
+    scanner_for,
+)
+from .sinks cimport Peak, Scan, Span, Widest
+from .state cimport (
+    MISSING_RANK,
+    ORDER,
+    SQUARED_ERROR,
+    SUMS,
+    VECTORS,
+    Candidate,
+    Entry,
+    Plan,
+    Site,
+    View,
+    column_at,
+    column_of,
+    rank_of,
+    spend,
+)
+from .thresholds cimport describe_cut
+from .views cimport dense_view
+
+
+cdef struct Settling:  # One search. Columns are named by their index in `columns`.
+    Work* work
+    Scanner scanner
+    const Scan* scan
+    Columns columns
+    Span span
+    double* peaks
+    int32_t* picked  # Room for a list of indices.
+
+
+cdef inline const Entry* entries_of(const Settling* search, Py_ssize_t index) noexcept nogil:
+    return column_of(&search.work.site.task, column_at(search.columns, index))
+
+
+cdef inline int scan_picked(const Settling* search, const int32_t* picked, Py_ssize_t count) except -1 nogil:
+    cdef Py_ssize_t first = 0, end, n_rows = search.span.count
+    while first < count:
+        end = min(first + (count if n_rows < 4096 else <Py_ssize_t>MAX_LANES), count)
+        find_peaks_in_lanes(
+            search.work, search.scan, search.columns, Columns(picked, first, end), search.span.min_rows,
+            search.peaks,
+        )
+        if n_rows >= 4096:
+            spend(search.work, n_rows * (end - first))
+        first = end
+    return 0
+
+
+cdef inline int find_peaks(const Settling* search) except -1 nogil:
+    """Bound each plain column from above. The bound of a column that can win is rarely too high."""
+    cdef Work* work = search.work
+    cdef const Plan* plan = work.plan
+    cdef Scanner scanner = search.scanner
+    cdef Span span = search.span
+    cdef bint uses_lanes = plan.uses_lanes and (
+        scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
+    )
+    cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
+    cdef double met = -INFINITY, margin = 2 * work.site.tolerance
+    cdef bint varies, repeats
+    cdef int32_t column
+    cdef uint32_t last_rank
+    cdef Peak peak
+    cdef View view
+    if uses_lanes and plan.all_plain and plan.lacks_missing and span.count < 32:
+        # Leaving out the constant columns would cost more than it saves.
+        find_peaks_in_lanes(
+            work, search.scan, search.columns, Columns(NULL, search.columns.first, end), span.min_rows,
+            search.peaks,
+        )
+        return 0
+    for index in range(search.columns.first, end):
+        column, span.entries = column_at(search.columns, index), entries_of(search, index)
+        last_rank = rank_of(span.entries[span.count - 1])
+        varies = rank_of(span.entries[0]) != last_rank
+        search.peaks[index] = -INFINITY
+        if not (plan.all_plain or is_plain(plan, column)):
+            continue
+        if uses_lanes and last_rank != MISSING_RANK:  # List the two kinds from both ends.
+            repeats = plan.n_distinct[column] <= plan.mostly_distinct
+            search.picked[n_distinct] = search.picked[end - n_repeating] = index
+            n_distinct += varies & (not repeats)
+            n_repeating += varies & repeats
+            continue
+        if not varies:
+            continue
+        peak.floor = met - margin
+        if last_rank == MISSING_RANK:
+            view = dense_view(&work.site.task, column)
+            peak.floor = peak_gain(work, &view, plan.min_leaf_weight, peak.floor)
+        else:
+            scan_span(plan, scanner, search.scan, span, &peak)
+        search.peaks[index], met = peak.floor, max(met, peak.floor)
+        if span.count * plan.n_outputs > 4096:
+            spend(work, span.count * plan.n_outputs)
+    if uses_lanes:
+        scan_picked(search, search.picked, n_distinct)
+        scan_picked(search, search.picked + end + 1 - n_repeating, n_repeating)
+    return 0
+
+
+cdef inline double top_peak(const Settling* search) noexcept nogil:
+    cdef double top = -INFINITY
+    cdef Py_ssize_t index
+    for index in range(search.columns.first, search.columns.end):
+        top = max(top, search.peaks[index])
+    return top
+
+
+cdef inline int nominate_widest(const Settling* search, double top) except -1 nogil:
+    """Nominate the winner among the cuts that tie with `top`, and return whether there is one."""
+    cdef Work* work = search.work
+    cdef const Plan* plan = work.plan
+    cdef Span span = search.span
+    cdef Py_ssize_t i, index, n_tied = 0, winner = -1
+    cdef double share, widest_share = -1, floor = top - work.site.tolerance
+    cdef uint64_t code = 0
+    cdef int32_t column
+    cdef Widest widest, with_missing
+    cdef View view
+    for index in range(search.columns.first, search.columns.end):
+        search.picked[n_tied] = index
+        n_tied += search.peaks[index] >= floor
+    for i in range(n_tied):
+        index = search.picked[i]
+        column, span.entries = column_at(search.columns, index), entries_of(search, index)
+        widest = Widest(floor, 0, -<uint32_t>plan.ranks_break_ties)
+        if rank_of(span.entries[span.count - 1]) == MISSING_RANK:
+            view = dense_view(&work.site.task, column)
+            with_missing = widest  # So that `widest` can stay in registers.
+            locate_widest(work, &view, &with_missing)
+            widest = with_missing
+        else:
+            scan_span(plan, search.scanner, search.scan, span, &widest)
+        share = <double><int32_t>(widest.code >> 32) / plan.n_distinct[column] - (not widest.code)
+        winner = index if share > widest_share else winner
+        code = widest.code if share > widest_share else code
+        widest_share = max(widest_share, share)
+    if winner < 0:
+        return False
+    view = dense_view(&work.site.task, column_at(search.columns, winner))
+    cdef Candidate candidate = blank_candidate(work, &view)
+    cdef Cut cut = Cut(0, 0, top, <uint32_t>~code, code >> 32, True)
+    describe_cut(work, &view, &cut, &candidate)
+    candidate.order = winner
+    nominate(work, &candidate)
+    return True
+
+
+cdef int lower_peaks(Work* work, Columns columns, double floor, double* peaks) except -1 nogil:
+    """The peaks above `floor` lay between equal values. Find those columns' true ones."""
+    cdef double peak
+    cdef Py_ssize_t index
+    cdef View view
+    for index in range(columns.first, columns.end):
+        if peaks[index] >= floor:
+            view = dense_view(&work.site.task, column_at(columns, index))
+            peak = peak_gain(work, &view, work.plan.min_leaf_weight, -INFINITY)
+            peaks[index] = peak if peak < floor else -INFINITY
+    return 0
+
+
+cdef int interleave_residuals(Work* work, Scan* scan) except -1 nogil:
+    """Put each row's residuals side by side, so that a scan vectorises across the outputs."""
+    cdef const Site* site = work.site
+    cdef Py_ssize_t n_outputs = work.plan.n_outputs, width = (n_outputs + 3) & ~3, i, output
+    cdef double* by_row = reserve_aligned(&work.scratch[<int>VECTORS], site.task.frame.n_rows * width)
+    cdef double* residuals
+    for i in range(site.task.n_rows):
+        residuals = by_row + site.rows[i] * width
+        residuals[width - 3] = residuals[width - 2] = residuals[width - 1] = 0
+        for output in range(n_outputs):
+            residuals[output] = site.targets[output].residuals[site.rows[i]]
+    scan.residuals, scan.width = by_row, width
+    scan.sums = reserve_aligned(&work.scratch[<int>SUMS], width)
+    return 0
+
+
+cdef inline double settle_with(
+    Work* work, Scanner scanner, Columns columns, double* peaks
+) except? -2 nogil:
+    cdef Span span = Span(NULL, work.site.task.n_rows, 0, rows_needed(work, work.plan.min_leaf_weight), 0)
+    cdef int32_t* picked = <int32_t*>reserve(&work.scratch[<int>ORDER], columns.end + 1, sizeof(int32_t))
+    cdef Scan scan
+    cdef Settling search = Settling(work, scanner, &scan, columns, span, peaks, picked)
+    cdef double top
+    if span.count < 2 * span.min_rows:
+        return -INFINITY
+    prepare(work, scanner, &scan)
+    if scanner == OUTPUTS and work.plan.criterion == SQUARED_ERROR and work.plan.uses_lanes:
+        interleave_residuals(work, &scan)
+    find_peaks(&search)
+    while True:
+        top = top_peak(&search)
+        if top == -INFINITY or nominate_widest(&search, top):
+            return top
+        lower_peaks(work, columns, top - work.site.tolerance, peaks)
+
+
+cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    """Nominate the best cut, and return its gain. `peaks` is scratch, with a place for each index."""
+    cdef Scanner scanner = scanner_for(work)
+    spend(work, work.site.task.n_rows * (columns.end - columns.first) * work.plan.n_outputs)
+    # A constant argument gives each common scanner a loop of its own.
+    if scanner == SQUARES:
+        return settle_with(work, SQUARES, columns, peaks)
+    if scanner == TWO_GINI:
+        return settle_with(work, TWO_GINI, columns, peaks)
+    if scanner == MANY_GINI:
+        return settle_with(work, MANY_GINI, columns, peaks)
+    if scanner == WEIGHTED_SQUARES:
+        return settle_with(work, WEIGHTED_SQUARES, columns, peaks)
+    return settle_with(work, scanner, columns, peaks)
+
+
+cdef Py_ssize_t widest_pair(const Work* work, Columns columns) noexcept nogil:
+    """The index of the column that wins at a node of two rows, or -1.
+
+    Every column that tells them apart has the same gain, so only the gaps count.
+    """
+    cdef const Entry* pair
+    cdef Py_ssize_t index, winner = -1
+    cdef double share, widest = -1
+    cdef uint32_t gap
+    cdef int32_t column
+    for index in range(columns.first, columns.end):
+        column = column_at(columns, index)
+        pair = column_of(&work.site.task, column)
+        gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
+        gap = 1 if work.plan.n_levels[column] else gap
+        share = gap_share(work, column, gap) - 3 * (rank_of(pair[0]) == rank_of(pair[1]))
+        winner = index if share > widest else winner
+        widest = max(widest, share)
+    return winner
