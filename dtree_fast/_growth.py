@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ._codes import code_columns
 from ._core.grow import Grower
 from ._core.job import Job
-from ._presort import SortedColumns, pays_to_presort, presort
+from ._presort import pays_to_presort, presort
 from ._progress import Progress
 from ._records import BRANCH, NODE, SPLIT, THRESHOLD, VALUE, Records
 from ._rules import Rules
@@ -25,19 +26,18 @@ def grow(sample: Sample, rules: Rules, n_jobs: int | None, progress: Progress) -
     rows = training_rows(sample, rules)
     is_small = rows.targets.shape[1] * rows.table.n_columns < _MIN_CELLS_FOR_THREADS
     with Team(1 if is_small else count_threads(n_jobs), progress) as team:
-        columns = None
+        coded, columns = code_columns(rows, rules, progress), None
         if pays_to_presort(rows, rules):
-            columns = presort(rows, team, progress, sample.shared_sort)
-        parts = grow_records(rows, rules, columns, team, progress)
-        del columns
+            wanted = None if coded is None else coded.others
+            columns = presort(rows, team, progress, sample.shared_sort, wanted)
+        parts = grow_records(Job(rules, rows, columns, coded), team, progress)
+        del coded, columns
         return assemble(rows, rules, *parts, run=team.map)
 
 
-def grow_records(
-    rows: TrainingRows, rules: Rules, columns: SortedColumns | None, team: Team, progress: Progress
-) -> tuple[Records, dict[int, Records]]:
+def grow_records(job: Job, team: Team, progress: Progress) -> tuple[Records, dict[int, Records]]:
     """The top of the tree, and by leaf the subtrees that other threads grew, all unscaled."""
-    grower = Grower(Job(rules, rows, columns), progress, team if team.size > 1 else None)
+    grower = Grower(job, progress, team if team.size > 1 else None)
     top, subtrees = grower.grow()
     return as_records(top), {leaf: as_records(buffers) for leaf, buffers in subtrees}
 

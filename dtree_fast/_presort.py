@@ -50,10 +50,19 @@ def _ranges(count: int, step: int) -> list[tuple[int, int]]:
 
 
 def presort(
-    rows: TrainingRows, team: Team, progress: Progress, shared: SharedSort | None = None
+    rows: TrainingRows,
+    team: Team,
+    progress: Progress,
+    shared: SharedSort | None = None,
+    wanted: NDArray[np.intp] | None = None,
 ) -> SortedColumns:
+    """Sort every column, or the `wanted` ones of a dense table."""
     table, n_rows = rows.table, rows.targets.shape[1]
+    if wanted is not None and not len(wanted):
+        return SortedColumns(np.empty((0, n_rows), np.uint64), np.empty(0, np.uint32))
     if shared is None and not table.is_sparse:
+        if wanted is not None:
+            table = Table([table.column(column) for column in wanted.tolist()])
         return _sort_dense(table, rows.origins, rows.key_labels, team, progress)
     # Each row of the table as twice its number plus its label, or -1 if it is left out.
     tails = np.full(table.n_rows, -1, np.int32)
@@ -65,14 +74,15 @@ def presort(
     with shared.lock:
         if shared.columns is None:
             shared.columns = _sort_dense(table, None, None, team, progress)
-    entries = np.empty((table.n_columns, n_rows), np.uint64)
-    n_distinct = np.empty(table.n_columns, np.uint32)
+    wanted = np.arange(table.n_columns) if wanted is None else wanted
+    entries = np.empty((len(wanted), n_rows), np.uint64)
+    n_distinct = np.empty(len(wanted), np.uint32)
 
     def keep(span: tuple[int, int]) -> None:
-        kernels.keep_rows(shared.columns.entries, tails, entries, n_distinct, *span)
+        kernels.keep_rows(shared.columns.entries, wanted, tails, entries, n_distinct, *span)
         progress.advance(0.0)
 
-    team.map(keep, _ranges(table.n_columns, 8 * _CELLS_PER_CALL // table.n_rows))
+    team.map(keep, _ranges(len(wanted), 8 * _CELLS_PER_CALL // table.n_rows))
     return SortedColumns(entries, n_distinct)
 
 

@@ -8,8 +8,9 @@ from sklearn.base import clone
 
 import dtree_fast as dt
 from dtree_fast import _growth
+from dtree_fast._codes import code_columns
 from dtree_fast._core import job
-from tests.strategies import assert_same_splits, assert_same_tree, cart
+from tests.strategies import assert_same_splits, assert_same_tree, cart, make_weights
 
 
 def table(n_rows, model, n_classes=2, missing=0.1):
@@ -83,6 +84,51 @@ def test_vector_instructions_do_not_change_the_tree(model):
         assert_same_tree(with_them, clone(model).fit(X, y))
     finally:
         job.use_vector_instructions(True)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_counting_columns_of_few_values_agrees_with_sorting_them(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    criterion = ["gini", "entropy", "squared_error"][seed % 3]
+    n_rows, n_columns = rng.choice([400, 1500]), rng.choice([20, 45, 300])
+    n_values = rng.choice(
+        [[2], [1, 2, 3, 7], [2, 2, 2, 5, 8, 17, 32, 1000]][seed // 3 % 3], n_columns
+    )
+    X = (rng.random((n_rows, n_columns)) ** rng.choice([1, 6]) * n_values).astype(int) * -0.3
+    X[-1, 0], X[-2, 1], X[-3:, 2] = np.nan, 99, 0.0  # Columns that change late, and both zeros.
+    signal = X[:, 3:].clip(-3) @ rng.normal(size=n_columns - 3) + rng.normal(size=n_rows)
+    y = signal.argsort().argsort() * rng.choice([2, 3, 9, 30]) // n_rows
+    if criterion == "squared_error" and seed % 2:
+        y = signal + 1e6
+    settings = [
+        {},
+        {"min_weight_fraction_leaf": 0.01},
+        {"max_leaf_nodes": 40},
+        {"categorical_features": [2, 4]},
+        {"pruning": "cost_complexity"},
+        {"min_samples_leaf": 4},
+    ][rng.integers(6)]
+    weights = None
+    if criterion != "entropy" and "min_samples_leaf" not in settings:
+        weights = make_weights(rng, n_rows, rng.choice(["equal", "whole", "real"]))
+    found = []
+    monkeypatch.setattr(
+        _growth, "code_columns", lambda *a: found.append(code_columns(*a)) or found[-1]
+    )
+    model = cart(criterion, random_state=0, **settings)
+    counted = clone(model).fit(X, y, weights)
+    assert found[0] is not None or n_values.max() > 8 or not job.uses_lanes()
+    monkeypatch.setattr(_growth, "code_columns", lambda *_: None)
+    assert_same_splits(counted, model.fit(X, y, weights))
+    assert_allclose(counted.feature_importances_, model.feature_importances_, atol=1e-12)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_threads_share_out_counted_and_sorted_columns(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, rng.choice([2, 2, 5, 500], 50), (20_000, 50))
+    y = (X[:, ::5] % 2 @ rng.normal(size=10) + rng.normal(size=len(X))).round()
+    assert_same_tree(cart(criterion).fit(X, y), cart(criterion, n_jobs=3).fit(X, y))
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])

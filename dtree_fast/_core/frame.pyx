@@ -101,7 +101,7 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
     cdef Py_ssize_t stride = n_rows + ENTRY_PADDING
     cdef bint is_weighted = old.weights != NULL or task.n_shared > 0
     cdef size_t target_bytes = n_targets * (4 if classifies(plan) else 8)
-    cdef size_t entry_bytes = copies_entries * stride * plan.n_columns * sizeof(Entry)
+    cdef size_t entry_bytes = copies_entries * stride * plan.n_sorted * sizeof(Entry)
     cdef char* space
     cdef Frame* frame = new_frame(
         plan, n_rows, entry_bytes + target_bytes + (4 + 8 * is_weighted) * n_rows + 32, &space
@@ -132,7 +132,7 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
                 (<double*>targets)[output * n_rows + row] = old.targets[at]
     if copies_entries:
         frame.entries, frame.stride, frame.is_small = <Entry*>space, stride, is_small
-        for column in range(plan.n_columns):
+        for column in range(plan.n_sorted):
             entries, copied = column_of(task, column), frame.entries + column * stride
             if task.n_shared:
                 merge(entries, task.n_rows, entries + task.shared_start - task.start, task.n_shared, copied)
@@ -143,7 +143,7 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
         pass
     elif plan.cells.storage == DENSE:
         frame.entries, frame.stride, frame.host = column_of(task, 0), old.stride, old
-        for column in range(plan.n_columns):
+        for column in range(plan.n_sorted):
             renumber_column(column_of(task, column), n_rows, old.children, column_of(task, column))
     else:
         frame.entries, frame.owners, frame.host = old.entries, old.owners, old

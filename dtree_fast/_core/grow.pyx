@@ -304,10 +304,10 @@ cdef class Grower(Hand):
             self.add_surrogates(node, &division)
         partition_rows(&self.work, &division)
         if self.queue_children(decision, first_child, &division) and (
-            plan.is_presorted and plan.cells.storage == DENSE
+            plan.is_presorted and plan.cells.storage == DENSE and plan.n_sorted
         ):
             self.division = &division
-            self.do_columns(PARTITION, Columns(NULL, 0, plan.n_columns))
+            self.do_columns(PARTITION, Columns(NULL, 0, plan.n_sorted))
         return 0
 
     cdef int add_surrogates(self, Node* node, Division* division) except -1 nogil:

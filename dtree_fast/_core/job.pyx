@@ -23,7 +23,7 @@ from .state cimport (
     column_of,
     rank_of,
 )
-from .table cimport DENSE, Table
+from .table cimport DENSE, Column, Table
 
 import numpy as np
 
@@ -46,10 +46,14 @@ def use_vector_instructions(bint wanted):
     wants_vectors = wanted
 
 
+def uses_lanes():
+    return wants_vectors and has_lanes() != 0
+
+
 cdef class Job:
     """See `dtree_fast._training` for the arguments. Growing reorders `columns` in place."""
 
-    def __init__(self, rules, rows, columns):
+    def __init__(self, rules, rows, columns, coded=None):
         cdef Plan* plan = &self.plan
         cdef Table table = rows.table
         cdef Py_ssize_t n_rows = rows.targets.shape[1], count
@@ -73,15 +77,22 @@ cdef class Job:
         plan.row_weight = rules.row_weight / rows.weight_unit
         plan.min_branch_weight = rules.min_branch_weight * plan.row_weight
         plan.many_levels = rules.many_levels
-        plan.n_levels = <const int32_t*>self.pin(rules.n_levels, np.int32)
+        plan.n_sorted = plan.n_columns
+        n_levels, monotonic = rules.n_levels, rules.monotonic
+        n_distinct = None if columns is None else columns.n_distinct
+        if coded is not None:
+            features = self.put_coded_last(coded)
+            n_levels, monotonic = n_levels[features], None if monotonic is None else monotonic[features]
+            n_distinct = np.concatenate([n_distinct, coded.n_distinct])
+        plan.n_levels = <const int32_t*>self.pin(n_levels, np.int32)
         plan.is_boolean = <const uint8_t*>self.pin(rules.is_boolean, np.uint8)
-        plan.monotonic = <const int8_t*>self.pin(rules.monotonic, np.int8)
+        plan.monotonic = <const int8_t*>self.pin(monotonic, np.int8)
         slot_starts = [0]
         for count in rules.n_classes.tolist():
             slot_starts.append(slot_starts[len(slot_starts) - 1] + count)
         plan.slot_starts = <const Py_ssize_t*>self.pin(slot_starts, np.intp)
         plan.labels_in_keys = rows.key_labels is not None
-        plan.uses_lanes, plan.uses_compress = wants_vectors and has_lanes(), wants_vectors and has_compress()
+        plan.uses_lanes, plan.uses_compress = uses_lanes(), wants_vectors and has_compress()
         plan.is_presorted = columns is not None
         plan.ranks_break_ties = (
             plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns
@@ -89,7 +100,7 @@ cdef class Job:
 
         if plan.cells.storage == DENSE:
             # The sides of 1,024 rows fit in two vector registers. The copy must also stay small.
-            plan.small_frame_rows = min(1024, max(n_rows // 16, (1 << 18) // plan.n_columns))
+            plan.small_frame_rows = min(1024, max(n_rows // 16, (1 << 18) // max(plan.n_sorted, 1)))
         plan.mostly_distinct = n_rows // 2
         plan.all_plain = True
         for count in range(plan.n_columns):
@@ -110,11 +121,11 @@ cdef class Job:
         if columns is not None:
             frame.entries, frame.stride = <Entry*>self.pin(columns.entries, np.uint64), n_rows
             frame.owners = <int32_t*>self.pin(columns.owners, np.int32)
-            plan.n_distinct = <const uint32_t*>self.pin(columns.n_distinct, np.uint32)
+            plan.n_distinct = <const uint32_t*>self.pin(n_distinct, np.uint32)
             plan.zero_ranks = <const uint32_t*>self.pin(columns.zero_ranks, np.uint32)
             self.root.n_entries = 0 if columns.owners is None else len(columns.owners)
             plan.lacks_missing = columns.owners is None
-            for count in range(plan.n_columns if plan.lacks_missing else 0):
+            for count in range(plan.n_sorted if plan.lacks_missing else 0):
                 plan.lacks_missing &= rank_of(column_of(&self.root, count)[n_rows - 1]) != MISSING_RANK
 
         if frame.weights != NULL:
@@ -131,6 +142,21 @@ cdef class Job:
                 for count in range(1, n_rows + 1):
                     terms[count] = 1.0 / <int32_t>count
 
+    cdef object put_coded_last(self, coded):
+        """Renumber the columns, and return their places in the table."""
+        cdef Plan* plan = &self.plan
+        cdef Py_ssize_t column
+        features = np.concatenate([coded.others, coded.columns])
+        plan.features = <const int32_t*>self.pin(features, np.int32)
+        plan.codes, plan.codes_per_row = <const uint8_t*>self.pin(coded.codes, np.uint8), coded.codes.shape[1]
+        plan.n_sorted = len(coded.others)
+        cdef Column* sources = <Column*>reserve(&self.sources, plan.n_columns, sizeof(Column))
+        for column in range(plan.n_columns):
+            sources[column] = plan.cells.columns[plan.features[column]]
+        self.cells = plan.cells[0]
+        self.cells.columns, self.cells.is_matrix, plan.cells = sources, False, &self.cells
+        return features
+
     cdef const void* pin(self, array, dtype) except? NULL:
         """The address of an array, which then lives as long as the job. None gives NULL."""
         if array is None:
@@ -144,3 +170,4 @@ cdef class Job:
     def __dealloc__(self):
         free(self.root.frame)
         release(&self.table_of_terms)
+        release(&self.sources)

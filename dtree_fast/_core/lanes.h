@@ -27,14 +27,16 @@ typedef int64_t LaneBits __attribute__((vector_size(8 * N_LANES)));
 #if N_LANES == 4 && !defined(__clang__)  /* GCC would not find this instruction by itself. */
 #define larger(a, b) __builtin_ia32_maxpd256(a, b)
 #else
-#define larger(a, b) \
-    ({ Lanes a_ = (a), b_ = (b); (Lanes)((LaneBits)if_above(a_, b_, a_) | (LaneBits)unless_above(a_, b_, b_)); })
+#define larger(a, b) ({ Lanes a_ = (a), b_ = (b); either(a_, b_, a_, b_); })
 #endif
 #define if_above(a, b, x) ((Lanes)((LaneBits)((a) > (b)) & (LaneBits)(x)))
 #define unless_above(a, b, x) ((Lanes)(~(LaneBits)((a) > (b)) & (LaneBits)(x)))
 #define if_bits_differ(a, b, mask, x) \
     ((Lanes)(~((((LaneBits)(a) ^ (LaneBits)(b)) & (int64_t)(mask)) == 0) & (LaneBits)(x)))
+#define either(a, b, x, y) ((Lanes)((LaneBits)if_above(a, b, x) | (LaneBits)unless_above(a, b, y)))
 #define lane_of(x, lane) (x)[lane]
+typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+#define add_pair(sums, first, second) (*(Pair *)(sums) += (Pair){first, second})
 #else
 #define VECTORISED
 #define has_lanes() 1
@@ -47,5 +49,7 @@ typedef double Lanes;
 #define unless_above(a, b, x) ((a) > (b) ? 0.0 : (x))
 static inline uint64_t bits_of(double x) { union { double x; uint64_t bits; } both = {x}; return both.bits; }
 #define if_bits_differ(a, b, mask, x) ((bits_of(a) ^ bits_of(b)) & (mask) ? (x) : 0.0)
+#define either(a, b, x, y) ((a) > (b) ? (x) : (y))
 #define lane_of(x, lane) (x)
+#define add_pair(sums, first, second) ((sums)[0] += (first), (sums)[1] += (second))
 #endif

@@ -14,8 +14,10 @@ cdef extern from "lanes.h" nogil:
     Lanes larger(Lanes a, Lanes b)
     Lanes if_above(Lanes a, Lanes b, Lanes x)  # Otherwise zero.
     Lanes unless_above(Lanes a, Lanes b, Lanes x)
+    Lanes either(Lanes a, Lanes b, Lanes if_a_above, Lanes otherwise)
     Lanes if_bits_differ(Lanes a, Lanes b, uint64_t mask, Lanes x)
     double lane_of(Lanes x, int lane)
+    void add_pair(double* sums, double first, double second)
 
 cdef enum:
     MAX_LANES = 4

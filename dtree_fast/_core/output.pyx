@@ -110,7 +110,10 @@ cdef inline bint names_rows(const Split* split) noexcept nogil:
 
 
 cdef void read_thresholds(const Plan* plan, Output* output) noexcept nogil:
-    """Finish the splits that name their neighbours by row. Here their cache misses overlap."""
+    """Finish the splits that name their neighbours by row. Here their cache misses overlap.
+
+    This also gives back to the columns the numbers that the user knows.
+    """
     cdef Split* split
     cdef Py_ssize_t i
     cdef const Column* column
@@ -125,6 +128,8 @@ cdef void read_thresholds(const Plan* plan, Output* output) noexcept nogil:
             split.low = value_at(plan.cells, <Py_ssize_t>split.low, split.feature)
             split.high = value_at(plan.cells, <Py_ssize_t>split.high, split.feature)
             split.threshold = midpoint(split.low, split.high)
+        if plan.features != NULL:
+            split.feature = plan.features[split.feature]
 
 
 cdef int write_split(

@@ -17,6 +17,7 @@ from .state cimport (
     Site,
     Task,
     View,
+    codes_of,
     column_of,
     rank_of,
     spend,
@@ -64,6 +65,10 @@ cdef int write_marks(Work* work, const Division* division, mark* marks) except -
     cdef uint32_t rank = <uint32_t>-1, low_rank = division.low_rank
     cdef Py_ssize_t i, n_known
     cdef View view
+    if column >= work.plan.n_sorted:
+        for i in range(site.task.n_rows):
+            marks[rows[i]] = codes_of(work.plan, frame, rows[i])[column - work.plan.n_sorted] > low_rank
+        return 0
     if not work.plan.is_presorted and work.plan.cells.storage == DENSE:
         for i in range(site.task.n_rows):
             marks[rows[i]] = part_of(division, value_of(work.plan, frame, rows[i], column))

@@ -33,6 +33,7 @@ def rank_words(
 ) -> None: ...
 def keep_rows(
     everything: NDArray[np.uint64],
+    wanted: NDArray[np.intp],
     tails: NDArray[np.int32],
     kept: NDArray[np.uint64],
     n_distinct: NDArray[np.uint32],

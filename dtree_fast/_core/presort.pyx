@@ -231,13 +231,14 @@ def rank_words(
 
 def keep_rows(
     const uint64_t[:, ::1] everything,
+    const Py_ssize_t[::1] wanted,
     const int32_t[::1] tails,
     uint64_t[:, ::1] kept,
     uint32_t[::1] n_distinct,
     Py_ssize_t first_column,
     Py_ssize_t end_column,
 ):
-    """Filter a range of sorted columns, and rank them as if the kept rows alone had been sorted."""
+    """Filter a range of the wanted columns, and rank them as if the kept rows alone had been sorted."""
     cdef const Entry* entry
     cdef Entry* out
     cdef Entry* end
@@ -246,7 +247,7 @@ def keep_rows(
     cdef int32_t tail
     with nogil:
         for column in range(first_column, end_column):
-            entry, out = <const Entry*>&everything[column, 0], <Entry*>&kept[column, 0]
+            entry, out = <const Entry*>&everything[wanted[column], 0], <Entry*>&kept[column, 0]
             end, n_ranks, previous = out + kept.shape[1], 0, MISSING_RANK
             while out < end:
                 tail, rank = tails[entry.row], rank_of(entry[0])

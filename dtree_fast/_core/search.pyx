@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t
 from .candidates cimport blank_candidate, is_plain, nominate
 from .cuts cimport Cut, no_cut
 from .draws cimport bound_drawn_cuts
+from .histograms cimport search_coded
 from .memory cimport reserve
 from .multiway cimport best_multiway, choose_by_information
 from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly
@@ -140,6 +141,11 @@ cdef int search_columns(Work* work, Columns columns) except -1 nogil:
     cdef double floor = -INFINITY
     cdef View view
     cdef double* bounds
+    if columns.end > max(columns.first, plan.n_sorted):
+        search_coded(work, Columns(NULL, max(columns.first, plan.n_sorted), columns.end))
+        columns.end = plan.n_sorted
+    if columns.first >= columns.end:
+        return 0
     if plan.cells.storage == DENSE and plan.selection == CART:
         bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
         if plan.numeric == RANDOM:
@@ -181,6 +187,10 @@ cdef bint has_near_tie(const Work* work) noexcept nogil:
     return False
 
 
+cdef inline int32_t order_of(const Plan* plan, const Candidate* candidate) noexcept nogil:
+    return candidate.order if plan.features == NULL else plan.features[candidate.column]
+
+
 cdef const Candidate* choose(const Work* work) noexcept nogil:
     """The winner among this thread's candidates, or NULL."""
     cdef const Candidate* candidates = <const Candidate*>work.scratch[<int>CANDIDATES].data
@@ -195,7 +205,7 @@ cdef const Candidate* choose(const Work* work) noexcept nogil:
         if rival.gain >= top - work.site.tolerance and (
             chosen == NULL
             or rival.gap > chosen.gap
-            or (rival.gap == chosen.gap and rival.order < chosen.order)
+            or (rival.gap == chosen.gap and order_of(work.plan, rival) < order_of(work.plan, chosen))
         ):
             chosen = rival
     return chosen

@@ -37,6 +37,8 @@ cdef enum MissingPolicy:
 
 cdef enum:
     MISSING_RANK = 0x7FFFFFFF
+    MAX_CODES = 32  # A power of two.
+    CODES_PADDING = 32  # So many bytes may be read past the last code.
     ENTRY_PADDING = 8  # A vector's worth.
 
 
@@ -52,6 +54,10 @@ cdef struct Plan:  # What holds for the whole fit. See `dtree_fast._rules`.
     NumericSplit numeric
     MissingPolicy missing
     Py_ssize_t n_columns
+    Py_ssize_t n_sorted  # The columns after these are coded. See `dtree_fast._codes`.
+    const uint8_t* codes
+    Py_ssize_t codes_per_row
+    const int32_t* features  # If any column is coded, each column's place in the user's table.
     Py_ssize_t n_outputs
     Py_ssize_t max_depth
     Py_ssize_t max_leaves  # 0 for no limit.
@@ -283,6 +289,10 @@ cdef inline double weight_of(const double* weights, Py_ssize_t row) noexcept nog
 
 cdef inline Py_ssize_t origin_of(const Frame* frame, Py_ssize_t row) noexcept nogil:
     return <Py_ssize_t>frame.origins[row] if frame.origins != NULL else row
+
+
+cdef inline const uint8_t* codes_of(const Plan* plan, const Frame* frame, Py_ssize_t row) noexcept nogil:
+    return plan.codes + origin_of(frame, row) * plan.codes_per_row
 
 
 cdef inline int32_t column_at(Columns columns, Py_ssize_t index) noexcept nogil:

@@ -1,5 +1,7 @@
 """Every split that CART makes is a best one, by brute force."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -42,6 +44,13 @@ def test_thresholds_are_best(case, limit, missing, container):
 @given(cases(["gini", "entropy", "squared_error"], ["equal", "real"], (60, 120)), limits)
 def test_thresholds_are_best_where_blocks_of_rows_are_skipped(case, limit):
     check(case, limit, max_depth=2)
+
+
+@settings(max_examples=200)
+@given(cases(["gini", "entropy", "squared_error"], values=(2, 4, 7), outputs=(1,)), limits)
+def test_thresholds_are_best_in_columns_that_are_counted(case, limit):
+    with patch.multiple("dtree_fast._codes", _MIN_ROWS=2, _MIN_COLUMNS=1):
+        check(case, limit)
 
 
 @settings(max_examples=150)
