@@ -26,6 +26,7 @@ AVX512 void compress_by_bytes(void *entries, int64_t count, const uint8_t *sides
     int64_t i = 0, n_right = 0;
     for (; i + 8 <= count; i += 8) {
         unsigned right = 0;
+        __builtin_prefetch(items + i + 256);
         for (int at = 7; at >= 0; at--) right = 2 * right + sides[(uint32_t)items[i + at]];
         n_right = move_eight(items, i, _mm512_loadu_si512(items + i), right, rights, n_right);
     }

@@ -8,8 +8,8 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from .memory cimport reallocate
-from .state cimport ENTRY_PADDING, Entry, classifies, column_of, origin_of, rank_of, weight_of
+from .memory cimport prefetch_at, reallocate
+from .state cimport ENTRIES_AHEAD, ENTRY_PADDING, Entry, classifies, column_of, origin_of, rank_of, weight_of
 from .table cimport DENSE
 
 
@@ -56,6 +56,8 @@ cdef void renumber(
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
+        if i & 7 == 0:
+            prefetch_at(entries, (i + 2 * ENTRIES_AHEAD) * sizeof(Entry))
         renumbered[i] = Entry(numbers[entries[i].row], entries[i].key)
 
 

@@ -27,6 +27,11 @@ cdef struct Vector:
     Py_ssize_t capacity
 
 
+cdef inline void prefetch_at(const void* start, Py_ssize_t n_bytes) noexcept nogil:
+    """The place may lie outside the block."""
+    prefetch(<const void*>(<size_t>start + <size_t>n_bytes))
+
+
 cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
     """Resize the block that `pointer` points to. On failure the old block stays valid."""
     cdef void* block = realloc((<void**>pointer)[0], n_bytes + 1)

@@ -4,8 +4,9 @@ from libc.math cimport INFINITY, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from .memory cimport prefetch_at
 from .sinks cimport ClassCount, Profile, Scan, Span, consider, sink
-from .state cimport Entry, Target, count_below, rank_of
+from .state cimport ENTRIES_AHEAD, Entry, Target, count_below, rank_of
 
 cdef enum:
     MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
@@ -114,6 +115,9 @@ cdef inline void scan_two_classes(
             elif end - left == 32:
                 block_ones = count_ones(entries + left, 32)
             elif end - left == 128:
+                for size in range(16):
+                    prefetch_at(entries, (left + 4 * ENTRIES_AHEAD + 8 * size) * sizeof(Entry))
+                size = 128
                 block_ones = (
                     count_ones(entries + left, 32) + count_ones(entries + left + 32, 32)
                     + count_ones(entries + left + 64, 32) + count_ones(entries + left + 96, 32)

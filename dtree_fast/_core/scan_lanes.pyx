@@ -21,13 +21,20 @@ from .lanes cimport (
     unless_above,
     vectorised,
 )
-from .state cimport Plan, classifies, column_at, column_of
+from .memory cimport prefetch_at
+from .state cimport ENTRIES_AHEAD, Plan, classifies, column_at, column_of
 
 
 cdef struct Spans:  # A node's rows in each lane's column, none of them missing.
     const Entry* entries[<int>MAX_LANES]
     Py_ssize_t count
     Py_ssize_t min_rows
+
+
+cdef inline void prefetch_entries(const Spans* spans, Py_ssize_t place) noexcept nogil:
+    cdef int lane
+    for lane in range(N_LANES):
+        prefetch_at(spans.entries[lane], place * <Py_ssize_t>sizeof(Entry))
 
 
 cdef inline Lanes by_row(const double* values, const Spans* spans, Py_ssize_t place) noexcept nogil:
@@ -72,6 +79,9 @@ cdef inline Lanes peaks_of_squares(const Scan* scan, const Spans* spans, bint ch
         right += by_row(residuals, spans, count - size)
     low, high = entries_at(spans, spans.min_rows - 1), entries_at(spans, count - spans.min_rows)
     for size in range(spans.min_rows, (count >> 1) + 1):
+        if size & 7 == 0:
+            prefetch_entries(spans, size + ENTRIES_AHEAD)
+            prefetch_entries(spans, count - size - ENTRIES_AHEAD)
         left += by_row(residuals, spans, size - 1)
         right += by_row(residuals, spans, count - size)
         left_square, right_square = left * left, right * right
@@ -109,8 +119,10 @@ cdef inline Lanes peaks_of_side(
             gain, outer = if_ranks_differ(outer, inner, gain), inner
         if size >= spans.min_rows:
             peak = larger(peak, unless_above(weight, half, unless_above(least, weight, gain)))
-        if size & 15 == 0 and largest(half - weight) < 0:
-            break
+        if size & 7 == 0:
+            if largest(half - weight) < 0:
+                break
+            prefetch_entries(spans, place - ENTRIES_AHEAD if from_right else place + ENTRIES_AHEAD)
     return peak
 
 

@@ -39,6 +39,7 @@ cdef enum:
     MISSING_RANK = 0x7FFFFFFF
     MAX_CODES = 32  # A power of two.
     CODES_PADDING = 32  # So many bytes may be read past the last code.
+    ENTRIES_AHEAD = 128  # Loops that also look up rows outrun the processor's own prefetching.
     ENTRY_PADDING = 8  # A vector's worth.
 
 
