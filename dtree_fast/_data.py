@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from math import isnan
 from typing import Any
 
 import numpy as np
@@ -44,22 +43,9 @@ def read_sample(
     if role == "auto" and isinstance(source, np.ndarray) and _spells_numbers(source):
         role = "ordered"
     described, table = _learn_table(source, range(n_columns), names, role, nominal)
-    n_outputs, incomplete = encoded.shape[1], incomplete_columns(table)
+    n_outputs, incomplete = encoded.shape[1], table.incomplete_columns()
     schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
     return schema, Sample(table, encoded, weights)
-
-
-def incomplete_columns(table: Table) -> list[int]:
-    """The columns with a missing value. A minimum is NaN if any cell is, and needs no memory."""
-    data = table.data
-    if isinstance(data, list):
-        return [index for index, column in enumerate(data) if isnan(column.min())]
-    if not isnan((data.data if table.is_sparse else data).min(initial=0)):
-        return []
-    if table.is_sparse:
-        entries = data.tocoo()
-        return np.unique(entries.col[np.isnan(entries.data)]).tolist()
-    return np.flatnonzero(np.isnan(data.min(axis=0))).tolist()
 
 
 def read_columns(

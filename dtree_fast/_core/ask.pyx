@@ -1,4 +1,4 @@
-"""What Python asks of the core's inline rules: a node's answer to a row, and an impurity."""
+"""What Python asks of the core's inline rules: a node's answer to a row, an impurity, a limit."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t
 from .buffers cimport records_of
 from .impurity cimport class_cost, class_term
 from .layout cimport Node, Records
+from .multiway cimport least_side_weight
 from .route cimport choose_child
 from .state cimport ENTROPY, GINI, Criterion
 from .table cimport Table
@@ -70,3 +71,8 @@ def impurities(str name, const double[::1] weights not None, const Py_ssize_t[::
             found[run] = impurity_of(criterion, &weights[start], sizes[run])
         start += sizes[run]
     return result
+
+
+def least_side_rows(double n_known, Py_ssize_t n_classes, double min_branch_rows):
+    """How many rows C4.5 wants on each side of a threshold."""
+    return least_side_weight(n_known, n_classes, min_branch_rows, 1)

@@ -61,7 +61,7 @@ cdef struct Sheet:  # By value, slot and column. In regression by value, column 
 
 cdef struct Cut:  # After one value, in each lane's column. Both are 0 where there is no cut.
     Lanes gain
-    Lanes key  # Larger for a wider gap, and then for a lower value.
+    Lanes key  # The gap × MAX_CODES, plus MAX_CODES - 1 less the value's code. The larger wins a tie.
 
 
 cdef struct Rows:  # Copies, which a store of a byte cannot be taken to change.
@@ -169,7 +169,8 @@ cdef inline Lanes gain_between(
         return larger(spread(0), work.site.cost - (
             entropy_of(work.plan.n_log_n, left, n_slots) + entropy_of(work.plan.n_log_n, right, n_slots)
         ))
-    cdef Lanes product = left[0] * right[0], inverse = spread(1) / product, scale = product * (1 / work.site.weight)
+    cdef Lanes product = left[0] * right[0], inverse = spread(1) / product
+    cdef Lanes scale = product * (1 / work.site.weight)
     cdef Lanes gain = spread(0), of_heaviest = spread(0), difference
     cdef Py_ssize_t slot
     for slot in range(1, n_slots):
@@ -210,8 +211,8 @@ cdef inline Lanes score_vector(
     Py_ssize_t n_values,
 ) noexcept nogil:
     """Fill in the cuts of one vector of a sheet's columns, and return their peaks."""
-    cdef Lanes zero = spread(0), least = spread(search.least), peak = zero, next_key = zero, weight, key, gain
-    cdef Lanes value_key = spread(<double>(n_values * MAX_CODES)), value_cost = spread(<double>n_values)
+    cdef Lanes zero = spread(0), least = spread(search.least), peak = zero, weight, key, gain
+    cdef Lanes code = spread(<double>n_values), next_code = zero  # The next that some row holds.
     cdef Lanes pair[2]  # Two slots can stay in registers.
     cdef Lanes* side = &pair[0] if n_slots == 2 else search.sides + n_values * n_slots
     cdef Lanes* rights = search.sides
@@ -221,11 +222,11 @@ cdef inline Lanes score_vector(
     for slot in range(n_slots):
         side[slot] = zero
     for value in reversed(range(n_values)):
-        bins, value_key, value_cost = sums + value * n_slots * width, value_key - <double>MAX_CODES, value_cost - 1
+        bins, code = sums + value * n_slots * width, code - 1
         weight = weight_at(criterion, bins, width, n_slots)
-        key = next_key - value_key + (<double>(MAX_CODES - 1) - value_cost)
-        cuts[value].key = if_above(next_key, zero, if_above(weight, zero, key))
-        next_key = either(weight, zero, value_key, next_key)
+        key = (next_code - code) * <double>MAX_CODES + (<double>(MAX_CODES - 1) - code)
+        cuts[value].key = if_above(next_code, zero, if_above(weight, zero, key))
+        next_code = either(weight, zero, code, next_code)
         for slot in range(n_slots):
             rights[value * n_slots + slot] = side[slot]
             side[slot] += sum_at(criterion, bins, width, slot) if slot else weight
@@ -314,7 +315,8 @@ cdef inline void offer_pair(Search* result) noexcept nogil:
     for at in range(search.first - plan.n_sorted, search.end - plan.n_sorted):
         low, high = min(one[at], other[at]), max(one[at], other[at])
         offer(&search, at + plan.n_sorted, (high - low) * MAX_CODES + MAX_CODES - 1 - low)
-    result.top, result.priority, result.winner, result.key = site.cost, search.priority, search.winner, search.key
+    result.priority, result.winner, result.key = search.priority, search.winner, search.key
+    result.top = site.cost
 
 
 cdef int32_t row_with(const Work* work, Py_ssize_t column, Py_ssize_t code) noexcept nogil:

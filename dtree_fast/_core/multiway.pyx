@@ -18,7 +18,6 @@ from .views cimport rows_to_weigh, value_of
 cdef enum:
     # C4.5 gives every level a branch, but beyond this many the empty ones would swamp the tree.
     MAX_LEVELS_WITH_EMPTY_LEAVES = 100
-    MAX_THRESHOLD_BRANCH_ROWS = 25
 
 
 cdef struct Mix:  # The classes of some groups together.
@@ -181,12 +180,10 @@ cdef int split_into_intervals(Work* work, View* view, Candidate* candidate) exce
 cdef Limits threshold_limits(const Work* work, int32_t column, double known_weight) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef Limits limits = limits_of(work, column)
-    cdef double tenth = 0.1 * known_weight / plan.slot_starts[1]
     if plan.selection == C45:
-        tenth = min(tenth, <int>MAX_THRESHOLD_BRANCH_ROWS * plan.row_weight)
-        limits.weight = max(
-            limits.weight, max(tenth, plan.min_branch_weight) - epsilon() * plan.row_weight
-        )
+        limits.weight = max(limits.weight, least_side_weight(
+            known_weight, plan.slot_starts[1], plan.min_branch_weight, plan.row_weight
+        ))
     return limits
 
 

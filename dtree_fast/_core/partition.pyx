@@ -108,12 +108,22 @@ cdef void weigh_parts(const Work* work, Division* division) noexcept nogil:
     cdef Part* parts = division.parts
     cdef Py_ssize_t i, part, start = site.task.start, n_right = 0
     cdef uint32_t row
+    cdef double weight, left_weight = 0, right_weight = 0
     memset(parts, 0, division.n_parts * sizeof(Part))
     if division.n_parts == 2 and site.weights == NULL:
         for i in range(site.task.n_rows):
             n_right += frame.sides[site.rows[i]]
         parts[0].weight = parts[0].n_rows = site.task.n_rows - n_right
         parts[1].weight = parts[1].n_rows = n_right
+    elif division.n_parts == 2:
+        for i in range(site.task.n_rows):
+            row = site.rows[i]
+            n_right += frame.sides[row]
+            weight = site.weights[row] * frame.sides[row]
+            left_weight += site.weights[row] - weight
+            right_weight += weight
+        parts[0].n_rows, parts[0].weight = site.task.n_rows - n_right, left_weight
+        parts[1].n_rows, parts[1].weight = n_right, right_weight
     else:
         for i in range(site.task.n_rows):
             row = site.rows[i]

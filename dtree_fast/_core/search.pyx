@@ -7,7 +7,7 @@ from .candidates cimport blank_candidate, is_plain, nominate
 from .cuts cimport Cut, no_cut
 from .draws cimport bound_drawn_cuts
 from .histograms cimport search_coded
-from .memory cimport reserve
+from .memory cimport prefetch, reserve
 from .multiway cimport best_multiway, choose_by_information
 from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from .settle cimport settle_columns, widest_pair
@@ -163,6 +163,9 @@ cdef int search_columns(Work* work, Columns columns) except -1 nogil:
             floor = search_view(work, &view, view.column, floor)
         return 0
     for index in range(columns.first, columns.end):
+        if plan.cells.storage != DENSE and index + 8 < columns.end:  # Drawn columns lie far apart.
+            prefetch(plan.cells.starts + column_at(columns, index + 8))
+            prefetch(plan.cells.indices + plan.cells.starts[column_at(columns, index + 4)])
         view_column(work, column_at(columns, index), plan.numeric == RANDOM, &view)
         floor = search_view(work, &view, index, floor)
     return 0

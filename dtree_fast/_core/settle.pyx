@@ -5,7 +5,7 @@ A second finds where the peak lies, in the few columns at the top.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
 from .cuts cimport Cut, gap_between
@@ -143,6 +143,7 @@ cdef inline int nominate_widest(const Settling* search, double top) except -1 no
     cdef Py_ssize_t i, index, n_tied = 0, winner = -1
     cdef double share, widest_share = -1, floor = top - work.site.tolerance
     cdef uint64_t code = 0
+    cdef int64_t wins
     cdef int32_t column
     cdef Widest widest, with_missing
     cdef View view
@@ -160,10 +161,11 @@ cdef inline int nominate_widest(const Settling* search, double top) except -1 no
             widest = with_missing
         else:
             scan_span(plan, search.scanner, search.scan, span, &widest)
-        share = <double><int32_t>(widest.code >> 32) / plan.n_distinct[column] - (not widest.code)
-        winner = index if share > widest_share else winner
-        code = widest.code if share > widest_share else code
-        widest_share = max(widest_share, share)
+        share = <double><int32_t>(widest.code >> 32) / plan.n_distinct[column]
+        wins = -<int64_t>((share > widest_share) & (widest.code != 0))  # No branch could predict it.
+        winner ^= (winner ^ index) & wins
+        code ^= (code ^ widest.code) & wins
+        widest_share = max(widest_share, share if widest.code else -1.0)
     if winner < 0:
         return False
     view = dense_view(&work.site.task, column_at(search.columns, winner))

@@ -19,7 +19,18 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
     return bits if value == value else <uint64_t>-1
 
 
+cdef inline void hold_value(Keyed* cell, double value) noexcept nogil:
+    memcpy(&cell.key, &value, 8)
+
+
+cdef inline double held_value(const Keyed* cell) noexcept nogil:
+    cdef double value
+    memcpy(&value, &cell.key, 8)
+    return value
+
+
 cdef void sort_keyed(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
+cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept nogil
 cdef uint32_t rank_keyed(
     const Keyed* items, Py_ssize_t count, Entry* entries, uint32_t* zero_rank
 ) noexcept nogil

@@ -265,7 +265,7 @@ cdef int summarise(Work* work, Ledger* ledger, Site* site, Vector* values) excep
             magnitude += summarise_values(work, site, output, values)
         site.cost += target.cost
     # Rounding errors in a sum grow as a random walk.
-    site.tolerance = DBL_EPSILON * magnitude * (32 + 2 * sqrt(n_rows))
+    site.tolerance = 0 if site.is_pure else DBL_EPSILON * magnitude * (32 + 2 * sqrt(n_rows))
     if plan.criterion == ENTROPY and site.weights == NULL:
         site.tolerance += 8 * DBL_EPSILON * plan.n_outputs * plan.n_log_n[n_rows]
     return 0

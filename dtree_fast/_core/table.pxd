@@ -45,13 +45,9 @@ cdef inline double value_at(const Cells* cells, Py_ssize_t row, Py_ssize_t colum
         return read(&cells.columns[column], row)
     cdef Py_ssize_t line = row if cells.storage == BY_ROWS else column
     cdef Py_ssize_t wanted = column if cells.storage == BY_ROWS else row
-    cdef int64_t low = cells.starts[line], high = cells.starts[line + 1], middle
-    while low < high:
-        middle = (low + high) >> 1
-        if cells.indices[middle] == wanted:
-            return read(&cells.stored, middle)
-        if cells.indices[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return 0.0
+    cdef int64_t first = cells.starts[line], count = cells.starts[line + 1] - first, half
+    while count > 1:  # Bisection without branches.
+        half = count >> 1
+        first += half * (cells.indices[first + half] <= wanted)
+        count -= half
+    return read(&cells.stored, first) if count and cells.indices[first] == wanted else 0.0

@@ -140,6 +140,25 @@ cdef class Table:
             taken.sort_indices()
         return Table(taken)
 
+    def incomplete_columns(self):
+        """The columns with a missing value. After `has_infinity`, this is free if there are none."""
+        cdef Py_ssize_t start, j
+        cdef Column run
+        if self.cells.lacks_nan:
+            return []
+        if self.cells.storage != DENSE:
+            entries = self.data.tocoo()
+            return np.unique(entries.col[np.isnan(entries.data)]).tolist()
+        cdef bytearray found = bytearray(self.cells.n_columns)
+        cdef char* is_found = found
+        for start in range(0, self.cells.n_rows, 256):  # So that a row-major table is read once.
+            for j in range(self.cells.n_columns):
+                run = self.cells.columns[j]
+                run.data += start * run.stride
+                if not is_found[j]:
+                    is_found[j] = oddities(run, min(256, self.cells.n_rows - start)) & HAS_NAN
+        return np.flatnonzero(found).tolist()
+
     def has_infinity(self):
         cdef Cells* cells = &self.cells
         cdef Column flat = cells.stored if cells.storage != DENSE else cells.columns[0]

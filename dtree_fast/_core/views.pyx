@@ -5,11 +5,11 @@ which is cheaper when a node looks at few of them.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 from .memory cimport Vector, reserve
-from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed
+from .sorting cimport Keyed, held_value, hold_value, rank_keyed, sort_values
 from .state cimport (
     DENSE_ENTRIES,
     KEYED,
@@ -39,16 +39,6 @@ cdef inline void* zeroed(Vector* vector, Py_ssize_t count, size_t item_size) exc
     return vector.data
 
 
-cdef inline void hold_value(Keyed* cell, double value) noexcept nogil:
-    memcpy(&cell.key, &value, 8)
-
-
-cdef inline double held_value(const Keyed* cell) noexcept nogil:
-    cdef double value
-    memcpy(&value, &cell.key, 8)
-    return value
-
-
 cdef Py_ssize_t gather_dense(Work* work, int32_t column, Keyed* cells) noexcept nogil:
     cdef const Site* site = work.site
     cdef Column source = work.plan.cells.columns[column]
@@ -64,11 +54,11 @@ cdef Py_ssize_t gather_dense(Work* work, int32_t column, Keyed* cells) noexcept 
 cdef Py_ssize_t gather_sparse(Work* work, int32_t column, Keyed* cells) except -1 nogil:
     cdef const Site* site = work.site
     cdef const Cells* table = work.plan.cells
-    cdef Py_ssize_t i, count = 0
+    cdef Py_ssize_t i, count = 0, n_found = 0
     cdef int64_t at, first = table.starts[column], end = table.starts[column + 1]
     cdef Member* members
     cdef double value
-    if end - first > 16 * site.task.n_rows:
+    if end - first > 32 * site.task.n_rows:
         for i in range(site.task.n_rows):
             value = value_of(work.plan, site.task.frame, site.rows[i], column)
             hold_value(&cells[count], value)
@@ -83,13 +73,18 @@ cdef Py_ssize_t gather_sparse(Work* work, int32_t column, Keyed* cells) except -
             members[origin_of(site.task.frame, site.rows[i])] = Member(
                 work.members_stamp, site.rows[i]
             )
-    for at in range(first, end):
-        if members[table.indices[at]].stamp == work.members_stamp:
-            value = read(&table.stored, at)
-            hold_value(&cells[count], value)
-            cells[count].row = members[table.indices[at]].row
-            cells[count].label = key_label(work, cells[count].row)
-            count += value != 0
+    cdef const int32_t* indices = table.indices
+    cdef uint32_t stamp = work.members_stamp
+    for at in range(first, end):  # Most rows are not members, but no branch could predict which.
+        cells[n_found].key = at
+        n_found += members[indices[at]].stamp == stamp
+    for i in range(n_found):
+        at = cells[i].key
+        value = read(&table.stored, at)
+        hold_value(&cells[count], value)
+        cells[count].row = members[indices[at]].row
+        cells[count].label = key_label(work, cells[count].row)
+        count += value != 0
     return count
 
 
@@ -123,7 +118,7 @@ cdef void rank_at_random(Work* work, const Keyed* cells, Entry* entries, View* v
 
 cdef int sort_column(Work* work, bint at_random, View* view) except -1 nogil:
     cdef const Plan* plan = work.plan
-    cdef Py_ssize_t i, n_rows = work.site.task.n_rows, count
+    cdef Py_ssize_t n_rows = work.site.task.n_rows, count
     cdef Keyed* cells = <Keyed*>reserve(&work.scratch[<int>KEYED], 2 * n_rows, sizeof(Keyed))
     cdef Entry* entries = <Entry*>reserve(&work.scratch[<int>VIEW_ENTRIES], n_rows, sizeof(Entry))
     if plan.cells.storage == DENSE:
@@ -131,13 +126,13 @@ cdef int sort_column(Work* work, bint at_random, View* view) except -1 nogil:
     else:
         count = gather_sparse(work, view.column, cells)
     view.entries, view.n_stored = entries, count
+    if count == 0:
+        return spend(work, 64)
     if at_random and plan.n_levels[view.column] == 0:
         rank_at_random(work, cells, entries, view)
     else:
-        for i in range(count):
-            cells[i].key = sort_key(held_value(&cells[i]))
-        sort_keyed(cells, cells + count, count)
-        rank_keyed(cells, count, entries, &view.zero_rank if count < n_rows else NULL)
+        sort_values(cells, cells + count, count)
+        rank_keyed(cells + count, count, entries, &view.zero_rank if count < n_rows else NULL)
     return spend(work, 16 * count + 64)
 
 

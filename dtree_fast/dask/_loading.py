@@ -16,7 +16,7 @@ import numpy as np
 from dask.base import is_dask_collection
 
 from .._core.table import Table
-from .._data import TELLING_ROWS, Names, incomplete_columns, read_columns, text_is_numbers
+from .._data import TELLING_ROWS, Names, read_columns, text_is_numbers
 from .._presort import presort
 from .._progress import Progress
 from .._reading.arrays import check_shape
@@ -198,7 +198,7 @@ def _read_block(
 ) -> tuple[Cells, _Findings]:
     with held_warnings() as doubts:
         described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
-    incomplete = [columns[position] for position in incomplete_columns(table)]
+    incomplete = [columns[position] for position in table.incomplete_columns()]
     cells = table.data.toarray() if table.is_sparse else table.data
     return Cells(cells), _Findings(described, incomplete, doubts)
 

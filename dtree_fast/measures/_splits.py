@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._core.ask import least_side_rows
 from .._core.table import Table
 from .._data import encode_sample, read_sample
 from .._growth import grow
@@ -271,10 +272,9 @@ def _measures(
 def _count_cuts(values: NDArray[Any], weights: NDArray[Any], rules: Rules) -> int:
     """How many thresholds leave C4.5's least weight on both sides."""
     rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) / rules.row_weight
-    least = 0.1 * rows.sum() / rules.n_classes[0]
-    least = max(rules.min_branch_weight, min(least, 25.0))
+    least = least_side_rows(rows.sum(), rules.n_classes[0], rules.min_branch_weight)
     below = np.cumsum(rows)[:-1]
-    return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least - 1e-6)))
+    return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least)))
 
 
 def _listed(column: Column, cells: NDArray[Any], separator: str, decode: Any = None) -> str:
