@@ -150,6 +150,8 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if unseen:
 
         def is_foreign(value: Any) -> bool:
+            if isinstance(value, np.datetime64) and "zoned timestamp" in column.families:
+                return False  # A time with nanoseconds has lost any zone that it had.
             return value is not None and _values.family(value) not in column.families
 
         if any(is_foreign(keys[i]) for i in unseen) and (found := first_value(cells, is_foreign)):

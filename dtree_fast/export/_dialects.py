@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from math import inf, isfinite, ulp
@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from .._schema import Column
-from .._values import family, plain
+from .._values import NANOSECONDS, family, plain
 from ._splits import Region
 
 _MICROSECOND = timedelta(microseconds=1)
 _TIME_FAMILIES = {"date": "date", "datetime": "date", "duration": "duration"}
 _POSTGRES_NAME_BYTES = 63  # It cuts longer names short, without an error.
+_NANOSECOND_RANGE = 106_751 * NANOSECONDS["D"]  # The whole days that 64 bits can count.
+_BEYOND_TIME = 10**24  # More nanoseconds than any date lies from 1970.
 _GROUP = 32  # Engines parse a chain of operators as a tree of that depth, so chains stay short.
 
 
@@ -59,6 +61,11 @@ class Dialect:
         return name.encode().lower().decode()
 
     def name(self, text: str) -> str:
+        if not text:
+            raise ValueError(
+                "A column's name is empty, which PostgreSQL and DuckDB do not allow. Pass the "
+                "columns' names in the database as feature_names."
+            )
         return '"' + _without_nul(text).replace('"', '""') + '"'
 
     def text(self, text: str) -> str:
@@ -79,7 +86,13 @@ class Dialect:
         if type(value) is date:
             return f"DATE '{value}'"
         moment = str(np.datetime64(ticks, "us")).replace("T", " ").removesuffix(".000000")
-        return f"TIMESTAMPTZ '{moment}+00'" if is_zoned else f"TIMESTAMP '{moment}'"
+        if is_zoned:
+            return f"TIMESTAMPTZ '{self.with_era(moment + '+00')}'"
+        return f"TIMESTAMP '{self.with_era(moment)}'"
+
+    def with_era(self, moment: str) -> str:
+        """ISO 8601 text, whose year may be zero or negative, as the engine reads it."""
+        return moment
 
     def value(self, value: Any) -> str:
         """A class label, as the query returns it."""
@@ -107,6 +120,10 @@ class Dialect:
         """A time, for comparing with `as_time`."""
         return self.time(value, is_zoned)
 
+    def needs_nanoseconds(self, times: Iterable[Any]) -> bool:
+        """Whether a column that meets these times must be compared as a fine one is."""
+        return False
+
 
 class Postgres(Dialect):
     fence = " OFFSET 0"
@@ -118,6 +135,11 @@ class Postgres(Dialect):
         # An E string means the same whatever standard_conforming_strings is.
         quoted = super().text(text)
         return "E" + quoted.replace("\\", "\\\\") if "\\" in text else quoted
+
+    def with_era(self, moment: str) -> str:
+        dash = moment.index("-", 1)
+        year = int(moment[:dash])
+        return moment if year > 0 else f"{1 - year:04}{moment[dash:]} BC"
 
     def as_text(self, name: str, is_padded: bool) -> str:
         if is_padded:  # A cast drops the spaces that fill a CHAR(n), which clients do receive.
@@ -139,14 +161,23 @@ class DuckDB(Dialect):
         return super().time(value, is_zoned)
 
     def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
-        if is_zoned or not is_fine:
+        if not is_fine:
             return name
-        # Comparing with nanoseconds would raise for a time outside their range, 1677 to 2262.
-        beyond = (
-            f"CASE {name} > DATE '1970-01-01' WHEN TRUE THEN TIMESTAMP_NS 'infinity' "
-            "WHEN FALSE THEN TIMESTAMP_NS '-infinity' END"
+        # No one type of time has both nanoseconds and years outside 1677 to 2262, so this counts.
+        coarse = f"CAST({name} AS {'TIMESTAMPTZ' if is_zoned else 'TIMESTAMP'})"
+        count = (
+            f"CASE WHEN typeof({name}) LIKE '%NS' THEN epoch_ns({name}) "
+            f"ELSE CAST(epoch_us({coarse}) AS HUGEINT) * 1000 END"
         )
-        return f"COALESCE(TRY_CAST({name} AS TIMESTAMP_NS), {beyond})"
+        infinite = f"WHEN 'infinity' THEN {_BEYOND_TIME} WHEN '-infinity' THEN {-_BEYOND_TIME}"
+        return f"CASE {name} {infinite} ELSE {count} END"
+
+    def moment(self, value: Any, is_zoned: bool, is_fine: bool) -> str:
+        return str(_nanoseconds(value)) if is_fine else self.time(value, is_zoned)
+
+    def needs_nanoseconds(self, times: Iterable[Any]) -> bool:
+        # A column of nanoseconds casts the other side to its own type, and raises if it cannot.
+        return any(abs(_nanoseconds(value)) > _NANOSECOND_RANGE for value in times)
 
 
 class SQLite(Dialect):
@@ -193,6 +224,14 @@ class SQLite(Dialect):
 DIALECTS = {"sqlite": SQLite(), "postgres": Postgres(), "duckdb": DuckDB()}
 
 
+def _family_of_levels(column: Column) -> str:
+    """The one sort of value that the levels are, or else text."""
+    families = column.families
+    if "zoned timestamp" in families:  # One with nanoseconds is held in UTC, without its zone.
+        families = frozenset(family(v) for v in column.levels if not isinstance(v, np.datetime64))
+    return next(iter(families)) if len(families) == 1 else "text"
+
+
 class SqlColumn:
     """One of the model's columns in a query.
 
@@ -200,18 +239,22 @@ class SqlColumn:
     value is missing.
     """
 
-    def __init__(self, dialect: Dialect, column: Column, name: str) -> None:
+    def __init__(
+        self, dialect: Dialect, column: Column, name: str, thresholds: Iterable[float]
+    ) -> None:
         self.dialect, self.column = dialect, column
         levels, quoted = column.levels, dialect.name(name)
         self._family = _TIME_FAMILIES.get(column.kind, "number")
         if levels:
-            self._family = next(iter(column.families)) if len(column.families) == 1 else "text"
+            self._family = _family_of_levels(column)
         self._is_zoned = bool(column.time_zone) or self._family == "zoned timestamp"
         self._is_fine = column.unit == "ns" or any(isinstance(v, np.datetime64) for v in levels)
         is_huge = any(isinstance(level, int) and abs(level) > 2**53 for level in levels)
         if self._family == "text":
             self.operand = dialect.as_text(quoted, any(str(v).endswith(" ") for v in levels))
         elif self._family in ("date", "zoned timestamp"):
+            times = levels or map(column.decode_threshold, filter(isfinite, thresholds))
+            self._is_fine = self._is_fine or dialect.needs_nanoseconds(times)
             self.operand = dialect.as_time(quoted, self._is_zoned, self._is_fine)
         elif self._family == "duration" or column.origin or is_huge:
             self.operand = quoted

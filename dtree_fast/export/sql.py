@@ -135,7 +135,15 @@ class _Writer:
         names = {j: words.raw_name(j) for j in np.unique(self.tree.splits["feature"]).tolist()}
         way_out = "Pass their names in the database as feature_names"
         self._taken = _distinct_keys(names.values(), dialect, way_out)
-        self.columns = {j: SqlColumn(dialect, words.column(j), name) for j, name in names.items()}
+        self.columns = {
+            j: SqlColumn(dialect, words.column(j), name, self._thresholds(j))
+            for j, name in names.items()
+        }
+
+    def _thresholds(self, feature: int) -> Iterator[float]:
+        """Lazy, as only columns of times need them."""
+        splits = self.tree.splits
+        yield from splits["threshold"][splits["feature"] == feature].tolist()
 
     def expression(self, output: int, class_index: int | None) -> str:
         tree, dialect = self.tree, self.dialect

@@ -132,7 +132,9 @@ def check_typed(database, model, X, kind, cells):
     run(f'CREATE TABLE "rows" (position INTEGER, "{X.columns[0]}" {kind})')
     for position, cell in enumerate(cells):
         run(f'INSERT INTO "rows" VALUES ({position}, {cell})')
-    query = dt.export_sql(model, "rows", database.dialect)
+    query = (
+        f'SELECT position, {dt.export_sql(model, dialect=database.dialect)} AS answer FROM "rows"'
+    )
     assert database.answers(query) == model.predict(X).tolist()
 
 
@@ -143,6 +145,60 @@ def test_times_beyond_the_range_of_nanoseconds(database):
     X = pd.DataFrame({"at": np.array([*days, "NaT"], "M8[us]")})
     for kind in ("DATE", "TIMESTAMP"):
         check_typed(database, model, X, kind, [*map(repr, days), "NULL"])
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize("kinds", ["auto", "all"])
+@pytest.mark.parametrize(
+    "seen",
+    [
+        np.array(["1000-01-01", "2020-01-01", "2020-01-03", "9000-01-01", "NaT"], "M8[us]"),
+        np.array([*(1_577_836_800 * 10**9 + np.arange(4) * 333), -(2**63)], "M8[ns]"),
+    ],
+    ids=["far", "fine"],
+)
+def test_duckdb_columns_of_nanoseconds(seen, kinds, zone):
+    def frame(times):
+        return pd.DataFrame({"at": pd.DatetimeIndex(times, tz=zone)})
+
+    model = dt.DecisionTreeRegressor(categorical_features=kinds).fit(frame(seen), np.arange(5))
+    later = ["1700-01-01", "2020-01-01", "2020-01-01T00:00:00.000000666", "2020-01-03", "NaT"]
+    X = frame(np.array(later, "M8[ns]"))
+    cells = ["NULL" if pd.isna(value) else f"'{value}'" for value in X["at"]]
+    with databases.duck() as database:
+        check_typed(database, model, X, "TIMESTAMPTZ_NS" if zone else "TIMESTAMP_NS", cells)
+        if seen.dtype == "M8[us]":
+            check(database, model, frame(seen))
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMP_NS"])
+def test_duckdb_infinities_lie_beyond_every_time(kind):
+    X = pd.DataFrame({"at": np.array([1, 2, -(2**63)], "M8[ns]")})
+    model = dt.DecisionTreeRegressor().fit(X, [0, 1, 2])
+    with databases.duck() as database:
+        check_typed(database, model, X, kind, ["'-infinity'", "'infinity'", "NULL"])
+
+
+def test_years_before_the_common_era(database):
+    if database.dialect == "sqlite":
+        pytest.skip("SQLite's years start at zero.")
+    X = pd.DataFrame(
+        {"at": np.array(["-0043-03-15", "-0001-12-31", "0000-01-01", "0001"], "M8[s]")}
+    )
+    model = dt.DecisionTreeRegressor().fit(X, np.arange(4))
+    era = "BC" if database.dialect == "postgres" else "(BC)"
+    cells = [f"'{day} {era}'" for day in ("0044-03-15", "0002-12-31", "0001-01-01")]
+    check_typed(database, model, X, "TIMESTAMP", [*cells, "'0001-01-01'"])
+
+
+def test_an_empty_name_runs_or_is_refused(database):
+    X = pd.DataFrame({"": [0.0, 1.0]})
+    model = dt.DecisionTreeRegressor().fit(X, [0, 1])
+    if database.dialect == "sqlite":
+        check(database, model, X)
+    else:
+        with pytest.raises(ValueError, match=r"name is empty.*feature_names"):
+            dt.export_sql(model, dialect=database.dialect)
 
 
 def test_durations_of_either_sign_and_any_length(database):
