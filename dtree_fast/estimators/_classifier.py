@@ -7,13 +7,15 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
 from .. import _parameters as allow
+from .._reading.targets import encode_targets, read_weights, split_outputs
 from .._sample import Sample
 from .._schema import Schema
 from .._values import plain
@@ -147,6 +149,27 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
             return [np.log(s) for s in shares] if isinstance(shares, list) else np.log(shares)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy. With several outputs, a row is right if all of them are.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features)
+            Rows in any form that `fit` takes.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            True labels in any form that `fit` takes. One that `fit` never saw counts as an error.
+        sample_weight : array-like of shape (n_rows,), optional
+            Non-negative weights.
+
+        Returns
+        -------
+        float
+        """
+        predicted = self._fitted_tree().classify_rows(self._encode(X))
+        outputs = split_outputs(y.toarray() if sparse.issparse(y) else y, len(predicted))
+        is_right = (predicted == encode_targets(outputs, self.schema_)).all(axis=1)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
 
 
 class OneOutputClassifier(TreeClassifier):

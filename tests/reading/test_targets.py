@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+from dtree_fast import C45Classifier, DecisionTreeClassifier, ID3Classifier
 from dtree_fast._data import encode_sample, read_sample
 from dtree_fast._reading import targets
 
@@ -155,3 +156,27 @@ def test_bad_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=message) as caught:
         read([0, 1, 0, 1], weights)
     assert "sample_weight" in str(caught.value)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier, C45Classifier])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series([7, 8, 9], dtype=object),
+        pd.Series([2**70, 2**70 + 1, 2**70 + 2]),
+        pd.Series(pd.date_range("2024-01-01", periods=3, tz="Asia/Shanghai")),
+        pd.Series(["a", "b", "c"]),
+    ],
+)
+def test_score_takes_the_labels_that_fit_takes(kind, labels):
+    rows = np.repeat([[0.0], [1.0]], 10, axis=0)
+    model = kind().fit(rows, labels.repeat([10, 10, 0]))
+    later, truth = [[0], [1], [1], [1]], labels.take([0, 1, 0, 2])
+    assert model.score(later, truth) == 0.5
+    assert model.score(later, truth, sample_weight=[1, 2, 1, 4]) == 3 / 8
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
+def test_score_needs_every_output_of_a_row_to_be_right(form):
+    model = DecisionTreeClassifier().fit([[0], [1]], [[0, 1], [1, 0]])
+    assert model.score([[0], [1]], form([[0, 1], [1, 1]])) == 0.5
