@@ -12,7 +12,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import get_pandas, get_polars, get_pyarrow
+from narwhals.stable.v2.dependencies import get_pandas, get_polars, get_pyarrow
 from numpy.typing import NDArray
 
 from .. import _values
@@ -162,7 +162,7 @@ def read_series(column: Any, where: str) -> Cells:
         values = plain_values(dtype.categories.tolist(), where)
         return Levels(array.codes, values, True, bool(dtype.ordered))
     if isinstance(array, pd.arrays.ArrowExtensionArray):
-        return read_series(array.__arrow_array__(), where)
+        return read_series(pa.array(array), where)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Times(array.tz_convert(None).to_numpy(), _values.name_of_zone(dtype.tz))
     if isinstance(dtype, pd.PeriodDtype):
@@ -213,10 +213,22 @@ def _arrow_levels(chunks: Any, where: str) -> Levels:
     chunks = chunks if is_category else chunks.dictionary_encode()
     # Together, the chunks may have more levels than their own type of index can count.
     wide = pa.dictionary(pa.int32(), chunks.type.value_type, chunks.type.ordered)
-    array = (chunks if chunks.type == wide else chunks.cast(wide)).combine_chunks()
+    if pa.types.is_null(wide.value_type):
+        return Levels(np.full(len(chunks), -1), [], is_category, wide.ordered)
+    chunks = chunks if chunks.type == wide else chunks.cast(wide)
+    if any(chunk.dictionary.null_count for chunk in chunks.chunks):
+        chunks = pa.chunked_array(list(map(_without_null_entry, chunks.chunks)))
+    array = chunks.combine_chunks()
     indices = array.indices.fill_null(-1) if array.indices.null_count else array.indices
     values = plain_values(array.dictionary.to_pylist(), where)
     return Levels(indices.to_numpy(), values, is_category, wide.ordered)
+
+
+def _without_null_entry(chunk: Any) -> Any:
+    """The same cells with nulls in the indices alone, the only form that Arrow can combine."""
+    entries = chunk.dictionary.dictionary_encode()
+    indices = entries.indices.take(chunk.indices)
+    return type(chunk).from_arrays(indices, entries.dictionary, ordered=chunk.type.ordered)
 
 
 def _polars_levels(series: Any) -> Levels:

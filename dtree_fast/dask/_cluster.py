@@ -89,7 +89,8 @@ class _Workers(Cluster):
         # Every worker's first thread comes before any second one, so that few tasks still spread.
         turns = sorted((turn, name) for name, count in threads.items() for turn in range(count))
         self.homes = [name for _, name in turns]
-        workers = client.sync(client.scheduler.identity)["workers"].values()
+        # In older releases, scheduler_info can return a cached answer that lists only five workers.
+        workers = client.sync(client.scheduler.identity, n_workers=-1)["workers"].values()
         self.thread_memory = min(
             (worker["memory_limit"] or MEMORY_LIMIT) / worker["nthreads"] for worker in workers
         )

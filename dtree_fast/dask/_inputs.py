@@ -9,6 +9,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pyarrow as pa
+from dask.array.utils import meta_from_array
 from dask.dataframe.dispatch import concat
 from dask.sizeof import sizeof
 
@@ -29,9 +30,9 @@ def by_rows(collection: Any, subject: str) -> Any:
             "Convert it with dask.dataframe.from_pandas or dask.array.from_array, or use the "
             "estimator's own method."
         )
-    if not isinstance(collection._meta, np.ndarray):
+    if not isinstance(chunk := meta_from_array(collection), np.ndarray):
         raise TypeError(
-            f"{subject} has chunks of the type {type(collection._meta).__name__}, and only NumPy "
+            f"{subject} has chunks of the type {type(chunk).__name__}, and only NumPy "
             "chunks are supported. Make them dense with map_blocks."
         )
     if collection.ndim not in (1, 2):

@@ -9,6 +9,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 from numpy.typing import NDArray
 
 from .._data import match_columns
@@ -48,7 +49,7 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
         return da.blockwise(
             _answer, axes, *arguments, new_axes=new_axes, concatenate=True, meta=empty
         )
-    meta = _labelled(empty, X._meta.index, labels)
+    meta = _labelled(empty, make_meta(X).index, labels)
     return X.map_partitions(_answer_frame, shared, method, meta=meta, enforce_metadata=False)
 
 

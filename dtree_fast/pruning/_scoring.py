@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils import Tags
 
 from .._reading.targets import read_weights
 from ..tree import Tree
@@ -50,8 +50,9 @@ def _as_predicted(targets: NDArray[Any], classes: Any, y: Any) -> NDArray[Any]:
 
 
 def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
-    is_arrow = hasattr(X, "column_names")  # scikit-learn 1.6 cannot index Arrow's tables.
-    return X.take(rows) if is_arrow else _safe_indexing(X, rows)
+    if hasattr(X, "iloc") or hasattr(X, "column_names"):  # pandas and Arrow
+        return X.take(rows)
+    return X[rows] if hasattr(X, "shape") else list(map(X.__getitem__, rows.tolist()))
 
 
 class _Scorer:

@@ -1,8 +1,11 @@
 """The one-pass validated costs, against a refit for every fold and alpha."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as selection
 
@@ -254,8 +257,19 @@ def test_a_row_without_a_group_is_named(groups):
         model.fit([[0], [1], [2], [3]], [0, 0, 1, 1], groups=groups)
 
 
-def test_a_users_scorer_gets_the_rows_of_an_arrow_table():
-    X, y = pa.table({"a": range(40)}), np.arange(40) // 7 % 2
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.array,
+        np.ndarray.tolist,
+        sparse.coo_array,
+        lambda X: pd.DataFrame(X, index=range(40, 0, -1)),
+        pl.DataFrame,
+        lambda X: pa.table({"a": X[:, 0]}),
+    ],
+)
+def test_a_users_scorer_gets_the_rows_of_any_table(form):
+    X, y = form(np.arange(40)[:, None]), np.arange(40) // 7 % 2
     own, named = (
         DecisionTreeClassifier(pruning=CostComplexity(cv=4, scoring=scoring)).fit(X, y)
         for scoring in (lambda model, X, y: model.score(X, y), "accuracy")

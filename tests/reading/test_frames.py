@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+from dtree_fast import DecisionTreeRegressor
 from dtree_fast._reading import columns
 
 from .support import LIBRARIES, encode, kinds, learn, one_column
@@ -338,3 +339,21 @@ def test_sparse_columns_of_several_types_are_read_as_dense_ones(values):
     dense = pd.DataFrame({"a": values, "b": [0.0, 1.5]})
     thin = dense.astype({name: pd.SparseDtype(t, t.type(0)) for name, t in dense.dtypes.items()})
     assert_array_equal(learn(thin)[1], learn(dense)[1])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_chunks_of_arrow_dictionaries_may_have_a_null_entry(ordered):
+    def column(*chunks):
+        arrays = [
+            pa.DictionaryArray.from_arrays(pa.array(indices, pa.int8()), entries, ordered=ordered)
+            for indices, entries in chunks
+        ]
+        return pa.table({"x": pa.chunked_array(arrays)})
+
+    X = column(([2, 1, 0, None], ["b", None, "a"]), ([0, 1, 2], [None, "a", "c"]), ([0], ["c"]))
+    plain = column(([1, None, 0, None, None, 1, 2, 2], ["b", "a", "c"]))
+    y = [0, 1, 2, 1, 1, 0, 3, 3]
+    model, expected = (DecisionTreeRegressor().fit(table, y) for table in (X, plain))
+    assert model.schema_.to_json() == expected.schema_.to_json()
+    assert model.predict(X).tolist() == y
+    assert model.predict(column(([0], pa.nulls(1)), ([1], pa.nulls(2)))).tolist() == [1, 1]
