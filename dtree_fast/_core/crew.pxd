@@ -9,6 +9,7 @@ cdef enum Chore:
     SEARCH
     MIMIC
     PARTITION
+    RENUMBER
 
 
 cdef class Hand:

@@ -2,6 +2,7 @@
 
 from libc.string cimport memcpy
 
+from .frame cimport renumber_borrowed
 from .memory cimport append, release
 from .partition cimport partition_columns
 from .search cimport has_near_tie, search_columns
@@ -38,7 +39,7 @@ cdef class Hand:
         """Do a chore for the current node. This hand ends up with all the candidates."""
         cdef Py_ssize_t n_columns = columns.end - columns.first
         self.chore, self.columns = chore, columns
-        if chore != PARTITION:
+        if chore == SEARCH or chore == MIMIC:
             self.work.scratch[<int>CANDIDATES].size = self.work.scratch[<int>PROPOSALS].size = 0
         if (
             self.helpers is None
@@ -60,6 +61,8 @@ cdef class Hand:
             return search_columns(&self.work, columns)
         if lead.chore == MIMIC:
             return search_surrogates(&self.work, lead.primary, columns)
+        if lead.chore == RENUMBER:
+            return renumber_borrowed(&self.work, columns)
         return partition_columns(&self.work, lead.division, columns)
 
     def _help(self, Py_ssize_t index):

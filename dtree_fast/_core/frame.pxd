@@ -1,4 +1,4 @@
-from .state cimport Frame, Plan, Task
+from .state cimport Columns, Frame, Plan, Task, Work
 
 
 cdef Frame* new_frame(
@@ -6,6 +6,7 @@ cdef Frame* new_frame(
 ) except NULL nogil
 cdef void drop_frame(Frame* frame, const void* keeper) noexcept nogil
 cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nogil
+cdef int renumber_borrowed(Work* work, Columns columns) except -1 nogil
 
 
 cdef inline void hold_frame(Frame* frame, const void* keeper) noexcept nogil:

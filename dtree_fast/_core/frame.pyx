@@ -9,7 +9,17 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from .memory cimport prefetch_at, reallocate
-from .state cimport ENTRIES_AHEAD, ENTRY_PADDING, Entry, classifies, column_of, origin_of, rank_of, weight_of
+from .state cimport (
+    ENTRIES_AHEAD,
+    ENTRY_PADDING,
+    Entry,
+    classifies,
+    column_of,
+    origin_of,
+    rank_of,
+    spend,
+    weight_of,
+)
 from .table cimport DENSE
 
 
@@ -95,7 +105,10 @@ cdef void merge(
 
 
 cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nogil:
-    """Move a task into a new frame that holds only its rows, the shared ones first."""
+    """Move a task into a new frame that holds only its rows, the shared ones first.
+
+    Returns whether the frame borrows dense columns, which `renumber_borrowed` must then visit.
+    """
     cdef Frame* old = task.frame
     cdef Py_ssize_t n_rows = task.n_shared + task.n_rows, n_targets = n_rows * plan.n_outputs
     cdef bint is_small = n_rows <= plan.small_frame_rows
@@ -145,8 +158,6 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
         pass
     elif plan.cells.storage == DENSE:
         frame.entries, frame.stride, frame.host = column_of(task, 0), old.stride, old
-        for column in range(plan.n_sorted):
-            renumber_column(column_of(task, column), n_rows, old.children, column_of(task, column))
     else:
         frame.entries, frame.owners, frame.host = old.entries, old.owners, old
         entries = old.entries + task.first_entry
@@ -154,4 +165,15 @@ cdef int rehouse(const Plan* plan, Task* task, const void* keeper) except -1 nog
     if frame.host == NULL:
         drop_frame(old, keeper)
     task.frame, task.start, task.n_rows, task.n_shared = frame, 0, n_rows, 0
+    return frame.host != NULL and plan.cells.storage == DENSE
+
+
+cdef int renumber_borrowed(Work* work, Columns columns) except -1 nogil:
+    cdef const Task* task = &work.site.task
+    cdef Py_ssize_t column
+    cdef Entry* entries
+    for column in range(columns.first, columns.end):
+        entries = column_of(task, column)
+        renumber_column(entries, task.n_rows, task.frame.host.children, entries)
+        spend(work, task.n_rows)
     return 0

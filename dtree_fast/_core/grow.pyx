@@ -4,7 +4,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int32_t, uint8_t
 
-from .crew cimport MIMIC, PARTITION, SEARCH, Hand
+from .crew cimport MIMIC, PARTITION, RENUMBER, SEARCH, Hand
 from .decisions cimport Decision, pop_decision, push_decision
 from .frame cimport drop_frame, hold_frame, rehouse
 from .job cimport Job
@@ -199,9 +199,10 @@ cdef class Grower(Hand):
             return task.n_rows >= 16 and task.depth + 2 < plan.max_depth
         # Two unweighted classes need only one byte a row, for its side.
         cdef int shift = 3 if plan.labels_in_keys and task.frame.weights == NULL else 0
-        return (
-            task.frame.n_rows >> shift > CACHED_ROWS
-            and MIN_REHOUSED_ROWS <= task.n_rows <= task.frame.n_rows >> 3
+        cdef Py_ssize_t n_lookups = task.frame.n_rows >> shift
+        # Lookups that miss the last cache too repay a move sooner.
+        return n_lookups > CACHED_ROWS and (
+            MIN_REHOUSED_ROWS <= task.n_rows <= task.frame.n_rows >> (2 if n_lookups > 1 << 22 else 3)
         )
 
     cdef inline bint may_split(self, Py_ssize_t n_rows, double weight, int depth) noexcept nogil:
@@ -216,8 +217,7 @@ cdef class Grower(Hand):
         """Describe the current node, and return whether it has a split."""
         cdef const Plan* plan = &self.job.plan
         cdef Site* site = &self.site
-        if self.needs_own_frame():
-            rehouse(plan, &self.current, <void*>self)
+        cdef bint borrows = self.needs_own_frame() and rehouse(plan, &self.current, <void*>self)
         site.task = self.current
         cdef Node* node = node_at(&self.output, site.task.node)
         node.first_value = self.output.values.size
@@ -236,6 +236,8 @@ cdef class Grower(Hand):
             < epsilon() * plan.row_weight
         ):
             return False
+        if borrows:
+            self.do_columns(RENUMBER, Columns(NULL, 0, plan.n_sorted))
         cdef const Candidate* best = self.search()
         if best == NULL or best.gain + site.tolerance < plan.min_decrease * plan.n_outputs:
             return False

@@ -4,7 +4,7 @@ A sheet holds the sums of a tile of columns. Each value has a slot for each of t
 heaviest first, or in regression one for weight and one for weighted residual.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from .candidates cimport blank_candidate, gap_share, nominate, rows_needed
@@ -49,6 +49,13 @@ cdef enum:
     SHEET_SUMS = 4096  # So many fit in the first-level cache.
     MIN_TILE = 32
     ROWS_AHEAD = 8
+
+# A gap's share of a column's values, in steps so fine that unequal shares stay unequal.
+cdef uint16_t SHARES[<int>MAX_CODES + 1][<int>MAX_CODES]
+cdef int n_values, gap
+for n_values in range(1, MAX_CODES + 1):
+    for gap in range(n_values):
+        SHARES[n_values][gap] = gap * MAX_CODES * MAX_CODES // n_values
 
 
 cdef struct Sheet:  # By value, slot and column. In regression by value, column and slot.
@@ -201,7 +208,7 @@ cdef struct Search:
     uint8_t* ones
     Cut* cuts  # For each vector of columns, one for each value.
     double top
-    uint64_t priority  # Of the winner, or 0.
+    int64_t priority  # Of the winner. It is positive if there is one.
     Py_ssize_t winner
     Py_ssize_t key
 
@@ -278,9 +285,9 @@ cdef vectorised score_tile(Search* search, Py_ssize_t first, Py_ssize_t n_column
 cdef inline void offer(Search* search, Py_ssize_t column, uint32_t key) noexcept nogil:
     """A tie goes to the widest gap, as a share of the column's values, and then to the first column."""
     cdef const Plan* plan = search.work.plan
-    # Unequal fractions of at most MAX_CODES are more than 1 / MAX_CODES² apart.
-    cdef uint64_t share = key // MAX_CODES * <uint32_t>(MAX_CODES * MAX_CODES) // plan.n_distinct[column]
-    cdef uint64_t priority = (share << 32) - <uint32_t>plan.features[column] if share else 0
+    cdef int64_t priority = (
+        <int64_t>SHARES[plan.n_distinct[column]][key // MAX_CODES] << 32
+    ) - plan.features[column]
     cdef Py_ssize_t wins = -<Py_ssize_t>(priority > search.priority)  # No branch could predict it.
     search.winner ^= (search.winner ^ column) & wins
     search.key ^= (search.key ^ key) & wins

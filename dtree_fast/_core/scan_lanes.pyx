@@ -176,23 +176,30 @@ cdef void find_peaks_in_lanes(
 
 
 cdef vectorised scan_outputs(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:
-    cdef const Lanes* residuals
+    """Take two rows a turn, which halves the loads and stores of the sums."""
+    cdef const Lanes* first
+    cdef const Lanes* second
     cdef Lanes* sums = <Lanes*>scan.sums
     cdef Py_ssize_t left, at, width = scan.width
     cdef const double* by_row = scan.residuals
     cdef const double* reciprocals = scan.reciprocals
     cdef double* gains = scan.gains
-    cdef Lanes squares, total, first_sums = spread(0)  # With few outputs, a register has them all.
+    cdef Lanes squares, next_squares, total, leading = spread(0)  # With few outputs, this has all the sums.
     memset(sums, 0, width * sizeof(double))
-    for left in range(1, count):
-        residuals = <const Lanes*>(by_row + entries[left - 1].row * width)
-        first_sums += residuals[0]
-        squares = first_sums * first_sums
+    for left in range(1, count, 2):
+        first = <const Lanes*>(by_row + entries[left - 1].row * width)
+        second = <const Lanes*>(by_row + entries[left].row * width)
+        total = leading + first[0]
+        leading = total + second[0]
+        squares, next_squares = total * total, leading * leading
         for at in range(1, width // N_LANES):
-            total = sums[at] + residuals[at]
-            sums[at] = total
+            total = sums[at] + first[at]
             squares += total * total
+            total += second[at]
+            next_squares += total * total
+            sums[at] = total
         gains[left] = summed(squares) * (reciprocals[left] + reciprocals[count - left])
+        gains[left + 1] = summed(next_squares) * (reciprocals[left + 1] + reciprocals[count - left - 1])
 
 
 cdef void add_squares_by_row(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:

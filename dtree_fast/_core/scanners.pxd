@@ -109,7 +109,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
         if plan.criterion == ENTROPY:
             scan.scale = fixed_point_scale(plan.n_log_n[site.task.n_rows])
     if scanner == OUTPUTS:
-        scan.gains = <double*>reserve(&work.scratch[<int>GAINS], site.task.n_rows, sizeof(double))
+        scan.gains = <double*>reserve(&work.scratch[<int>GAINS], site.task.n_rows + 1, sizeof(double))
     return 0
 
 
