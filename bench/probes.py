@@ -183,12 +183,15 @@ def serial_share(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
         return team_map(team, timed if team.size > 1 else function, items)
 
     estimator, table = _estimator(data, draw, n_jobs=2), load(data, draw)
+    shares = []
     with patch.object(Team, "map", timed_map):
-        start = thread_time()
-        fit(estimator, table)
-        serial = thread_time() - start
-    share = 100 * serial / (serial + sum(shared))
-    yield Figure(f"{title}, {describe(table.X)}: serial share", share, "%", at_most=5)
+        for _ in range(5):
+            shared.clear()
+            start = thread_time()
+            fit(estimator, table)
+            serial = thread_time() - start
+            shares.append(100 * serial / (serial + sum(shared)))
+    yield Figure(f"{title}, {describe(table.X)}: serial share", median(shares), "%", at_most=5)
 
 
 def accuracy(title: str, data: Data, n_splits: int, draw: Draw) -> Iterator[Figure]:

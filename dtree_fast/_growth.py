@@ -56,8 +56,7 @@ def assemble(
     """Join grown records into a tree in the user's units."""
     root = top.nodes[0]
     root_cost = root["weight"] * root["impurity"] * len(rules.n_classes)
-    for records in (top, *subtrees.values()):
-        _restore_units(records, rows, rules, root_cost)
+    list(run(lambda part: _restore_units(part, rows, rules, root_cost), [top, *subtrees.values()]))
     if rules.selection == "c45":
         _snap_thresholds([top, *subtrees.values()], rows)
     shape = rows.table.n_columns, rules.n_classes, rules.classifies

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from .memory cimport prefetch_at, reallocate
+from .memory cimport prefetch, prefetch_at, reallocate
 from .state cimport (
     ENTRIES_AHEAD,
     ENTRY_PADDING,
@@ -65,9 +65,12 @@ cdef void renumber(
     const Entry* entries, Py_ssize_t count, const uint32_t* numbers, Entry* renumbered
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef bint is_huge = count > 1 << 17
     for i in range(count):
         if i & 7 == 0:
             prefetch_at(entries, (i + 2 * ENTRIES_AHEAD) * sizeof(Entry))
+        if is_huge:
+            prefetch(numbers + entries[min(i + 64, count - 1)].row)
         renumbered[i] = Entry(numbers[entries[i].row], entries[i].key)
 
 

@@ -45,7 +45,7 @@ cdef enum:
     # Lookups by row stay in the cache while a frame has no more rows than this.
     CACHED_ROWS = 1 << 15
     MIN_REHOUSED_ROWS = 256
-    SUBTREES_PER_THREAD = 8
+    SUBTREES_PER_THREAD = 4
 
 
 @cython.final
@@ -295,7 +295,6 @@ cdef class Grower(Hand):
         )
         cdef Part* parts = division.parts
         mark_rows(&self.work, &division)
-        weigh_parts(&self.work, &division)
         if plan.missing == OWN_BRANCH or plan.missing == FRACTIONS:
             node.fallback = STOP if plan.missing == OWN_BRANCH else BLEND
         elif decision.missing_child != PASS:

@@ -22,7 +22,7 @@ cdef struct Division:
     bint is_binary  # Rows are marked in `sides`, not in `children`.
 
 
-cdef int mark_rows(Work* work, const Division* division) except -1 nogil
+cdef int mark_rows(Work* work, Division* division) except -1 nogil
 cdef void weigh_parts(const Work* work, Division* division) noexcept nogil
 cdef int partition_rows(Work* work, Division* division) except -1 nogil
 cdef int partition_columns(Work* work, const Division* division, Columns columns) except -1 nogil

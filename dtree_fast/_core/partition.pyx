@@ -14,11 +14,13 @@ from .state cimport (
     RANDOM,
     Entry,
     Frame,
+    Plan,
     Site,
     Task,
     View,
     codes_of,
     column_of,
+    count_below,
     rank_of,
     spend,
     weight_of,
@@ -94,11 +96,44 @@ cdef int write_marks(Work* work, const Division* division, mark* marks) except -
     return 0
 
 
-cdef int mark_rows(Work* work, const Division* division) except -1 nogil:
-    """Mark each of the node's rows with its part."""
+cdef inline bint mark_sorted_sides(const Work* work, Division* division) noexcept nogil:
+    """Returns whether the rows are unweighted and cut in a complete, sorted column, and so are done."""
+    cdef const Site* site = work.site
+    cdef const Plan* plan = work.plan
+    cdef Py_ssize_t i, count = site.task.n_rows, column = division.split.feature
+    if not (
+        plan.is_presorted and plan.cells.storage == DENSE and column < plan.n_sorted
+        and division.split.kind == THRESHOLD and division.n_parts == 2 and site.weights == NULL
+    ):
+        return False
+    cdef const Entry* entries = column_of(&site.task, column)
+    if rank_of(entries[count - 1]) == MISSING_RANK:
+        return False
+    cdef uint8_t* sides = site.task.frame.sides
+    cdef const uint32_t* rows = site.rows
+    cdef Py_ssize_t n_left = count_below(entries, count, division.low_rank + 1), first = 0, end = count
+    cdef bint most_go_right = 2 * n_left < count
+    if count > 1 << 16:  # Rows are in order and entries are not, so visit only the fewer by entry.
+        for i in range(count):
+            sides[rows[i]] = most_go_right
+        first, end = 0 if most_go_right else n_left, n_left if most_go_right else count
+    for i in range(first, end):
+        sides[entries[i].row] = i >= n_left
+    division.parts[0] = Part(site.task.start, n_left, 0, 0, n_left)
+    division.parts[1] = Part(site.task.start + n_left, count - n_left, 0, 0, count - n_left)
+    return True
+
+
+cdef int mark_rows(Work* work, Division* division) except -1 nogil:
+    """Mark each of the node's rows with its part, and weigh the parts."""
+    if mark_sorted_sides(work, division):
+        return 0
     if division.is_binary:
-        return write_marks(work, division, work.site.task.frame.sides)
-    return write_marks(work, division, work.site.task.frame.children)
+        write_marks(work, division, work.site.task.frame.sides)
+    else:
+        write_marks(work, division, work.site.task.frame.children)
+    weigh_parts(work, division)
+    return 0
 
 
 cdef void weigh_parts(const Work* work, Division* division) noexcept nogil:
