@@ -86,6 +86,29 @@ def test_vector_instructions_do_not_change_the_tree(model):
         job.use_vector_instructions(True)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(
+    ("n_outputs", "n_classes", "weights"),
+    [(1, 2, "equal"), (1, 2, "real"), (1, 2, "whole"), (3, 2, "equal"), (9, 4, "equal")],
+)
+@pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 3, "min_weight_fraction_leaf": 0.002}])
+def test_vector_lanes_find_the_splits_of_the_plain_scanners(
+    criterion, n_outputs, n_classes, weights, limits
+):
+    rng = np.random.default_rng(n_outputs)
+    X = rng.normal(size=(3000, 11))
+    X[:, :3], X[:, 3], X[:, 4] = X[:, :3].round(), -X[:, 5], 0  # Repeats, a mirror and a constant.
+    y = X @ rng.normal(size=(11, n_outputs)) + rng.normal(size=(3000, n_outputs))
+    y = np.clip(y // 2, 0, n_classes - 1) if criterion == "gini" else y
+    rows = X, y.squeeze(), make_weights(rng, 3000, weights)
+    with_them = cart(criterion, **limits).fit(*rows)
+    job.use_vector_instructions(False)
+    try:
+        assert_same_splits(with_them, cart(criterion, **limits).fit(*rows))
+    finally:
+        job.use_vector_instructions(True)
+
+
 @pytest.mark.parametrize("seed", range(120))
 def test_counting_columns_of_few_values_agrees_with_sorting_them(monkeypatch, seed):
     rng = np.random.default_rng(seed)

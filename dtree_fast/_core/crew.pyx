@@ -2,10 +2,11 @@
 
 from libc.string cimport memcpy
 
+from .choice cimport has_near_tie
 from .frame cimport renumber_borrowed
 from .memory cimport append, release
 from .partition cimport partition_columns
-from .search cimport has_near_tie, search_columns
+from .search cimport search_columns
 from .state cimport CANDIDATES, N_SCRATCH, PROPOSALS, Candidate
 from .surrogates cimport search_surrogates
 

@@ -6,12 +6,12 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .buffers cimport address, records_of
+from .choice cimport choose
 from .crew cimport SEARCH, Hand
 from .decisions cimport Decision, pop_decision, push_decision
 from .job cimport Job
 from .layout cimport Node, Records
 from .memory cimport Vector, release, reserve
-from .search cimport choose
 from .state cimport CANDIDATES, Candidate, Columns, Entry, Plan, Site, Work
 from .summary cimport Ledger, close_ledger, open_ledger, summarise
 from .views cimport midpoint

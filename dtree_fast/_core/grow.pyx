@@ -4,6 +4,7 @@ cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int32_t, uint8_t
 
+from .choice cimport choose
 from .crew cimport MIMIC, PARTITION, RENUMBER, SEARCH, Hand
 from .decisions cimport Decision, pop_decision, push_decision
 from .frame cimport drop_frame, hold_frame, rehouse
@@ -23,7 +24,6 @@ from .output cimport (
 )
 from .partition cimport Division, Part, mark_rows, partition_rows, weigh_parts
 from .route cimport choose_child
-from .search cimport choose
 from .state cimport (
     C45,
     FRACTIONS,

@@ -9,6 +9,7 @@ from libc.string cimport memcpy
 from .candidates cimport rows_needed
 from .memory cimport reserve
 from .scanners cimport (
+    DEVIANCE,
     NO_SCANNER,
     WEIGHTED_ENTROPY,
     WEIGHTED_GINI,
@@ -28,13 +29,13 @@ cdef bint scans_exactly(const Work* work) noexcept nogil:
 
 
 cdef inline double as_bound(const Work* work, Scanner scanner, double peak) noexcept nogil:
-    """Allow for rounding. Poisson's deviance falls by no more than Pearson's chi-squared."""
+    """Allow for rounding."""
     cdef const Site* site = work.site
     if scanner == WEIGHTED_GINI:
         return peak + 1e-13 * site.weight * (site.weight / site.lightest)
     if scanner == WEIGHTED_ENTROPY:
         return peak + 1e-9 * site.weight
-    return peak / site.targets.prediction * 1.000001 + site.tolerance
+    return peak + 1e-6 * site.cost + 4 * site.tolerance
 
 
 cdef double bound_slack(const Work* work) noexcept nogil:
@@ -42,7 +43,7 @@ cdef double bound_slack(const Work* work) noexcept nogil:
     cdef Scanner scanner = scanner_for(work)
     if is_exact(work, scanner):
         return 0
-    if scanner == WEIGHTED_ENTROPY and work.plan.min_leaf_weight == 0:
+    if (scanner == WEIGHTED_ENTROPY or scanner == DEVIANCE) and work.plan.min_leaf_weight == 0:
         return 2 * as_bound(work, scanner, 0)
     return INFINITY
 

@@ -1,10 +1,10 @@
-"""The scanners that use vector lanes: for several columns at once, or for several outputs.
+"""The first pass of the scanners that skip no rows, for several columns at once.
 
 A column's lane computes what `scan_squares` or `scan_weighted` would, to the bit.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .impurity cimport least_reaching
 from .lanes cimport (
@@ -17,12 +17,11 @@ from .lanes cimport (
     larger,
     largest,
     spread,
-    summed,
     unless_above,
     vectorised,
 )
 from .memory cimport prefetch_at
-from .state cimport ENTRIES_AHEAD, Plan, classifies, column_at, column_of
+from .state cimport ENTRIES_AHEAD, Entry, Plan, classifies, column_at, column_of
 
 
 cdef struct Spans:  # A node's rows in each lane's column, none of them missing.
@@ -173,35 +172,3 @@ cdef void find_peaks_in_lanes(
 ) noexcept nogil:
     """Fill `peaks` at the `picked` indices of `columns`, for one output that is a number or a 0/1 label."""
     scan_columns(work, scan, columns, picked, min_rows, peaks)
-
-
-cdef vectorised scan_outputs(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:
-    """Take two rows a turn, which halves the loads and stores of the sums."""
-    cdef const Lanes* first
-    cdef const Lanes* second
-    cdef Lanes* sums = <Lanes*>scan.sums
-    cdef Py_ssize_t left, at, width = scan.width
-    cdef const double* by_row = scan.residuals
-    cdef const double* reciprocals = scan.reciprocals
-    cdef double* gains = scan.gains
-    cdef Lanes squares, next_squares, total, leading = spread(0)  # With few outputs, this has all the sums.
-    memset(sums, 0, width * sizeof(double))
-    for left in range(1, count, 2):
-        first = <const Lanes*>(by_row + entries[left - 1].row * width)
-        second = <const Lanes*>(by_row + entries[left].row * width)
-        total = leading + first[0]
-        leading = total + second[0]
-        squares, next_squares = total * total, leading * leading
-        for at in range(1, width // N_LANES):
-            total = sums[at] + first[at]
-            squares += total * total
-            total += second[at]
-            next_squares += total * total
-            sums[at] = total
-        gains[left] = summed(squares) * (reciprocals[left] + reciprocals[count - left])
-        gains[left + 1] = summed(next_squares) * (reciprocals[left + 1] + reciprocals[count - left - 1])
-
-
-cdef void add_squares_by_row(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil:
-    """Fill `scan.gains` for several outputs, whose residuals lie side by side."""
-    scan_outputs(scan, entries, count)

@@ -13,7 +13,8 @@ from .scan_even cimport (
     scan_squares,
     scan_two_classes,
 )
-from .scan_lanes cimport add_squares_by_row
+from .scan_outputs cimport add_squares_by_row
+from .scan_poisson cimport scan_poisson
 from .scan_weighted cimport Anchor, scan_weighted, scan_weighted_entropy, scan_weighted_gini
 from .sinks cimport ClassCount, Profile, Scan, Span, consider, sink
 from .state cimport (
@@ -48,6 +49,7 @@ cdef enum Scanner:
     MANY_GINI
     MANY_ENTROPY
     OUTPUTS
+    DEVIANCE
     WEIGHTED_SQUARES
     WEIGHTED_TWO
     WEIGHTED_GINI
@@ -59,9 +61,13 @@ cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
     cdef const Site* site = work.site
     if plan.criterion == ABSOLUTE_ERROR:
         return NO_SCANNER
+    if plan.criterion == POISSON:  # The scanner multiplies three sums, which must not vanish.
+        if plan.n_outputs > 1 or min(site.cost, site.lightest * site.targets.prediction) < 1e-80:
+            return NO_SCANNER
+        return DEVIANCE
     if site.weights == NULL:
         if plan.n_outputs > 1:
-            return NO_SCANNER if plan.criterion == POISSON else OUTPUTS
+            return OUTPUTS
         if not classifies(plan):
             return SQUARES
         if plan.labels_in_keys:
@@ -82,9 +88,7 @@ cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
 cdef inline bint is_exact(const Work* work, Scanner scanner) noexcept nogil:
     if scanner == WEIGHTED_ENTROPY:
         return work.plan.selection == C45
-    if scanner == SQUARES or scanner == WEIGHTED_SQUARES:
-        return work.plan.criterion == SQUARED_ERROR
-    return scanner != NO_SCANNER and scanner != WEIGHTED_GINI
+    return scanner != NO_SCANNER and scanner != DEVIANCE and scanner != WEIGHTED_GINI
 
 
 cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil:
@@ -145,6 +149,8 @@ cdef inline void scan_span(
         scan_many_gini(scan, span, best)
     elif scanner == MANY_ENTROPY:
         scan_many_entropy(scan, span, best)
+    elif scanner == DEVIANCE:
+        scan_poisson(scan, span, best)
     elif scanner == WEIGHTED_SQUARES:
         scan_weighted(scan, span, False, best)
     elif scanner == WEIGHTED_TWO:

@@ -1,4 +1,4 @@
-"""Find a node's best split: pick a scanner for each column, and then the winner."""
+"""Pick a scanner for each of a node's columns, and nominate the splits that may win."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -8,22 +8,22 @@ from .cuts cimport Cut, no_cut
 from .draws cimport bound_drawn_cuts
 from .histograms cimport search_coded
 from .memory cimport prefetch, reserve
-from .multiway cimport best_multiway, choose_by_information
+from .multiway cimport best_multiway
 from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from .settle cimport settle_columns, widest_pair
 from .state cimport (
     BOUNDS,
-    CANDIDATES,
     CART,
     LEARN,
     RANDOM,
+    Candidate,
     Plan,
     View,
     column_at,
     spend,
 )
 from .subsets cimport best_subset
-from .table cimport DENSE
+from .table cimport DENSE, Cells
 from .thresholds cimport best_threshold, describe_cut
 from .views cimport dense_view, densify, is_constant, view_column, view_run
 
@@ -63,29 +63,34 @@ cdef double examine(
     return max(floor, candidate.gain - tolerance) if work.plan.selection == CART else floor
 
 
+cdef inline double examine_bounded(
+    Work* work, Columns columns, Py_ssize_t index, double bound, double floor
+) except? -2 nogil:
+    """As `examine`, for a column of a dense table that has no view yet."""
+    cdef bint at_random = work.plan.numeric == RANDOM
+    cdef View view
+    if bound < floor or bound == -INFINITY:
+        return floor
+    view_column(work, column_at(columns, index), at_random, &view)
+    return search_view(work, &view, index, floor) if at_random else examine(work, &view, index, bound, floor)
+
+
 cdef int examine_by_bounds(Work* work, Columns columns, const double* bounds, double floor) except -1 nogil:
     """Examine the most promising column first, so that its gain rules out most of the others."""
-    cdef bint at_random = work.plan.numeric == RANDOM
-    cdef double top = -INFINITY, tolerance = work.site.tolerance, needed
-    cdef Py_ssize_t index, favourite = -1, turn
-    cdef View view
+    cdef double top = -INFINITY, tolerance = work.site.tolerance
+    cdef Py_ssize_t index, favourite = -1
     for index in range(columns.first, columns.end):
         if top + tolerance < bounds[index] < INFINITY:
             top, favourite = bounds[index], index
-    cdef bint favourite_leads = False
-    for turn in range(columns.first - (favourite >= 0), columns.end):
-        index = favourite if turn < columns.first else turn
-        # Without ranks, a later column must do better than tie.
-        needed = floor + 2 * tolerance if favourite_leads and index > favourite else floor
-        if bounds[index] < needed or bounds[index] == -INFINITY or turn == favourite >= 0:
+    if favourite >= 0:
+        floor = examine_bounded(work, columns, favourite, top, floor)
+    # The random splitter gives a tie to the first column, so a later one must do better.
+    cdef bint wins_later_ties = work.plan.numeric == RANDOM and floor > -INFINITY
+    for index in range(columns.first, columns.end):
+        if wins_later_ties and index > favourite and bounds[index] < floor + 2 * tolerance:
             continue
-        view_column(work, column_at(columns, index), at_random, &view)
-        if at_random:
-            floor = search_view(work, &view, index, floor)
-        else:
-            floor = examine(work, &view, index, bounds[index], floor)
-        if turn < columns.first:
-            favourite_leads = at_random and floor > -INFINITY
+        if index != favourite:
+            floor = examine_bounded(work, columns, index, bounds[index], floor)
     return 0
 
 
@@ -134,81 +139,56 @@ cdef double search_view(Work* work, View* view, int32_t order, double floor) exc
     return examine(work, view, order, bound, floor)
 
 
+cdef int search_dense(Work* work, Columns columns) except -1 nogil:
+    """CART in presorted columns, or with the random splitter."""
+    cdef const Plan* plan = work.plan
+    cdef double* bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
+    if plan.numeric == RANDOM:
+        bound_drawn_cuts(work, columns, bounds)
+        return examine_by_bounds(work, columns, bounds, -INFINITY)
+    if work.site.task.n_rows == 2 and plan.monotonic == NULL and plan.missing == LEARN:
+        return search_pair(work, columns)
+    return search_presorted(work, columns, bounds)
+
+
+cdef int search_runs(Work* work) except -1 nogil:
+    """Every column of a presorted sparse table that has entries at the node."""
+    cdef Py_ssize_t index = work.site.task.first_entry, end = index + work.site.task.n_entries
+    cdef double floor = -INFINITY
+    cdef View view
+    while index < end:
+        index = view_run(work, index, &view)
+        if work.plan.numeric == RANDOM:  # The presort only tells which columns have entries here.
+            view_column(work, view.column, True, &view)
+        floor = search_view(work, &view, view.column, floor)
+    return 0
+
+
+cdef int search_in_turn(Work* work, Columns columns) except -1 nogil:
+    cdef const Cells* cells = work.plan.cells
+    cdef double floor = -INFINITY
+    cdef Py_ssize_t index
+    cdef View view
+    for index in range(columns.first, columns.end):
+        if cells.storage != DENSE and index + 8 < columns.end:  # Drawn columns lie far apart.
+            prefetch(cells.starts + column_at(columns, index + 8))
+            prefetch(cells.indices + cells.starts[column_at(columns, index + 4)])
+        view_column(work, column_at(columns, index), work.plan.numeric == RANDOM, &view)
+        floor = search_view(work, &view, index, floor)
+    return 0
+
+
 cdef int search_columns(Work* work, Columns columns) except -1 nogil:
     """Add to this thread's candidates. A presorted sparse table is always searched whole."""
     cdef const Plan* plan = work.plan
-    cdef Py_ssize_t index = work.site.task.first_entry
-    cdef double floor = -INFINITY
-    cdef View view
-    cdef double* bounds
     if columns.end > max(columns.first, plan.n_sorted):
         search_coded(work, Columns(NULL, max(columns.first, plan.n_sorted), columns.end))
         columns.end = plan.n_sorted
     if columns.first >= columns.end:
         return 0
-    if plan.cells.storage == DENSE and plan.selection == CART:
-        bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
-        if plan.numeric == RANDOM:
-            bound_drawn_cuts(work, columns, bounds)
-            return examine_by_bounds(work, columns, bounds, floor)
-        if plan.is_presorted:
-            if work.site.task.n_rows == 2 and plan.monotonic == NULL and plan.missing == LEARN:
-                return search_pair(work, columns)
-            return search_presorted(work, columns, bounds)
-    if plan.is_presorted and plan.cells.storage != DENSE and columns.listed == NULL:
-        while index < work.site.task.first_entry + work.site.task.n_entries:
-            index = view_run(work, index, &view)
-            if plan.numeric == RANDOM:  # The presort only tells which columns have entries here.
-                view_column(work, view.column, True, &view)
-            floor = search_view(work, &view, view.column, floor)
-        return 0
-    for index in range(columns.first, columns.end):
-        if plan.cells.storage != DENSE and index + 8 < columns.end:  # Drawn columns lie far apart.
-            prefetch(plan.cells.starts + column_at(columns, index + 8))
-            prefetch(plan.cells.indices + plan.cells.starts[column_at(columns, index + 4)])
-        view_column(work, column_at(columns, index), plan.numeric == RANDOM, &view)
-        floor = search_view(work, &view, index, floor)
-    return 0
-
-
-cdef inline double top_gain(const Candidate* candidates, Py_ssize_t count) noexcept nogil:
-    cdef double top = -INFINITY
-    cdef Py_ssize_t i
-    for i in range(count):
-        top = max(top, candidates[i].gain)
-    return top
-
-
-cdef bint has_near_tie(const Work* work) noexcept nogil:
-    """Whether one of CART's candidates is just short of the best."""
-    cdef const Candidate* candidates = <const Candidate*>work.scratch[<int>CANDIDATES].data
-    cdef Py_ssize_t i, count = work.scratch[<int>CANDIDATES].size
-    cdef double top = top_gain(candidates, count)
-    for i in range(count if work.plan.selection == CART else 0):
-        if top - 3 * work.site.tolerance <= candidates[i].gain < top:
-            return True
-    return False
-
-
-cdef inline int32_t order_of(const Plan* plan, const Candidate* candidate) noexcept nogil:
-    return candidate.order if plan.features == NULL else plan.features[candidate.column]
-
-
-cdef const Candidate* choose(const Work* work) noexcept nogil:
-    """The winner among this thread's candidates, or NULL."""
-    cdef const Candidate* candidates = <const Candidate*>work.scratch[<int>CANDIDATES].data
-    cdef Py_ssize_t i, count = work.scratch[<int>CANDIDATES].size
-    cdef const Candidate* chosen = NULL
-    cdef const Candidate* rival
-    if work.plan.selection != CART:
-        return choose_by_information(work, candidates, count)
-    cdef double top = top_gain(candidates, count)
-    for i in range(count):
-        rival = &candidates[i]
-        if rival.gain >= top - work.site.tolerance and (
-            chosen == NULL
-            or rival.gap > chosen.gap
-            or (rival.gap == chosen.gap and order_of(work.plan, rival) < order_of(work.plan, chosen))
-        ):
-            chosen = rival
-    return chosen
+    if plan.cells.storage != DENSE:
+        if plan.is_presorted and columns.listed == NULL:
+            return search_runs(work)
+    elif plan.selection == CART and (plan.is_presorted or plan.numeric == RANDOM):
+        return search_dense(work, columns)
+    return search_in_turn(work, columns)

@@ -10,9 +10,10 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
 from .cuts cimport Cut, gap_between
 from .lanes cimport MAX_LANES
-from .memory cimport reserve, reserve_aligned
+from .memory cimport reserve
 from .quick cimport locate_widest, peak_gain
 from .scan_lanes cimport find_peaks_in_lanes
+from .scan_outputs cimport interleave_residuals
 from .scanners cimport (
     MANY_GINI,
     OUTPUTS,
@@ -27,15 +28,12 @@ from .scanners cimport (
 )
 from .sinks cimport Peak, Scan, Span, Widest
 from .state cimport (
+    ENTROPY,
     MISSING_RANK,
     ORDER,
-    SQUARED_ERROR,
-    SUMS,
-    VECTORS,
     Candidate,
     Entry,
     Plan,
-    Site,
     View,
     column_at,
     column_of,
@@ -190,22 +188,6 @@ cdef int lower_peaks(Work* work, Columns columns, double floor, double* peaks) e
     return 0
 
 
-cdef int interleave_residuals(Work* work, Scan* scan) except -1 nogil:
-    """Put each row's residuals side by side, so that a scan vectorises across the outputs."""
-    cdef const Site* site = work.site
-    cdef Py_ssize_t n_outputs = work.plan.n_outputs, width = (n_outputs + 3) & ~3, i, output
-    cdef double* by_row = reserve_aligned(&work.scratch[<int>VECTORS], site.task.frame.n_rows * width)
-    cdef double* residuals
-    for i in range(site.task.n_rows):
-        residuals = by_row + site.rows[i] * width
-        residuals[width - 3] = residuals[width - 2] = residuals[width - 1] = 0
-        for output in range(n_outputs):
-            residuals[output] = site.targets[output].residuals[site.rows[i]]
-    scan.residuals, scan.width = by_row, width
-    scan.sums = reserve_aligned(&work.scratch[<int>SUMS], width)
-    return 0
-
-
 cdef inline double settle_with(
     Work* work, Scanner scanner, Columns columns, double* peaks
 ) except? -2 nogil:
@@ -217,7 +199,7 @@ cdef inline double settle_with(
     if span.count < 2 * span.min_rows:
         return -INFINITY
     prepare(work, scanner, &scan)
-    if scanner == OUTPUTS and work.plan.criterion == SQUARED_ERROR and work.plan.uses_lanes:
+    if scanner == OUTPUTS and work.plan.criterion != ENTROPY and work.plan.uses_lanes:
         interleave_residuals(work, &scan)
     find_peaks(&search)
     while True:

@@ -30,7 +30,7 @@ cdef struct Scan:  # What the scanners need of a node.
     double min_weight
     bint samples_first  # The floor may be far below the peak.
     double by_label[2]  # The residuals of two classes, read as 0 and 1.
-    double scale  # Of entropy in fixed point.
+    double scale  # Of entropy in fixed point, or of the squares of interleaved residuals.
     ClassCount* counts
     const uint8_t* one_hots  # A 1 among zeros, so that an offset gives any class its vector.
     double* sums
