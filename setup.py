@@ -17,7 +17,7 @@ compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
-inline = "inline __attribute__((always_inline))"
+inline = "inline __attribute__((always_inline, unused))"
 if sys.platform == "win32":
     compile_flags, inline = ["/O2", "/fp:precise"], "__forceinline"
 elif SANITIZE:

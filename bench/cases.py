@@ -112,6 +112,7 @@ SECTIONS: dict[str, list[Case]] = {
         case("digits", "Digits", Data(tables.digits, 2_000), 10, quick=True),
         case("digits_noisy", "Digits, resampled with noise", Data(tables.noisy_digits, 50_000), 10),
         case("flights_coded", "Flights, as numbers", FLIGHTS.but(form="C"), 10),
+        case("one_hot", "Diamonds, price, one-hot", DIAMONDS.but(form="one-hot")),
         case("classes_1000", "1,000 classes", Data(tables.grid, 10_000, classes=1_000), 10),
         case("stump", "A stump", CLUSTERS, 5, max_depth=1, quick=True),
         case("poisson", "Poisson", Data(tables.counts, classes=0), 5, criterion="poisson"),

@@ -211,6 +211,7 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
     "Memory": {
         "memory_gini": partial(dense_memory, "Gini", _MILLION),
         "memory_squared": partial(dense_memory, "Squared error", _MILLION.but(classes=0)),
+        "memory_few": partial(dense_memory, "8 values a column", _MILLION.but(levels=8)),
         "memory_sparse": sparse_memory,
         "memory_classes": many_classes,
     },

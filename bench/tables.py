@@ -185,6 +185,7 @@ def _numbers(X: Any) -> Any:
 
 FORMS: dict[str, Callable[[Any], Any]] = {
     "C": lambda X: np.ascontiguousarray(_numbers(X), np.float32),
+    "one-hot": lambda X: pd.get_dummies(X).to_numpy(np.float32),
     "Fortran": lambda X: np.asfortranarray(X, np.float32),
     "float64": lambda X: np.ascontiguousarray(X, np.float64),
     "CSR": sparse.csr_matrix,

@@ -3,8 +3,9 @@
 #pragma once
 #include <stdint.h>
 
-/* Lanes may be used only in a VECTORISED function, which may be called only if has_lanes(). */
-#if defined(__x86_64__) && defined(__GNUC__)
+/* Lanes may be used only in a VECTORISED function, which may be called only if has_lanes().
+   Clang gets two lanes, as it refuses to pass four to a helper that was not compiled for AVX. */
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(__clang__)
 #include <immintrin.h>
 #define VECTORISED __attribute__((target("avx2")))
 #define has_lanes() __builtin_cpu_supports("avx2")
@@ -24,7 +25,7 @@ typedef int64_t LaneBits __attribute__((vector_size(8 * N_LANES)));
 #define spread(x) ((Lanes)EACH_LANE(SAME_IN, x))
 #define LOADED_IN(lane, x) (x)[lane]
 #define from_array(x) ((Lanes)EACH_LANE(LOADED_IN, x))
-#if N_LANES == 4 && !defined(__clang__)  /* GCC would not find this instruction by itself. */
+#if N_LANES == 4  /* GCC would not find this instruction by itself. */
 #define larger(a, b) __builtin_ia32_maxpd256(a, b)
 #else
 #define larger(a, b) ({ Lanes a_ = (a), b_ = (b); either(a_, b_, a_, b_); })
@@ -50,6 +51,6 @@ typedef double Lanes;
 static inline uint64_t bits_of(double x) { union { double x; uint64_t bits; } both = {x}; return both.bits; }
 #define if_bits_differ(a, b, mask, x) ((bits_of(a) ^ bits_of(b)) & (mask) ? (x) : 0.0)
 #define either(a, b, x, y) ((a) > (b) ? (x) : (y))
-#define lane_of(x, lane) (x)
+#define lane_of(x, lane) ((void)(lane), (x))
 #define add_pair(sums, first, second) ((sums)[0] += (first), (sums)[1] += (second))
 #endif

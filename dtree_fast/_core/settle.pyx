@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .candidates cimport blank_candidate, gap_share, is_plain, nominate, rows_needed
 from .cuts cimport Cut, gap_between
-from .lanes cimport MAX_LANES
+from .lanes cimport MAX_LANES, N_LANES
 from .memory cimport reserve
 from .quick cimport locate_widest, peak_gain
 from .scan_lanes cimport find_peaks_in_lanes
@@ -78,7 +78,7 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
     cdef const Plan* plan = work.plan
     cdef Scanner scanner = search.scanner
     cdef Span span = search.span
-    cdef bint uses_lanes = plan.uses_lanes and (
+    cdef bint uses_lanes = plan.uses_lanes and N_LANES > 1 and (
         scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
     )
     cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
