@@ -10,8 +10,8 @@ from libc.string cimport memcpy, memset
 
 from .buffers cimport address, records_of
 from .flow cimport (
-    Entry, Flow, Frame, buckets_of, close_flow, divide, enter, leave, open_flow, push, tick_if_due,
-    top,
+    Entry, Flow, Frame, buckets_of, by_index, close_flow, divide, enter, leave, open_flow, push,
+    tick_if_due, top,
 )
 from .layout cimport BLEND, PASS, Node, Records
 from .memory cimport Vector, append, release
@@ -45,10 +45,6 @@ cdef inline void add(
     cdef Py_ssize_t k
     for k in range(n_classes):
         total[k] += factor * shares[k]
-
-
-cdef int rising(const void* left, const void* right) noexcept nogil:
-    return (<const int32_t*>left)[0] - (<const int32_t*>right)[0]
 
 
 def errors_by_step(
@@ -86,7 +82,7 @@ def errors_by_step(
                     if last_mover[first] != row:
                         last_mover[first], moved[n_moved] = row, first
                         n_moved += 1
-            qsort(&moved[0], n_moved, sizeof(int32_t), rising)
+            qsort(&moved[0], n_moved, sizeof(int32_t), by_index)
             shares[:] = 0
             was_wrong = False
             for at in range(n_moved):
@@ -96,6 +92,7 @@ def errors_by_step(
                 change = is_wrong(&shares[0], n_classes, labels[row]) - was_wrong
                 was_wrong += change
                 changes[step, 0] += change * weights[row]
+                # A loss of 0 or 1 is its own square.
                 changes[step, 1] += change * weights[row] * weights[row]
                 changes[step, 2] += change * weights[row] * weights[row]
 

@@ -85,7 +85,7 @@ def weakest_links(tree, const double[::1] cost):
     cdef const Node* node
     cdef Py_ssize_t index, child
     cdef int32_t heap
-    cdef double own, slack, total_weight = records.nodes[0].weight
+    cdef double divisor, slack, total_weight = records.nodes[0].weight
     cdef Link link
     storage = np.empty(records.n_nodes * sizeof(Link), np.uint8)
     cdef Link* links = <Link*>address(storage)
@@ -113,8 +113,8 @@ def weakest_links(tree, const double[::1] cost):
             links[index] = link
             alpha[index] = least[index] = 0
             if link.n_leaves and link.gain > slack:
-                own = link.n_leaves * total_weight
-                alpha[index], least[index] = link.gain / own, (link.gain - slack) / own
+                divisor = link.n_leaves * total_weight
+                alpha[index], least[index] = link.gain / divisor, (link.gain - slack) / divisor
         for index in range(1, records.n_nodes):
             alpha[index] = min(alpha[index], alpha[parent[index]])
             least[index] = min(least[index], least[parent[index]])

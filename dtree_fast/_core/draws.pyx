@@ -76,12 +76,12 @@ cdef bint draw_thresholds(const Work* work, Columns columns, Tile* tile) noexcep
     """Returns whether any value is missing."""
     cdef double least[<int>WIDTH]
     cdef double most[<int>WIDTH]
-    cdef double gaps[<int>WIDTH]
+    cdef double nan_if_missing[<int>WIDTH]  # A sum, so that the loop stays in floats.
     cdef Py_ssize_t first = 0, i, j
     cdef double value
     cdef bint any_missing = False
     for j in range(tile.width):
-        least[j], most[j], gaps[j] = INFINITY, -INFINITY, 0
+        least[j], most[j], nan_if_missing[j] = INFINITY, -INFINITY, 0
     while first < work.site.task.n_rows:
         load(work.site, tile, first)
         first += tile.height
@@ -89,9 +89,9 @@ cdef bint draw_thresholds(const Work* work, Columns columns, Tile* tile) noexcep
             for j in range(tile.width):
                 value = tile.cells[i][j]
                 least[j], most[j] = min(least[j], value), max(most[j], value)
-                gaps[j] += value - value
+                nan_if_missing[j] += value - value
     for j in range(tile.width):
-        any_missing |= gaps[j] != 0
+        any_missing |= nan_if_missing[j] != 0
         tile.thresholds[j] = random_threshold(
             work.site.task.seed, column_at(columns, columns.first + j), least[j], most[j]
         )

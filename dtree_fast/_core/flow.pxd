@@ -94,6 +94,10 @@ cdef inline int push(Flow* flow, int32_t node, Py_ssize_t start, Py_ssize_t coun
     return 0
 
 
+cdef inline int by_index(const void* left, const void* right) noexcept nogil:
+    return (<const int32_t*>left)[0] - (<const int32_t*>right)[0]
+
+
 cdef inline int by_key(const void* left, const void* right) noexcept nogil:
     cdef double a = (<const Branch*>left).key, b = (<const Branch*>right).key
     return (a > b) - (a < b)

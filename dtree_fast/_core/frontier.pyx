@@ -185,6 +185,7 @@ def midpoints(const double[:] lows, const double[:] highs):
 
 
 cdef int queue_split(Vector* heap, const Records* records, int32_t index, int32_t turn) except -1:
+    """Ties go by `turn`, the number that the grower would give the node. `task.start` holds `index`."""
     cdef Decision decision
     memset(&decision, 0, sizeof(Decision))
     if records.nodes[index].n_children == 0:

@@ -28,6 +28,7 @@ cdef struct Mix:  # The classes of some groups together.
 
 
 cdef inline double whole_x_log_x(const Work* work, double weight) noexcept nogil:
+    """Without weights, every sum is a whole number, and can be looked up."""
     return work.plan.n_log_n[<Py_ssize_t>weight] if work.site.weights == NULL else x_log_x(weight)
 
 

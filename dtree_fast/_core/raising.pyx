@@ -8,8 +8,8 @@ from libc.string cimport memcpy, memset
 
 from .buffers cimport address
 from .flow cimport (
-    Bucket, Entry, Flow, Frame, buckets_of, by_key, close_flow, divide, enter, leave, open_flow,
-    push, tick_if_due, top,
+    Bucket, Entry, Flow, Frame, buckets_of, by_index, by_key, close_flow, divide, enter, leave,
+    open_flow, push, tick_if_due, top,
 )
 from .layout cimport LEVELS, Branch, Node, Split, Value
 from .memory cimport Vector, append, release
@@ -75,10 +75,6 @@ cdef struct Tally:
     double weight
     double as_leaf
     double cost  # The sum of the estimates of the leaves below, once pruned.
-
-
-cdef int by_slot(const void* left, const void* right) noexcept nogil:
-    return (<const int32_t*>left)[0] - (<const int32_t*>right)[0]
 
 
 cdef int load(Vector* vector, array) except -1:
@@ -266,7 +262,7 @@ cdef class Raiser:
         tally.weight = self.sum_weight()
         if self.raised_depth:
             tally.is_changed = True
-            qsort(&self.present[0], self.n_present, sizeof(int32_t), by_slot)
+            qsort(&self.present[0], self.n_present, sizeof(int32_t), by_index)
             node.first_value, node.n_values = self.write_sum(&self.values), self.n_present
             node.n_rows, node.weight = frame.count, tally.weight
         tally.cost = tally.as_leaf = self.settle_sum()

@@ -180,7 +180,7 @@ cdef void project(Search* search, double* direction) noexcept nogil:
     cdef Py_ssize_t n_axes = work.plan.slot_starts[work.plan.n_outputs], group, output, at, axis
     cdef double mean = 0, total = 0, length = 0, position, size
     cdef const Py_ssize_t* starts
-    cdef double* weights = search.costs
+    cdef double* weights = search.costs  # The costs are not needed again.
     for group in range(search.count):
         weights[group] = group_weight(groups, group)
         mean += weights[group] * search.keys[group]

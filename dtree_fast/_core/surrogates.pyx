@@ -13,6 +13,9 @@ from .memory cimport reserve
 from .state cimport CANDIDATES, MOVED_ENTRIES, Entry, View, rank_of, spend, weight_of
 from .views cimport densify, is_constant, rows_to_weigh, view_column
 
+# Agreements are sums of weights, so those within this share of each other count as equal.
+cdef double rounding = 1e-12
+
 
 cdef struct Overlap:  # The rows that know both columns, in the order of the other one.
     const Entry* entries
@@ -96,7 +99,7 @@ cdef int search_surrogates(Work* work, const Primary* primary, Columns columns) 
     cdef Py_ssize_t column
     both.sides, both.weights = work.site.task.frame.sides, work.site.weights
     both.least = 2 * work.plan.row_weight
-    both.tolerance = 1e-12 * (primary.weights[0] + primary.weights[1])
+    both.tolerance = rounding * (primary.weights[0] + primary.weights[1])
     cdef double to_beat = max(primary.weights[0], primary.weights[1]) + both.tolerance
     if not reaches(primary.weights[0] + primary.weights[1], 2 * both.least):
         return 0
@@ -125,8 +128,8 @@ cdef const Candidate* take_best_surrogate(Work* work) noexcept nogil:
     cdef Candidate* best = NULL
     cdef Py_ssize_t i
     for i in range(work.scratch[<int>CANDIDATES].size):
-        if candidates[i].order >= 0 and (best == NULL or candidates[i].gain > best.gain * (1 + 1e-12)):
+        if candidates[i].order >= 0 and (best == NULL or candidates[i].gain > best.gain * (1 + rounding)):
             best = &candidates[i]
     if best != NULL:
-        best.order = -1
+        best.order = -1  # Taken.
     return best
