@@ -1,4 +1,4 @@
-"""Which columns have so few values that counting beats sorting. The tree is the same either way."""
+"""Which columns have so few values that counting beats sorting."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from ._core.grow import Grower
 from ._core.job import Job
 from ._presort import pays_to_presort, presort
 from ._progress import Progress
-from ._records import BRANCH, NODE, SPLIT, THRESHOLD, VALUE, Records
+from ._records import DTYPES, THRESHOLD, Records
 from ._rules import Rules
 from ._sample import Sample
 from ._threads import Team, count_threads
@@ -43,7 +43,7 @@ def grow_records(job: Job, team: Team, progress: Progress) -> tuple[Records, dic
 
 
 def as_records(buffers: tuple[Any, ...]) -> Records:
-    return Records(*map(np.frombuffer, buffers, (NODE, SPLIT, BRANCH, VALUE)))
+    return Records(*map(np.frombuffer, buffers, DTYPES))
 
 
 def assemble(

@@ -77,6 +77,9 @@ class Records(NamedTuple):
     values: NDArray[Any]
 
 
+DTYPES = NODE, SPLIT, BRANCH, VALUE  # In the order of `Records`.
+
+
 def ranges(starts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.intp]:
     """Every index from start to start + count, range after range."""
     ends = np.cumsum(counts, dtype=np.intp)

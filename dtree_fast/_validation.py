@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._records import BRANCH, LEVELS, NODE, SPLIT, VALUE, Records, ranges
+from ._records import DTYPES, LEVELS, Records, ranges
 
-_DTYPES = (NODE, SPLIT, BRANCH, VALUE)
 _MAX_RECORDS = 2**31 - 1
 _MAX_FEATURES = 2**30  # The router keeps a flag in the next bit.
 
@@ -25,10 +24,10 @@ def _invalid(cause: str) -> ValueError:
 
 def native_records(records: Sequence[Any], *, copy: bool) -> Records:
     """The records as the kernels read them: contiguous, aligned and in native byte order."""
-    if len(records) != len(_DTYPES):
+    if len(records) != len(DTYPES):
         raise _invalid(f"it needs the four arrays {', '.join(Records._fields)}")
     arrays = []
-    for name, array, dtype in zip(Records._fields, records, _DTYPES, strict=True):
+    for name, array, dtype in zip(Records._fields, records, DTYPES, strict=True):
         if not isinstance(array, np.ndarray) or not np.can_cast(array.dtype, dtype, "equiv"):
             raise _invalid(f"its {name} must be an array of dtype {dtype}")
         if array.ndim != 1 or len(array) > _MAX_RECORDS:
@@ -49,7 +48,7 @@ def records_to_bytes(records: Records) -> list[NDArray[np.uint8]]:
 def records_from_bytes(buffers: Sequence[Any]) -> Records:
     """The reverse of `records_to_bytes`. The arrays may share the buffers' memory."""
     try:
-        pairs = zip(buffers, _DTYPES, strict=True)
+        pairs = zip(buffers, DTYPES, strict=True)
         arrays = [np.frombuffer(buffer, dtype.newbyteorder("<")) for buffer, dtype in pairs]
     except (TypeError, ValueError) as error:
         raise _invalid("its bytes are not four arrays of whole records") from error

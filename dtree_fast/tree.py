@@ -331,7 +331,7 @@ class Tree:
 
     def cut(self, is_cut: NDArray[np.bool_]) -> tuple[Tree, NDArray[np.intp]]:
         """The tree in which the marked nodes are leaves, and the old index of each of its nodes."""
-        arrays, origins = walk.renumber(self, np.ascontiguousarray(is_cut, bool).view(np.uint8))
+        arrays, origins, _ = walk.renumber(self, np.ascontiguousarray(is_cut, bool).view(np.uint8))
         return self._trusting(Records(*arrays)), origins
 
     def graft(self, leaves: Sequence[int], subtrees: Sequence[Records]) -> Tree:
@@ -431,11 +431,9 @@ def joined(top: Tree, subtrees: dict[int, Records], run: Callable[..., Any] = ma
     """The records of `top` with valid subtrees in place of some nodes. `run` may use threads."""
     is_cut = np.zeros(top.node_count, np.uint8)
     is_cut[list(subtrees)] = True
-    room: dict[int, Any] = {node: tuple(map(len, part)) for node, part in subtrees.items()}
-    arrays, _ = walk.renumber(top, is_cut, room)
-    # A node below another that is replaced gets no gap.
-    placed = [node for node, gap in room.items() if len(gap) > len(arrays)]
-    list(run(lambda node: walk.fill_gap(arrays, subtrees[node], room[node]), placed))
+    room = {node: tuple(map(len, part)) for node, part in subtrees.items()}
+    arrays, _, gaps = walk.renumber(top, is_cut, room)
+    list(run(lambda node: walk.fill_gap(arrays, subtrees[node], gaps[node]), gaps))
     return Records(*arrays)
 
 

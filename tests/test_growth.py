@@ -184,6 +184,23 @@ def test_a_table_too_large_for_one_frame_keeps_every_row_with_its_target(criteri
     )
 
 
+def test_many_peaks_between_equal_values_do_not_hide_the_best_cut():
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 300)) * (rng.random((200, 300)) < 0.6)
+    y = np.sort(rng.normal(size=200))  # So each column's run of zeros is ordered by the target.
+    model = cart("squared_error", max_depth=3)
+    assert_same_splits(clone(model).fit(X, y), model.fit(sparse.csc_array(X), y))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_threads_agree_on_more_outputs_than_fit_side_by_side(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 8))
+    y = (X @ rng.normal(size=(8, 40)) > 0) * 1
+    models = [cart(criterion, max_depth=5, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2)]
+    assert_same_tree(*models)
+
+
 def test_a_thousand_classes_store_only_those_present():
     X = np.random.default_rng(0).permutation(5000)[:, None]
     tree = cart("entropy").fit(X, X[:, 0] // 5).tree_

@@ -15,7 +15,7 @@ from .flow cimport (
 )
 from .layout cimport BLEND, PASS, Node, Records
 from .memory cimport Vector, append, release
-from .route cimport choose_child
+from .route cimport Visit, choose_child
 from .table cimport Table
 
 import numpy as np
@@ -23,12 +23,6 @@ import numpy as np
 from .collapse import ROUNDING
 
 cdef double rounding = ROUNDING
-
-
-cdef struct Visit:  # As the router lists them.
-    double share
-    int32_t node
-    int32_t decider
 
 
 cdef inline bint is_wrong(const double* shares, Py_ssize_t n_classes, int32_t label) noexcept nogil:

@@ -5,6 +5,7 @@ from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from .hashing cimport hashed
 from .memory cimport Vector, release, reserve
 from .state cimport CODES_PADDING, MAX_CODES
 from .table cimport Column, Table, read
@@ -50,7 +51,7 @@ cdef inline bint code_cells(
     for i in range(count):
         value = read(&source, rows[i])
         memcpy(&bits, &value, 8)
-        bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL >> 56
+        bits = hashed(bits) >> 56
         code = known.guesses[bits]
         if known.values[code] != value:
             code = look_up(known, value, limit)

@@ -6,6 +6,7 @@ from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
+from .hashing cimport hashed
 from .memory cimport Vector, append, release, reserve
 
 import numpy as np
@@ -68,7 +69,7 @@ cdef inline uint64_t digest_of(const char* item, Py_ssize_t size) noexcept nogil
             word = 0
             memcpy(&word, item, size)
         digest ^= word
-        digest = (digest ^ (digest >> 32)) * 0x9E3779B97F4A7C15ULL
+        digest = hashed(digest)
         item += 8
         size -= 8
     return digest

@@ -127,6 +127,7 @@ cdef class Job:
             plan.lacks_missing = columns.owners is None
             for count in range(plan.n_sorted if plan.lacks_missing else 0):
                 plan.lacks_missing &= rank_of(column_of(&self.root, count)[n_rows - 1]) != MISSING_RANK
+                plan.has_repeats |= plan.n_distinct[count] <= plan.mostly_distinct
 
         if frame.weights != NULL:
             return

@@ -8,6 +8,7 @@ of their values are ordered again by the full ones. A column of few values is so
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from .hashing cimport hashed
 from .memory cimport Vector, release, reserve
 from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed
 from .state cimport MISSING_RANK, Entry, rank_of
@@ -152,7 +153,7 @@ cdef bint count_column(
     memset(slots, 0, sizeof(Slot) << bits)
     for i in range(n_rows):
         key = words[i] | tail_mask
-        at = (key ^ (key >> 32)) * 0x9E3779B97F4A7C15ULL >> (64 - bits)
+        at = hashed(key) >> (64 - bits)
         while slots[at].key != key:
             if slots[at].key == 0:
                 if n_values == limit or (n_values > 256 and n_values > i - (i >> 5)):

@@ -6,6 +6,12 @@ from .layout cimport INTERVALS, LEVELS, PASS, REVERSED, Branch, Node, Split
 from .table cimport Cells, value_at
 
 
+cdef struct Visit:  # As `Router.visits` lists them.
+    double share
+    int32_t node
+    int32_t decider
+
+
 cdef inline int32_t direction(
     const Split* split, const Branch* branches, double value
 ) noexcept nogil:

@@ -18,12 +18,6 @@ cdef enum:
     UNPACKED_ROWS = 16
 
 
-cdef struct Visit:
-    double share
-    int32_t node
-    int32_t decider
-
-
 cdef inline void unpack(
     const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, double* block,
     Py_ssize_t width, bint erases,

@@ -6,7 +6,7 @@ A column's lane computes what `scan_squares` or `scan_weighted` would, to the bi
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from .impurity cimport least_reaching
+from .impurity cimport least_reaching, lighter_half
 from .lanes cimport (
     MAX_LANES,
     N_LANES,
@@ -101,7 +101,7 @@ cdef inline Lanes peaks_of_side(
     """Of the cuts that leave at most half the weight on one side."""
     cdef Py_ssize_t size, place, count = spans.count
     cdef double total = scan.site.weight
-    cdef Lanes half = spread(0.500001 * total), least = spread(least_reaching(scan.min_weight))
+    cdef Lanes half = spread(lighter_half(total)), least = spread(least_reaching(scan.min_weight))
     cdef Lanes weight = spread(0), imbalance = weight, peak = weight, added, gain, inner
     cdef Lanes outer = entries_at(spans, count - 1 if from_right else 0)
     for size in range(1, count - spans.min_rows + 1):
@@ -143,32 +143,29 @@ cdef inline Lanes peaks_of(
 
 
 cdef vectorised scan_columns(
-    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows, double* peaks
+    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
+    bint checks_ranks, double* peaks,
 ) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef const Entry* entries = column_of(&work.site.task, 0)
     cdef Py_ssize_t first = picked.first, lane, stride = work.site.task.frame.stride
     cdef int32_t indices[<int>MAX_LANES]
-    cdef int32_t column
-    cdef bint repeats
     cdef Spans spans
     cdef Lanes found
     spans.count, spans.min_rows = work.site.task.n_rows, min_rows
     while first < picked.end:
-        repeats = False
         for lane in range(N_LANES):  # Spare lanes take the last column again.
             indices[lane] = column_at(picked, min(first + lane, picked.end - 1))
-            column = column_at(columns, indices[lane])
-            spans.entries[lane] = entries + column * stride
-            repeats |= plan.n_distinct[column] <= plan.mostly_distinct
-        found = peaks_of(plan, scan, &spans, True) if repeats else peaks_of(plan, scan, &spans, False)
+            spans.entries[lane] = entries + column_at(columns, indices[lane]) * stride
+        found = peaks_of(plan, scan, &spans, True) if checks_ranks else peaks_of(plan, scan, &spans, False)
         for lane in range(N_LANES):
             peaks[indices[lane]] = lane_of(found, lane)
         first += N_LANES
 
 
 cdef void find_peaks_in_lanes(
-    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows, double* peaks
+    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
+    bint checks_ranks, double* peaks,
 ) noexcept nogil:
     """Fill `peaks` at the `picked` indices of `columns`, for one output that is a number or a 0/1 label."""
-    scan_columns(work, scan, columns, picked, min_rows, peaks)
+    scan_columns(work, scan, columns, picked, min_rows, checks_ranks, peaks)

@@ -1,6 +1,6 @@
 # The quick scanner for Poisson deviance. Its sums are of residuals, so it serves only as a bound.
 
-from .impurity cimport explained_deviance, reaches
+from .impurity cimport explained_deviance, lighter_half, reaches
 from .sinks cimport Scan, Span, consider, sink
 from .state cimport rank_of, weight_of
 
@@ -33,7 +33,7 @@ cdef inline void scan_poisson(const Scan* scan, Span span, sink* best) noexcept 
             row = span.entries[count - size if from_right else size - 1].row
             weight += weight_of(weights, row)
             excess += weight_of(weights, row) * residuals[row]
-            if weight > 0.500001 * total:
+            if weight > lighter_half(total):
                 break
             expected, rest = weight * mean, (total - weight) * mean
             near, far = 2 * expected + (excess - abs(excess)) / 2, 2 * rest - (excess + abs(excess)) / 2

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, M_LOG2E, log2
 from libc.stdint cimport int32_t
 
-from .impurity cimport reaches, x_log_x
+from .impurity cimport lighter_half, reaches, x_log_x
 from .sinks cimport Peak, Scan, Span, consider, sink
 from .state cimport Entry, Target, rank_of
 
@@ -31,7 +31,7 @@ cdef inline void scan_weighted(const Scan* scan, Span span, bint by_label, sink*
             entry = span.entries[count - size if from_right else size - 1]
             weight += weights[entry.row]
             imbalance += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
-            if weight > 0.500001 * total:
+            if weight > lighter_half(total):
                 break
             if size >= span.min_rows and reaches(weight, scan.min_weight):
                 gain = imbalance * total * (imbalance / (weight * (total - weight)))

@@ -98,6 +98,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
     scan.site, scan.target, scan.residuals = site, site.targets, site.targets.residuals
     scan.weights, scan.min_weight = site.weights, plan.min_leaf_weight
     scan.samples_first, scan.width, scan.scale = True, 0, 0
+    scan.interleaved, scan.starts = NULL, NULL
     scan.counts, scan.one_hots, scan.sums, scan.gains = NULL, NULL, NULL, NULL
     scan.reciprocals, scan.n_log_n = plan.reciprocals, plan.n_log_n
     if scanner == WEIGHTED_TWO:

@@ -43,6 +43,9 @@ from .state cimport (
 from .thresholds cimport describe_cut
 from .views cimport dense_view
 
+cdef enum:
+    MAX_MISSES = 8
+
 
 cdef struct Settling:  # One search. Columns are named by their index in `columns`.
     Work* work
@@ -58,17 +61,17 @@ cdef inline const Entry* entries_of(const Settling* search, Py_ssize_t index) no
     return column_of(&search.work.site.task, column_at(search.columns, index))
 
 
-cdef inline int scan_picked(const Settling* search, const int32_t* picked, Py_ssize_t count) except -1 nogil:
-    cdef Py_ssize_t first = 0, end, n_rows = search.span.count
-    while first < count:
-        end = min(first + (count if n_rows < 4096 else <Py_ssize_t>MAX_LANES), count)
+cdef inline int scan_in_lanes(const Settling* search, Columns picked, bint checks_ranks) except -1 nogil:
+    """Find the peaks at some indices. In a large node, return to Python between vectors."""
+    cdef Py_ssize_t end = picked.end, n_rows = search.span.count
+    while picked.first < end:
+        picked.end = end if n_rows < 4096 else min(picked.first + <Py_ssize_t>MAX_LANES, end)
         find_peaks_in_lanes(
-            search.work, search.scan, search.columns, Columns(picked, first, end), search.span.min_rows,
-            search.peaks,
+            search.work, search.scan, search.columns, picked, search.span.min_rows, checks_ranks, search.peaks
         )
         if n_rows >= 4096:
-            spend(search.work, n_rows * (end - first))
-        first = end
+            spend(search.work, n_rows * MAX_LANES)
+        picked.first = picked.end
     return 0
 
 
@@ -90,11 +93,7 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
     cdef View view
     if uses_lanes and plan.all_plain and plan.lacks_missing and span.count < 32:
         # Leaving out the constant columns would cost more than it saves.
-        find_peaks_in_lanes(
-            work, search.scan, search.columns, Columns(NULL, search.columns.first, end), span.min_rows,
-            search.peaks,
-        )
-        return 0
+        return scan_in_lanes(search, Columns(NULL, search.columns.first, end), plan.has_repeats)
     for index in range(search.columns.first, end):
         column, span.entries = column_at(search.columns, index), entries_of(search, index)
         last_rank = rank_of(span.entries[span.count - 1])
@@ -120,8 +119,8 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
         if span.count * plan.n_outputs > 4096:
             spend(work, span.count * plan.n_outputs)
     if uses_lanes:
-        scan_picked(search, search.picked, n_distinct)
-        scan_picked(search, search.picked + end + 1 - n_repeating, n_repeating)
+        scan_in_lanes(search, Columns(search.picked, 0, n_distinct), False)
+        scan_in_lanes(search, Columns(search.picked, end + 1 - n_repeating, end + 1), True)
     return 0
 
 
@@ -175,16 +174,17 @@ cdef inline int nominate_widest(const Settling* search, double top) except -1 no
     return True
 
 
-cdef int lower_peaks(Work* work, Columns columns, double floor, double* peaks) except -1 nogil:
-    """The peaks above `floor` lay between equal values. Find those columns' true ones."""
+cdef int lower_peaks(Work* work, Columns columns, double floor, bint of_all, double* peaks) except -1 nogil:
+    """No cut reached `floor`, so the peaks above it lay between equal values. Find the true ones."""
     cdef double peak
     cdef Py_ssize_t index
     cdef View view
     for index in range(columns.first, columns.end):
-        if peaks[index] >= floor:
+        if peaks[index] >= floor or (of_all and peaks[index] > -INFINITY):
             view = dense_view(&work.site.task, column_at(columns, index))
             peak = peak_gain(work, &view, work.plan.min_leaf_weight, -INFINITY)
             peaks[index] = peak if peak < floor else -INFINITY
+            spend(work, view.n_stored)
     return 0
 
 
@@ -196,6 +196,7 @@ cdef inline double settle_with(
     cdef Scan scan
     cdef Settling search = Settling(work, scanner, &scan, columns, span, peaks, picked)
     cdef double top
+    cdef int n_misses = 0
     if span.count < 2 * span.min_rows:
         return -INFINITY
     prepare(work, scanner, &scan)
@@ -206,7 +207,8 @@ cdef inline double settle_with(
         top = top_peak(&search)
         if top == -INFINITY or nominate_widest(&search, top):
             return top
-        lower_peaks(work, columns, top - work.site.tolerance, peaks)
+        n_misses += 1  # Each costs a pass over the peaks, so their number must stay small.
+        lower_peaks(work, columns, top - work.site.tolerance, n_misses == MAX_MISSES, peaks)
 
 
 cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil:

@@ -35,7 +35,9 @@ cdef struct Scan:  # What the scanners need of a node.
     const uint8_t* one_hots  # A 1 among zeros, so that an offset gives any class its vector.
     double* sums
     double* gains
-    Py_ssize_t width  # If not 0, `residuals` has this many for each row.
+    Py_ssize_t width  # If not 0, each row has this many residuals in `interleaved`,
+    double* interleaved
+    const uint32_t* starts  # and this says where.
 
 
 cdef struct Peak:  # The largest gain.

@@ -85,6 +85,7 @@ cdef struct Plan:  # What holds for the whole fit. See `dtree_fast._rules`.
     bint all_plain  # No column is nominal or constrained.
     Py_ssize_t small_frame_rows  # A frame of no more rows copies its entries.
     uint32_t mostly_distinct  # A column with more values than this has few equal neighbours.
+    bint has_repeats  # Some dense, presorted column has no more than that.
     bint labels_in_keys  # One output of at most two classes.
     const uint32_t* n_distinct  # Per column, if presorted.
     const uint32_t* zero_ranks  # Per column, if presorted and sparse.
@@ -243,6 +244,7 @@ cdef enum Scratch:  # A thread's reusable arrays.
     ORDER
     CHOICES
     VECTORS
+    VECTOR_STARTS
     N_SCRATCH
 
 

@@ -86,14 +86,14 @@ def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
     """Copy what the root reaches into standard order, making leaves of the nodes that are cut.
 
     Children may lie anywhere in the input, if siblings are adjacent. Returns the four record
-    arrays and each new node's old index. `room` asks for gaps: it maps a leaf to the sizes of
-    the four arrays that go there, and gets back the leaf's new index and where the gaps start.
+    arrays, each new node's old index, and the gaps. `room` asks for those: it maps a leaf to the sizes
+    of four arrays to go there. Each such leaf that is reached gets its new index and where they start.
     """
     cdef Records old = records_of(tree)
     if is_cut.shape[0] != old.n_nodes:
         raise ValueError(f"The mask has {is_cut.shape[0]} entries for {old.n_nodes} nodes.")
-    gaps = np.sum([(0, 0, 0, 0), *(room or {}).values()], axis=0)
-    arrays = [np.empty(len(array) + gap, array.dtype) for array, gap in zip(tree.records, gaps)]
+    gaps, extras = {}, np.sum([(0, 0, 0, 0), *(room or {}).values()], axis=0)
+    arrays = [np.empty(len(array) + extra, array.dtype) for array, extra in zip(tree.records, extras)]
     if max(map(len, arrays)) >= 2**31:
         raise MemoryError("The tree has too many nodes, splits, levels or class weights.")
     origins = np.zeros(len(arrays[0]), np.intp)
@@ -116,7 +116,7 @@ def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
             if room is not None and is_cut[origin[index]]:
                 with gil:
                     sizes = room[origin[index]]
-                    room[origin[index]] = index, n_nodes, n_splits, n_branches, n_values
+                    gaps[origin[index]] = index, n_nodes, n_splits, n_branches, n_values
                     n_nodes += sizes[0] - 1
                     n_splits += sizes[1]
                     n_branches += sizes[2]
@@ -147,7 +147,7 @@ def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
             n_nodes += node.n_children
     for array, size in zip(arrays, (n_nodes, n_splits, n_branches, n_values)):
         array.resize(size, refcheck=False)
-    return arrays, origins[:n_nodes]
+    return arrays, origins[:n_nodes], gaps
 
 
 def fill_gap(arrays, subtree, gap):
