@@ -24,11 +24,17 @@ AVX512 int64_t move_eight(
 AVX512 void compress_by_bytes(void *entries, int64_t count, const uint8_t *sides, void *spare) {
     uint64_t *items = entries, *rights = spare;
     int64_t i = 0, n_right = 0;
-    for (; i + 8 <= count; i += 8) {
+    uint8_t masks[16];  /* Sides are looked up ahead, so that no store's address waits for them. */
+    for (int64_t ahead = 0; i + 8 <= count; ahead += 8) {
         unsigned right = 0;
-        __builtin_prefetch(items + i + 256);
-        for (int at = 7; at >= 0; at--) right = 2 * right + sides[(uint32_t)items[i + at]];
-        n_right = move_eight(items, i, _mm512_loadu_si512(items + i), right, rights, n_right);
+        if (ahead + 8 <= count) {
+            __builtin_prefetch(items + ahead + 256);
+            for (int at = 7; at >= 0; at--) right = 2 * right + sides[(uint32_t)items[ahead + at]];
+        }
+        masks[ahead >> 3 & 15] = right;
+        if (ahead < 120) continue;
+        n_right = move_eight(items, i, _mm512_loadu_si512(items + i), masks[i >> 3 & 15], rights, n_right);
+        i += 8;
     }
     for (; i < count; i++) {
         uint64_t item = items[i - n_right] = rights[n_right] = items[i];

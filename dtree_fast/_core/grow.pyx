@@ -16,6 +16,7 @@ from .output cimport (
     Output,
     add_nodes,
     branches_of,
+    expect_splits,
     node_at,
     read_thresholds,
     release_output,
@@ -34,6 +35,7 @@ from .state cimport (
     Plan,
     Site,
     Task,
+    classifies,
     mixed,
     origin_of,
 )
@@ -89,6 +91,8 @@ cdef class Grower(Hand):
 
     cdef tuple grow_from(self, Task task):
         self.work.site = &self.site
+        if not classifies(&self.job.plan):  # Nearly every row then gets as small a leaf as it may.
+            expect_splits(&self.output, &self.job.plan, task.n_rows)
         task.node = add_nodes(&self.output, 1)
         try:
             with nogil:

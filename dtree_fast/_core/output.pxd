@@ -10,6 +10,7 @@ cdef struct Output:  # The records of the tree so far.
     Vector values
 
 
+cdef int expect_splits(Output* output, const Plan* plan, Py_ssize_t n_rows) except -1 nogil
 cdef Py_ssize_t add_nodes(Output* output, Py_ssize_t count) except -1 nogil
 cdef int write_split(
     const Work* work, const Candidate* candidate, Output* output, Split* split

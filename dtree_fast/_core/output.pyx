@@ -7,7 +7,7 @@ from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
 from .layout cimport INTERVALS, LEVELS, PASS, STOP, Value
-from .memory cimport append, prefetch, reallocate, release
+from .memory cimport append, prefetch, reallocate, release, reserve
 from .state cimport C45, OWN_BRANCH, PRESENCE, SURROGATE, Frame, Proposal, origin_of
 from .table cimport DENSE, Column, value_at
 from .views cimport midpoint, value_of
@@ -63,6 +63,16 @@ cdef void release_output(Output* output) noexcept nogil:
     release(&output.splits)
     release(&output.branches)
     release(&output.values)
+
+
+cdef int expect_splits(Output* output, const Plan* plan, Py_ssize_t n_rows) except -1 nogil:
+    """Make room for a tree that only the size of its leaves limits, which saves copying it as it grows."""
+    cdef Py_ssize_t n_leaves = min(n_rows // max(plan.min_split_rows // 2, 1), 1 << 18)
+    if plan.max_leaves == 0 and n_leaves >> min(plan.max_depth, 30) == 0:
+        reserve(&output.nodes, 2 * n_leaves, sizeof(Node))
+        reserve(&output.splits, n_leaves, sizeof(Split))
+        reserve(&output.values, 2 * n_leaves, sizeof(Value))
+    return 0
 
 
 cdef Py_ssize_t add_nodes(Output* output, Py_ssize_t count) except -1 nogil:

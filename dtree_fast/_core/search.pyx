@@ -18,12 +18,14 @@ from .state cimport (
     RANDOM,
     Candidate,
     Plan,
+    Site,
     View,
     column_at,
+    origin_of,
     spend,
 )
 from .subsets cimport best_subset
-from .table cimport DENSE, Cells
+from .table cimport DENSE, Cells, Column
 from .thresholds cimport best_threshold, describe_cut
 from .views cimport dense_view, densify, is_constant, view_column, view_run
 
@@ -164,15 +166,28 @@ cdef int search_runs(Work* work) except -1 nogil:
     return 0
 
 
-cdef int search_in_turn(Work* work, Columns columns) except -1 nogil:
+cdef inline void prefetch_after(const Work* work, Columns columns, Py_ssize_t index) noexcept nogil:
+    """Drawn columns lie far apart, so fetch the next while this one is sorted."""
     cdef const Cells* cells = work.plan.cells
+    cdef const Site* site = work.site
+    cdef Py_ssize_t i
+    cdef Column source
+    if cells.storage != DENSE and index + 8 < columns.end:
+        prefetch(cells.starts + column_at(columns, index + 8))
+        prefetch(cells.indices + cells.starts[column_at(columns, index + 4)])
+    elif cells.storage == DENSE and index + 1 < columns.end:
+        source = cells.columns[column_at(columns, index + 1)]
+        for i in range(min(site.task.n_rows, 4096)):
+            prefetch(source.data + origin_of(site.task.frame, site.rows[i]) * source.stride)
+
+
+cdef int search_in_turn(Work* work, Columns columns) except -1 nogil:
     cdef double floor = -INFINITY
     cdef Py_ssize_t index
     cdef View view
     for index in range(columns.first, columns.end):
-        if cells.storage != DENSE and index + 8 < columns.end:  # Drawn columns lie far apart.
-            prefetch(cells.starts + column_at(columns, index + 8))
-            prefetch(cells.indices + cells.starts[column_at(columns, index + 4)])
+        if not work.plan.is_presorted:
+            prefetch_after(work, columns, index)
         view_column(work, column_at(columns, index), work.plan.numeric == RANDOM, &view)
         floor = search_view(work, &view, index, floor)
     return 0
