@@ -82,7 +82,7 @@ cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept n
     Equal steps of the value fill the first buckets far more evenly than its leading bits would.
     """
     cdef uint32_t ends[2 << <int>MAX_DIGIT_BITS]
-    cdef Py_ssize_t i, digit, n_digits = min(4 * count, <Py_ssize_t>2 << <int>MAX_DIGIT_BITS)
+    cdef Py_ssize_t i, digit, n_digits = min(2 * count, <Py_ssize_t>2 << <int>MAX_DIGIT_BITS)
     cdef double value, least = INFINITY, most = -INFINITY, last = n_digits - 1
     for i in range(count):
         value = held_value(&cells[i])
