@@ -11,6 +11,7 @@ cdef struct Steps:  # A tree packed for speed.
     Vector flags
     Vector level_bits
     uint8_t all_flags
+    int first_stride
     int stride  # Levels between looks at which rows have arrived.
 
 

@@ -99,8 +99,10 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
         all_flags |= flags[index]
         visits += max(node.n_rows, 0)
     packed.all_flags = all_flags
-    # About a third of the training rows' mean depth balances the looks against steps wasted at leaves.
-    packed.stride = 1 + <int>min(visits / (3.5 * max(tree.nodes[0].n_rows, 1)), 7.0)
+    # These shares of the training rows' mean depth balance the looks against steps wasted at leaves.
+    cdef double mean_depth = visits / max(tree.nodes[0].n_rows, 1)
+    packed.first_stride = 1 + <int>min(0.75 * mean_depth, 31.0)
+    packed.stride = 1 + <int>min(0.25 * mean_depth, 7.0)
     return 0
 
 
@@ -132,7 +134,7 @@ cdef inline uint32_t compared(const Step* step, uint8_t flags, double value) noe
 
 
 cdef inline Py_ssize_t stride_down(
-    const Steps* packed, Reader reader, Lane* lanes, Py_ssize_t count, Py_ssize_t* stops
+    const Steps* packed, Reader reader, int n_levels, Lane* lanes, Py_ssize_t count, Py_ssize_t* stops
 ) noexcept nogil:
     """Advance each lane a few levels, and keep those that have not arrived."""
     cdef const Step* steps = <const Step*>packed.steps.data
@@ -141,7 +143,7 @@ cdef inline Py_ssize_t stride_down(
     cdef const Step* step
     cdef Lane lane
     cdef int _
-    for _ in range(packed.stride):  # One level a pass, so that no step waits for another.
+    for _ in range(n_levels):  # One level a pass, so that no step waits for another.
         for i in range(count):
             step = &steps[lanes[i].node]
             lanes[i].node = step.first_child + compared(
@@ -204,13 +206,16 @@ cdef inline void find_by_reading(
     )
     cdef Lane lanes[<int>BLOCK]
     cdef Py_ssize_t first = 0, count, i
+    cdef int n_levels
     while first < cells.n_rows:
         count = min(<Py_ssize_t>BLOCK, cells.n_rows - first)
         for i in range(count):
             lanes[i] = Lane(matrix.data + (first + i) * matrix.stride, first + i, 0)
         first += count
+        n_levels = packed.first_stride
         while count and only_compares:
-            count = stride_down(packed, reader, lanes, count, stops)
+            count = stride_down(packed, reader, n_levels, lanes, count, stops)
+            n_levels = packed.stride
         while count:
             count = step_down(packed, reader, source, source_row, lanes, count, stops)
 
