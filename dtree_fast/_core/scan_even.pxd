@@ -51,6 +51,13 @@ cdef inline Py_ssize_t last_cut(Span span) noexcept nogil:
     return min(span.count - span.min_rows, count_below(span.entries, span.count, rank))
 
 
+cdef inline double inverse_sizes(const double* reciprocals, int64_t left, int64_t count) noexcept nogil:
+    """1 / left + 1 / right. In a large node, dividing gives the same sooner than a lookup far away."""
+    if count < 16384:
+        return reciprocals[left] + reciprocals[count - left]
+    return 1.0 / max(left, 1) + 1.0 / max(count - left, 1)
+
+
 cdef struct TwoClasses:
     const double* table  # n log n for entropy, and 1 / n for Gini.
     bint is_entropy
@@ -64,7 +71,7 @@ cdef inline double two_class_gain(TwoClasses node, int64_t left, int64_t ones) n
     cdef int64_t right = node.count - left, right_ones = node.ones - ones
     cdef double imbalance = ones * node.count - left * node.ones
     if not node.is_entropy:
-        return imbalance * imbalance * node.constant * (table[left] + table[right])
+        return imbalance * imbalance * node.constant * inverse_sizes(table, left, node.count)
     return node.constant - (
         (table[left] - (table[ones] + table[left - ones]))
         + (table[right] - (table[right_ones] + table[right - right_ones]))
@@ -100,7 +107,7 @@ cdef inline void scan_two_classes(
         node.constant = table[count] - (table[node.ones] + table[count - node.ones])
     else:
         node.constant = 2 * table[count] * table[count]
-    cdef int64_t left = first_cut(span) - 1, ones, end, block_ones
+    cdef int64_t left = first_cut(span) - 1, ones, end, block_ones, line
     if 2 * left <= count:
         ones = count_ones(entries, left)
     else:
@@ -115,9 +122,8 @@ cdef inline void scan_two_classes(
             elif end - left == 32:
                 block_ones = count_ones(entries + left, 32)
             elif end - left == 128:
-                for size in range(16):
-                    prefetch_at(entries, (left + 4 * ENTRIES_AHEAD + 8 * size) * sizeof(Entry))
-                size = 128
+                for line in range(16):
+                    prefetch_at(entries, (left + 4 * ENTRIES_AHEAD + 8 * line) * sizeof(Entry))
                 block_ones = (
                     count_ones(entries + left, 32) + count_ones(entries + left + 32, 32)
                     + count_ones(entries + left + 64, 32) + count_ones(entries + left + 96, 32)
@@ -215,8 +221,7 @@ cdef inline bint skip_gini(
             )
             squares += excess * excess
         squares *= reciprocals[count] * reciprocals[count] * max(
-            reciprocals[start + 1] + reciprocals[count - start - 1],
-            reciprocals[end] + reciprocals[n_right],
+            inverse_sizes(reciprocals, start + 1, count), inverse_sizes(reciprocals, end, count)
         )
         if squares >= floor:
             return False
