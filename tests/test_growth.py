@@ -7,9 +7,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dtree_fast as dt
-from dtree_fast import _growth
+from dtree_fast import _growth, _presort
 from dtree_fast._codes import code_columns
 from dtree_fast._core import job
+from dtree_fast._core.table import Table
+from dtree_fast._progress import Progress
+from dtree_fast._threads import Team
 from tests.strategies import assert_same_splits, assert_same_tree, cart, make_weights
 
 
@@ -75,15 +78,41 @@ def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):
     assert_same_splits(clone(model).fit(X, y, np.full(len(y), 2.0)), twinned)
 
 
+@pytest.fixture
+def limit_vector_bits():
+    yield job.limit_vector_bits
+    job.limit_vector_bits(512)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("bits", [256, 512])
+@pytest.mark.parametrize("n_rows", [300, 5000, 70_001])
+def test_presorting_ranks_as_numpy_does(limit_vector_bits, n_rows, bits, dtype):
+    rng = np.random.default_rng(n_rows)
+    normal, gaps = rng.normal(size=n_rows), np.where(rng.random(n_rows) < 0.1, np.nan, 0)
+    columns = [normal, normal + gaps, normal.round(3), np.exp(15 * normal), np.sort(normal)[::-1]]
+    # Values that differ only in late digits, beside others that make the early ones vary.
+    columns += [1.8e9 + normal.round(4) * 1e4 + gaps, np.sign(normal) + normal * 1e-7]
+    columns += [1 + rng.integers(n_rows, size=n_rows) * 2.0**-52, rng.integers(n_rows, size=n_rows)]
+    X = np.column_stack(columns).astype(dtype)
+    limit_vector_bits(bits)
+    with Team(1, Progress()) as team:
+        found = _presort._sort_dense(Table(list(X.T)), None, None, team, Progress())
+    entries = found.entries.view([("row", np.uint32), ("key", np.uint32)])
+    for column, entry, n_distinct in zip(X.T, entries, found.n_distinct, strict=True):
+        assert_array_equal(entry["row"], column.argsort(kind="stable"))
+        values, ranks = np.unique(np.sort(column[~np.isnan(column)]), return_inverse=True)
+        assert_array_equal(entry["key"][: len(ranks)] >> 1, ranks)
+        assert n_distinct == len(values)
+
+
 @pytest.mark.parametrize("model", MODELS, ids=str)
-def test_vector_instructions_do_not_change_the_tree(model):
+def test_vector_instructions_do_not_change_the_tree(model, limit_vector_bits):
     X, y = table(5000, model)
     with_them = clone(model).fit(X, y)
-    job.use_vector_instructions(False)
-    try:
+    for bits in 256, 0:
+        limit_vector_bits(bits)
         assert_same_tree(with_them, clone(model).fit(X, y))
-    finally:
-        job.use_vector_instructions(True)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
@@ -93,7 +122,7 @@ def test_vector_instructions_do_not_change_the_tree(model):
 )
 @pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 3, "min_weight_fraction_leaf": 0.002}])
 def test_vector_lanes_find_the_splits_of_the_plain_scanners(
-    criterion, n_outputs, n_classes, weights, limits
+    criterion, n_outputs, n_classes, weights, limits, limit_vector_bits
 ):
     rng = np.random.default_rng(n_outputs)
     X = rng.normal(size=(3000, 11))
@@ -102,11 +131,8 @@ def test_vector_lanes_find_the_splits_of_the_plain_scanners(
     y = np.clip(y // 2, 0, n_classes - 1) if criterion == "gini" else y
     rows = X, y.squeeze(), make_weights(rng, 3000, weights)
     with_them = cart(criterion, **limits).fit(*rows)
-    job.use_vector_instructions(False)
-    try:
-        assert_same_splits(with_them, cart(criterion, **limits).fit(*rows))
-    finally:
-        job.use_vector_instructions(True)
+    limit_vector_bits(0)
+    assert_same_splits(with_them, cart(criterion, **limits).fit(*rows))
 
 
 @pytest.mark.parametrize("seed", range(120))

@@ -37,17 +37,21 @@ MISSING_POLICIES = "learn", "surrogate", "branch", "blend"
 cdef extern from "compress.h":
     bint has_compress()
 
-cdef bint wants_vectors = True
+cdef int vector_bits = 512
 
 
-def use_vector_instructions(bint wanted):
-    """For the tests, which show that the tree is the same without them."""
-    global wants_vectors
-    wants_vectors = wanted
+def limit_vector_bits(int bits):
+    """For the tests, which show that the tree is the same on processors with narrower vectors."""
+    global vector_bits
+    vector_bits = bits
 
 
 def uses_lanes():
-    return wants_vectors and has_lanes() != 0
+    return vector_bits > 0 and has_lanes() != 0
+
+
+def uses_avx512():
+    return vector_bits >= 512 and has_compress() != 0
 
 
 cdef class Job:
@@ -92,7 +96,7 @@ cdef class Job:
             slot_starts.append(slot_starts[len(slot_starts) - 1] + count)
         plan.slot_starts = <const Py_ssize_t*>self.pin(slot_starts, np.intp)
         plan.labels_in_keys = rows.key_labels is not None
-        plan.uses_lanes, plan.uses_compress = uses_lanes(), wants_vectors and has_compress()
+        plan.uses_lanes, plan.uses_compress = uses_lanes(), uses_avx512()
         plan.is_presorted = columns is not None
         plan.ranks_break_ties = (
             plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns

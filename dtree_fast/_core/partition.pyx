@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 from .layout cimport LEVELS, THRESHOLD
 from .memory cimport reserve
 from .route cimport direction
+from .shuffle cimport CAN_SHUFFLE, shuffle_in_two
 from .state cimport (
     ITEM_STARTS,
     MISSING_RANK,
@@ -266,6 +267,7 @@ cdef int partition_columns(Work* work, const Division* division, Columns columns
     cdef Py_ssize_t column, count = task.n_rows
     cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
     cdef bint compresses = work.plan.uses_compress and division.is_binary
+    cdef bint shuffles = CAN_SHUFFLE and work.plan.uses_lanes and division.is_binary and count >= 16
     if compresses and frame.is_small:
         compress_by_bits(
             column_of(task, columns.first), count, frame.stride, columns.end - columns.first,
@@ -281,6 +283,8 @@ cdef int partition_columns(Work* work, const Division* division, Columns columns
             continue
         if compresses and count >= 32:
             compress_by_bytes(entries, count, frame.sides, spare)
+        elif shuffles:
+            shuffle_in_two(entries, count, frame.sides, spare)
         else:
             split_run(work, division, entries, spare)
         if count > 4096:

@@ -23,6 +23,7 @@ def count_words(
     first_column: int,
     end_column: int,
 ) -> list[int]: ...
+def radix_sort_words(table: Table, words: NDArray[np.uint64], columns: list[int]) -> list[int]: ...
 def rank_words(
     table: Table,
     origins: NDArray[np.uint32] | None,

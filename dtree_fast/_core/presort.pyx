@@ -1,6 +1,6 @@
 """Sort each column once.
 
-A dense cell becomes one 64-bit word, with its value above its row, and NumPy's vectorised sort
+A dense cell becomes one 64-bit word, with its value above its row, and NumPy or a radix sort
 orders the words. A float64 does not fit beside the row, so words that agree in the leading bits
 of their values are ordered again by the full ones. A column of few values is sorted by counting.
 """
@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from .hashing cimport hashed
 from .memory cimport Vector, release, reserve
-from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed
+from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed, sort_words
 from .state cimport MISSING_RANK, Entry, rank_of
 from .table cimport Cells, Column, Table, read
 
@@ -204,6 +204,22 @@ def count_words(
                 others.append(column)
     finally:
         release(&scratch)
+    return others
+
+
+def radix_sort_words(Table table not None, uint64_t[:, ::1] words, list columns):
+    """Sort the words of some columns, and list those in which that did not pay."""
+    cdef Py_ssize_t column, n_rows = words.shape[1]
+    cdef uint64_t[::1] spare = np.empty(n_rows, np.uint64)
+    cdef bint is_done
+    others = []
+    for column in columns:
+        with nogil:
+            is_done = sort_words(
+                &words[column, 0], &spare[0], n_rows, row_bits(&table.cells.columns[column], n_rows)
+            )
+        if not is_done:
+            others.append(column)
     return others
 
 

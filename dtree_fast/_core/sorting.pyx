@@ -1,13 +1,15 @@
-"""A stable radix sort, for the kernels that must sort without the GIL."""
+"""Stable radix sorts, for use without the GIL and where NumPy's sort is slower."""
 
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
+from .bits cimport highest_bit
 from .state cimport MISSING_RANK
 
 cdef enum:
     FEW = 20
     MAX_DIGIT_BITS = 11
+    MAX_DIGITS = 1 << MAX_DIGIT_BITS
 
 
 cdef inline void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
@@ -107,6 +109,51 @@ cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept n
     if largest > FEW:
         sort_buckets(ordered, cells, ends, n_digits)
     insertion_sort(ordered, count)
+
+
+cdef inline void deal(
+    const uint64_t* words, uint64_t* dealt, Py_ssize_t count, uint32_t* counts, int shift
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint64_t word
+    cdef uint32_t* end
+    count_to_starts(counts, MAX_DIGITS)
+    for i in range(count):
+        word = words[i]
+        end = &counts[(word >> shift) & (MAX_DIGITS - 1)]
+        dealt[end[0]] = word
+        end[0] += 1
+
+
+cdef bint sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil:
+    """Sort words whose tails rise: by their three leading digits, and then by insertion.
+
+    Gives up, with the words in another order, if insertion has much left to do.
+    """
+    cdef uint32_t counts[3][<int>MAX_DIGITS]
+    cdef uint64_t word, varying = 1
+    cdef Py_ssize_t i, place, digit, n_moves = 0
+    for i in range(count):
+        varying |= words[i] ^ words[0]
+    cdef int shift = max(highest_bit(varying) + 1 - 3 * <int>MAX_DIGIT_BITS, 0)
+    memset(counts, 0, sizeof(counts))
+    for i in range(count):
+        word = words[i] >> shift
+        for digit in range(3):
+            counts[digit][(word >> digit * <int>MAX_DIGIT_BITS) & (MAX_DIGITS - 1)] += 1
+    deal(words, spare, count, counts[0], shift)
+    deal(spare, words, count, counts[1], shift + <int>MAX_DIGIT_BITS)
+    deal(words, spare, count, counts[2], shift + 2 * <int>MAX_DIGIT_BITS)
+    i = 0
+    while shift > tail_bits and i < count and n_moves < count:
+        word, place = spare[i], i
+        while place and words[place - 1] > word:
+            words[place] = words[place - 1]
+            place -= 1
+        words[place] = word
+        i, n_moves = i + 1, n_moves + i - place
+    memcpy(words + i, spare + i, (count - i) * sizeof(uint64_t))
+    return n_moves < count
 
 
 cdef uint32_t rank_keyed(

@@ -3,6 +3,7 @@
 
 from libc.stdint cimport uint64_t
 
+from .bits cimport highest_bit, lowest_bit
 from .impurity cimport (
     class_cost,
     class_term,
@@ -22,11 +23,6 @@ from .state cimport (
     Target,
     Work,
 )
-
-
-cdef extern from "bits.h" nogil:
-    int lowest_bit(uint64_t)
-    int highest_bit(uint64_t)
 
 
 cdef struct Tally:  # All zeros when empty.
