@@ -65,6 +65,18 @@ def test_sparse_input_and_threads_grow_the_dense_tree(model):
     assert_same_splits(clone(model).fit(X, y), threaded)
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "squared_error"])
+@pytest.mark.parametrize("n_values", [1, 4, 10**6])
+def test_the_random_splitter_cuts_sparse_columns_as_dense_ones(criterion, n_values):
+    rng = np.random.default_rng(n_values)
+    X = rng.integers(-n_values, n_values + 1, (1500, 30)) * (rng.random((1500, 30)) < 0.2) / 3
+    y = X @ rng.normal(size=30) + rng.normal(size=1500)
+    y = y > 0 if criterion == "entropy" else y
+    X[:, :5][rng.random((1500, 5)) < 0.05] = np.nan
+    model = cart(criterion, splitter="random", random_state=1)
+    assert_same_splits(clone(model).fit(X, y), clone(model).fit(sparse.csr_array(X), y))
+
+
 @pytest.mark.parametrize("n_classes", [2, 4, 60])
 @pytest.mark.parametrize("model", MODELS, ids=str)
 def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):

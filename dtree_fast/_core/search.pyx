@@ -27,7 +27,7 @@ from .state cimport (
 from .subsets cimport best_subset
 from .table cimport DENSE, Cells, Column
 from .thresholds cimport best_threshold, describe_cut
-from .views cimport dense_view, densify, is_constant, view_column, view_run
+from .views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run
 
 
 cdef inline double bound_of(Work* work, const View* view, double floor) except? -2 nogil:
@@ -160,8 +160,8 @@ cdef int search_runs(Work* work) except -1 nogil:
     cdef View view
     while index < end:
         index = view_run(work, index, &view)
-        if work.plan.numeric == RANDOM:  # The presort only tells which columns have entries here.
-            view_column(work, view.column, True, &view)
+        if work.plan.numeric == RANDOM:
+            cut_run_at_random(work, &view)
         floor = search_view(work, &view, view.column, floor)
     return 0
 

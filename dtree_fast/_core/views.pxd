@@ -21,6 +21,7 @@ from .table cimport value_at
 
 cdef int view_column(Work* work, int32_t column, bint at_random, View* view) except -1 nogil
 cdef Py_ssize_t view_run(Work* work, Py_ssize_t first, View* view) noexcept nogil
+cdef int cut_run_at_random(Work* work, View* view) except -1 nogil
 cdef int densify(Work* work, View* view) except -1 nogil
 
 

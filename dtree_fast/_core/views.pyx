@@ -171,6 +171,27 @@ cdef int view_column(Work* work, int32_t column, bint at_random, View* view) exc
     return 0
 
 
+cdef int cut_run_at_random(Work* work, View* view) except -1 nogil:
+    """Turn the view of a run into the random splitter's, reading each distinct value once."""
+    cdef const Entry* run = view.entries
+    cdef const int64_t* starts = work.plan.cells.starts + view.column
+    cdef Py_ssize_t i, count = view.n_stored
+    cdef Py_ssize_t most_values = min(count, rank_of(run[count - 1]) - <Py_ssize_t>rank_of(run[0]) + 1)
+    if work.plan.n_levels[view.column] or 8 * most_values > starts[1] - starts[0]:
+        return view_column(work, view.column, True, view)  # One pass over the column costs less.
+    cdef Keyed* cells = <Keyed*>reserve(&work.scratch[<int>KEYED], count, sizeof(Keyed))
+    cdef Entry* entries = <Entry*>reserve(&work.scratch[<int>VIEW_ENTRIES], count, sizeof(Entry))
+    cdef double value = 0
+    for i in range(count):
+        if i == 0 or rank_of(run[i]) != rank_of(run[i - 1]):
+            value = value_of(work.plan, work.site.task.frame, run[i].row, view.column)
+        cells[i].row, cells[i].label = run[i].row, run[i].key & 1
+        hold_value(&cells[i], value)
+    view.entries = entries
+    rank_at_random(work, cells, entries, view)
+    return spend(work, 4 * count + 64)
+
+
 cdef int densify(Work* work, View* view) except -1 nogil:
     """Give the zeros of a sparse view entries too."""
     cdef const Site* site = work.site
