@@ -16,10 +16,12 @@ compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-tra
 compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
+unrolling = ["-funroll-loops"]  # It pays in these modules, and slows some others.
+UNROLLED = {"codes", "histograms", "settle", "sorting", "steps", "summary"}
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
 inline = "inline __attribute__((always_inline, unused))"
 if sys.platform == "win32":
-    compile_flags, inline = ["/O2", "/fp:precise"], "__forceinline"
+    compile_flags, unrolling, inline = ["/O2", "/fp:precise"], [], "__forceinline"
 elif SANITIZE:
     link_flags = ["-fsanitize=address,undefined"]
     compile_flags += ["-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all", *link_flags]
@@ -30,7 +32,7 @@ extensions = [
         [source.as_posix()],
         define_macros=[("Py_LIMITED_API", "0x030B0000"), ("CYTHON_INLINE", inline)],
         py_limited_api=True,
-        extra_compile_args=compile_flags,
+        extra_compile_args=compile_flags + (unrolling if source.stem in UNROLLED else []),
         extra_link_args=link_flags,
     )
     for source in sorted(Path("dtree_fast/_core").glob("*.pyx"))
