@@ -95,8 +95,6 @@ def dense_memory(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
     X, cost = load(data, draw).X, _cost(data, draw)
     title, working = f"{title}, {describe(X)}: extra memory", cost.peak_bytes - cost.tree_bytes
     yield Figure(f"{title} beside the tree", working / X.size, "bytes a cell", at_most=8)
-    per_cell = (working - 64 * len(X)) / X.size
-    yield Figure(f"{title} beside the tree and 64 bytes a row", per_cell, "bytes a cell", at_most=8)
 
 
 def sparse_memory(draw: Draw) -> Iterator[Figure]:

@@ -90,8 +90,10 @@ def machines(results: Results) -> str:
         cpu, draw = info["cpu"], info["draw"]
         versions = ", ".join(f"{name} {version}" for name, version in info["versions"].items())
         shrunk = "" if draw["scale"] == 1 else f" **Smoke test: sizes times {draw['scale']}.**"
+        flags = cpu.get("flags", [])
+        vectors = " with AVX-512" if "avx512bw" in flags else " with AVX2" * ("avx2" in flags)
         lines.append(
-            f"Measured with seed {draw['seed']} on {cpu.get('brand_raw', info['machine'])},"
+            f"Measured with seed {draw['seed']} on {cpu.get('brand_raw', info['machine'])}{vectors},"
             f" {cpu['count']} cores, {info['system']}, Python {info['python_version']},"
             f" {versions}.{shrunk}"
         )
