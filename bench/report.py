@@ -93,8 +93,8 @@ def machines(results: Results) -> str:
         flags = cpu.get("flags", [])
         vectors = " with AVX-512" if "avx512bw" in flags else " with AVX2" * ("avx2" in flags)
         lines.append(
-            f"Measured with seed {draw['seed']} on {cpu.get('brand_raw', info['machine'])}{vectors},"
-            f" {cpu['count']} cores, {info['system']}, Python {info['python_version']},"
+            f"Measured with seed {draw['seed']} on {cpu.get('brand_raw', info['machine'])}"
+            f"{vectors}, {cpu['count']} cores, {info['system']}, Python {info['python_version']},"
             f" {versions}.{shrunk}"
         )
     return "\n\n".join(dict.fromkeys(lines))
