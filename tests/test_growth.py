@@ -222,6 +222,20 @@ def test_a_table_too_large_for_one_frame_keeps_every_row_with_its_target(criteri
     )
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_bounds_on_blocks_keep_the_column_whose_peak_is_narrow(seed):
+    rng = np.random.default_rng(seed)
+    n_rows = int(rng.choice([9, 35, 130, 515, 4100, 9000]) + rng.integers(4))
+    X = rng.normal(size=(n_rows, 25))  # Noise, so that many columns come close.
+    y = rng.permutation(n_rows) < max(2, n_rows * rng.choice([0.01, 0.1, 0.5]))
+    left = np.arange(1, n_rows)[:, None]
+    excess = y[X.argsort(axis=0)].cumsum(axis=0)[:-1] - left * y.mean()
+    gain = (2 * excess**2 * n_rows / (left * (n_rows - left))).max()
+    tree = cart("gini", max_depth=1).fit(X, y).tree_
+    costs = tree.impurity * tree.n_node_samples
+    assert_allclose(costs[0] - costs[1:].sum(), gain, rtol=1e-9)
+
+
 def test_many_peaks_between_equal_values_do_not_hide_the_best_cut():
     rng = np.random.default_rng(0)
     X = rng.random((200, 300)) * (rng.random((200, 300)) < 0.6)

@@ -1,6 +1,7 @@
-"""The first pass of the scanners that skip no rows, for several columns at once.
+"""The first pass of the common scanners, for several columns at once.
 
-A column's lane computes what `scan_squares` or `scan_weighted` would, to the bit.
+A column's lane computes what `scan_squares` or `scan_weighted` would, to the bit. For two
+unweighted classes it computes a bound, which rules out most columns.
 """
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -21,6 +22,7 @@ from .lanes cimport (
     vectorised,
 )
 from .memory cimport prefetch_at
+from .scan_even cimport count_ones
 from .state cimport ENTRIES_AHEAD, Entry, Plan, classifies, column_at, column_of
 
 
@@ -125,10 +127,56 @@ cdef inline Lanes peaks_of_side(
     return peak
 
 
+cdef inline Lanes squares_at(Lanes imbalance, Lanes size, double count) noexcept nogil:
+    return imbalance * imbalance * count / (size * (count - size))
+
+
+cdef inline Lanes bound_blocks(
+    const Scan* scan, const Spans* spans, Py_ssize_t size, Py_ssize_t until, Py_ssize_t block,
+    bint from_right, Lanes* imbalance,
+) noexcept nogil:
+    """Bound the cuts that leave `size` to `until` rows on one side. See `scan_two_classes` for why."""
+    cdef Py_ssize_t count = spans.count, place, line
+    cdef double found[<int>MAX_LANES]
+    cdef Lanes peak = spread(0), before = imbalance[0], ones, zeros, ones_first
+    cdef int lane
+    while size < min(until, count >> 1):
+        place = count - size - block if from_right else size
+        for line in range(block >> 3):
+            prefetch_entries(spans, place + 8 * line + (-ENTRIES_AHEAD if from_right else ENTRIES_AHEAD))
+        for lane in range(N_LANES):
+            found[lane] = count_ones(spans.entries[lane] + place, block)
+        ones = from_array(found)
+        zeros, ones_first = <double>block - ones, before + ones * scan.by_label[1]
+        peak = larger(peak, larger(
+            squares_at(ones_first, ones + <double>size, count),
+            squares_at(before + zeros * scan.by_label[0], zeros + <double>size, count),
+        ))
+        before, size = ones_first + zeros * scan.by_label[0], size + block
+        peak = larger(peak, squares_at(before, spread(size), count))
+    imbalance[0] = before
+    return peak
+
+
+cdef inline Lanes bound_side(const Scan* scan, const Spans* spans, bint from_right) noexcept nogil:
+    """Up to the middle. Blocks widen towards it, since a row there moves the gain less."""
+    cdef Py_ssize_t size, count = spans.count
+    cdef Lanes imbalance = spread(0), peak = imbalance
+    for size in range(1, min(16, count >> 1) + 1):
+        imbalance += by_label(scan.by_label, spans, count - size if from_right else size - 1)
+        peak = larger(peak, imbalance * imbalance * (scan.reciprocals[size] + scan.reciprocals[count - size]))
+    peak = larger(peak, bound_blocks(scan, spans, 16, 64, 8, from_right, &imbalance))
+    peak = larger(peak, bound_blocks(scan, spans, 64, 256, 16, from_right, &imbalance))
+    peak = larger(peak, bound_blocks(scan, spans, 256, 2048, 32, from_right, &imbalance))
+    return larger(peak, bound_blocks(scan, spans, 2048, count, 64, from_right, &imbalance))
+
+
 cdef inline Lanes peaks_of(
     const Plan* plan, const Scan* scan, const Spans* spans, bint checks_ranks
 ) noexcept nogil:
     """Unless it checks ranks, a cut between equal values counts too, and the peaks are bounds."""
+    if scan.weights == NULL and classifies(plan):  # Gini is twice the squared error, and this rounds up.
+        return 2.001 * larger(bound_side(scan, spans, False), bound_side(scan, spans, True))
     if scan.weights == NULL:
         return peaks_of_squares(scan, spans, checks_ranks)
     if classifies(plan):

@@ -54,6 +54,7 @@ cdef enum Scanner:
     WEIGHTED_TWO
     WEIGHTED_GINI
     WEIGHTED_ENTROPY
+    N_SCANNERS
 
 
 cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
@@ -101,7 +102,7 @@ cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil
     scan.interleaved, scan.starts = NULL, NULL
     scan.counts, scan.one_hots, scan.sums, scan.gains = NULL, NULL, NULL, NULL
     scan.reciprocals, scan.n_log_n = plan.reciprocals, plan.n_log_n
-    if scanner == WEIGHTED_TWO:
+    if scanner == WEIGHTED_TWO or scanner == TWO_GINI:
         scan.by_label[0] = -site.targets.class_weights[1] / site.weight
         scan.by_label[1] = site.targets.class_weights[0] / site.weight
     if scanner >= WEIGHTED_GINI:

@@ -16,6 +16,7 @@ from .scan_lanes cimport find_peaks_in_lanes
 from .scan_outputs cimport interleave_residuals
 from .scanners cimport (
     MANY_GINI,
+    N_SCANNERS,
     OUTPUTS,
     SQUARES,
     TWO_GINI,
@@ -75,14 +76,34 @@ cdef inline int scan_in_lanes(const Settling* search, Columns picked, bint check
     return 0
 
 
+cdef inline int tighten_bounds(const Settling* search, Py_ssize_t n_picked, double met) except -1 nogil:
+    """Scan the picked columns whose loose bounds reach the best gain met, the likeliest first."""
+    cdef int32_t* picked = search.picked
+    cdef Py_ssize_t i, highest = 0
+    cdef Span span = search.span
+    cdef Peak peak
+    for i in range(n_picked):
+        highest = i if search.peaks[picked[i]] > search.peaks[picked[highest]] else highest
+    picked[0], picked[highest] = picked[highest], picked[0]
+    for i in range(n_picked):
+        peak.floor, span.entries = met - 2 * search.work.site.tolerance, entries_of(search, picked[i])
+        if search.peaks[picked[i]] >= peak.floor:
+            scan_span(search.work.plan, search.scanner, search.scan, span, &peak)
+            search.peaks[picked[i]], met = peak.floor, max(met, peak.floor)
+            spend(search.work, span.count)
+    return 0
+
+
 cdef inline int find_peaks(const Settling* search) except -1 nogil:
     """Bound each plain column from above. The bound of a column that can win is rarely too high."""
     cdef Work* work = search.work
     cdef const Plan* plan = work.plan
     cdef Scanner scanner = search.scanner
     cdef Span span = search.span
+    cdef bint is_loose = scanner == TWO_GINI  # Its lanes only bound blocks of rows.
     cdef bint uses_lanes = plan.uses_lanes and N_LANES > 1 and (
         scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
+        or (is_loose and span.count >= 8)
     )
     cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
     cdef double met = -INFINITY, margin = 2 * work.site.tolerance
@@ -91,7 +112,7 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
     cdef uint32_t last_rank
     cdef Peak peak
     cdef View view
-    if uses_lanes and plan.all_plain and plan.lacks_missing and span.count < 32:
+    if uses_lanes and not is_loose and plan.all_plain and plan.lacks_missing and span.count < 32:
         # Leaving out the constant columns would cost more than it saves.
         return scan_in_lanes(search, Columns(NULL, search.columns.first, end), plan.has_repeats)
     for index in range(search.columns.first, end):
@@ -101,8 +122,9 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
         search.peaks[index] = -INFINITY
         if not (plan.all_plain or is_plain(plan, column)):
             continue
-        if uses_lanes and last_rank != MISSING_RANK:  # List the two kinds from both ends.
-            repeats = plan.n_distinct[column] <= plan.mostly_distinct
+        repeats = plan.n_distinct[column] <= plan.mostly_distinct
+        if uses_lanes and last_rank != MISSING_RANK and not (is_loose and repeats):
+            # List the two kinds from both ends.
             search.picked[n_distinct] = search.picked[end - n_repeating] = index
             n_distinct += varies & (not repeats)
             n_repeating += varies & repeats
@@ -121,6 +143,8 @@ cdef inline int find_peaks(const Settling* search) except -1 nogil:
     if uses_lanes:
         scan_in_lanes(search, Columns(search.picked, 0, n_distinct), False)
         scan_in_lanes(search, Columns(search.picked, end + 1 - n_repeating, end + 1), True)
+    if uses_lanes and is_loose:
+        tighten_bounds(search, n_distinct, met)
     return 0
 
 
@@ -211,20 +235,40 @@ cdef inline double settle_with(
         lower_peaks(work, columns, top - work.site.tolerance, n_misses == MAX_MISSES, peaks)
 
 
+# Each common scanner gets a function of its own. Merged into one, they run out of registers.
+cdef double settle_squares(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    return settle_with(work, SQUARES, columns, peaks)
+
+
+cdef double settle_two_gini(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    return settle_with(work, TWO_GINI, columns, peaks)
+
+
+cdef double settle_many_gini(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    return settle_with(work, MANY_GINI, columns, peaks)
+
+
+cdef double settle_weighted_squares(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    return settle_with(work, WEIGHTED_SQUARES, columns, peaks)
+
+
+cdef double settle_any(Work* work, Columns columns, double* peaks) except? -2 nogil:
+    return settle_with(work, scanner_for(work), columns, peaks)
+
+
+ctypedef double (*Settler)(Work* work, Columns columns, double* peaks) except? -2 nogil
+cdef Settler settlers[<int>N_SCANNERS]
+cdef int index
+for index in range(<int>N_SCANNERS):
+    settlers[index] = settle_any
+settlers[<int>SQUARES], settlers[<int>WEIGHTED_SQUARES] = settle_squares, settle_weighted_squares
+settlers[<int>TWO_GINI], settlers[<int>MANY_GINI] = settle_two_gini, settle_many_gini
+
+
 cdef double settle_columns(Work* work, Columns columns, double* peaks) except? -2 nogil:
     """Nominate the best cut, and return its gain. `peaks` is scratch, with a place for each index."""
-    cdef Scanner scanner = scanner_for(work)
     spend(work, work.site.task.n_rows * (columns.end - columns.first) * work.plan.n_outputs)
-    # A constant argument gives each common scanner a loop of its own.
-    if scanner == SQUARES:
-        return settle_with(work, SQUARES, columns, peaks)
-    if scanner == TWO_GINI:
-        return settle_with(work, TWO_GINI, columns, peaks)
-    if scanner == MANY_GINI:
-        return settle_with(work, MANY_GINI, columns, peaks)
-    if scanner == WEIGHTED_SQUARES:
-        return settle_with(work, WEIGHTED_SQUARES, columns, peaks)
-    return settle_with(work, scanner, columns, peaks)
+    return settlers[<int>scanner_for(work)](work, columns, peaks)
 
 
 cdef Py_ssize_t widest_pair(const Work* work, Columns columns) noexcept nogil:
