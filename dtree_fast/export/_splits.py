@@ -159,11 +159,13 @@ class Splits:
     def _by_level(
         self, feature: int, first: int, count: int, on_unlisted: int
     ) -> dict[int, Region]:
-        groups: dict[int, list[int]] = {PASS: [UNSEEN]}
+        # A child that takes the levels without a branch takes new levels too. Else they pass.
+        is_pooled = on_unlisted >= 0
+        groups: dict[int, list[int]] = {PASS: [] if is_pooled else [UNSEEN]}
         for code, child in self.tree.branches[first : first + count].tolist():
             groups.setdefault(child, []).append(int(code))
         regions = {child: Region(feature, codes=frozenset(c)) for child, c in groups.items()}
-        if count < self.schema.n_levels[feature]:
+        if is_pooled or count < self.schema.n_levels[feature]:
             listed = _NO_CODES.union(*groups.values())
             _add(regions, on_unlisted, Region(feature, codes=listed, excludes=True))
         return regions
