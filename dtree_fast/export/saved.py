@@ -8,17 +8,15 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
 import numpy as np
 
 from .. import estimators
+from .._files import replace_file
 from .._format import FORMAT_VERSION, check_version
 from .._version import __version__
 from ..estimators._base import TreeEstimator
@@ -37,7 +35,8 @@ _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeErr
 def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, which holds data and no code.
 
-    The write is atomic: after any failure, `path` holds what it held before.
+    After a failure, `path` holds what it held before. An existing file keeps its owner and
+    permissions, and a read-only one is refused.
 
     Parameters
     ----------
@@ -72,7 +71,7 @@ def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
     except UnstorableError as error:
         raise TypeError(_unstorable_message(model, *error.args)) from None
     header["buffers"] = [len(buffer) for buffer in writer.buffers]
-    _replace_file(Path(path), _pack(header, writer.buffers))
+    replace_file(path, *_pack(header, writer.buffers))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -151,23 +150,3 @@ def _restore(header: dict[str, Any], buffers: list[memoryview]) -> TreeEstimator
         raise ValueError(f"It has attributes that would hide the estimator's own: {hidden}.")
     restore_state(model, state | {"schema_": header["schema"], "_format_version": FORMAT_VERSION})
     return model
-
-
-def _replace_file(path: Path, pieces: Iterator[Any]) -> None:
-    target = path.resolve()  # Write through a symbolic link, as `open` would.
-    if target.exists() and not target.is_file():
-        raise OSError(f"Cannot save to '{path}', which is not a regular file.")
-    draft = target.with_name(f".{token_hex(8)}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        error.filename = os.fspath(path)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
