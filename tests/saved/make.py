@@ -1,7 +1,7 @@
 """Write the saved models and pickles that later releases must open.
 
 Run `python -m tests.saved.make` once for each new format version, before its first release.
-After that release, its folder must never change.
+After that release, the files in its folder must never change.
 """
 
 import json
@@ -10,13 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.model_selection import KFold
 
 import dtree_fast as dt
+from dtree_fast import pruning
 from dtree_fast._format import FORMAT_VERSION
-from dtree_fast.pruning import CostComplexity
 from tests.measures import weather
 from tests.models import SIZES, answers, mixed_table, new_rows
+
+FINDINGS = ["pruning_path_", "pruning_decisions_"]
 
 
 def as_frame(columns):
@@ -30,13 +33,39 @@ def models():
     (X, label, amount), rows = mixed_table(120), new_rows()[:25]
     folds = KFold(3, shuffle=True, random_state=np.random.RandomState(0))
     cart = dt.DecisionTreeClassifier(max_depth=3, missing="surrogate", class_weight={"低": 2.0})
-    regressor = dt.DecisionTreeRegressor(max_depth=3, pruning=CostComplexity(cv=folds))
-    return {
-        "cart_classifier": (cart.fit(X, label), rows),
-        "cart_regressor": (regressor.fit(X, amount), rows),
-        "id3": (dt.ID3Classifier().fit(weather.X, weather.y), weather.X.replace("有风", "大风")),
-        "c45": (dt.C45Classifier(max_depth=3).fit(X, label), rows),
+    regressor = dt.DecisionTreeRegressor(max_depth=3, pruning=pruning.CostComplexity(cv=folds))
+    weighted = dt.DecisionTreeClassifier(max_depth=3, class_weight="balanced")
+    outputs = pd.DataFrame({"amount": amount, "square": amount**2})
+    found = {
+        "cart_classifier": cart.fit(X, label),
+        "cart_regressor": regressor.fit(X, amount),
+        "c45": dt.C45Classifier(max_depth=3).fit(X, label),
+        "weighted": weighted.fit(X, label, sample_weight=np.arange(120) % 4 / 2),
+        "two_outputs": dt.DecisionTreeRegressor(max_depth=2).fit(X, outputs, amount),
     }
+    for name, method in pruning.METHODS.items():
+        found[name] = dt.DecisionTreeClassifier(max_depth=3, pruning=method()).fit(X, label)
+    id3 = dt.ID3Classifier().fit(weather.X, weather.y), weather.X.replace("有风", "大风")
+    return {name: (model, rows) for name, model in found.items()} | {"id3": id3}
+
+
+def tables_of(model):
+    """The pruning tables that a model has, as plain columns."""
+    frames = {name: getattr(model, name).to_frame() for name in FINDINGS if hasattr(model, name)}
+    return {name: json.loads(frame.to_json()) for name, frame in frames.items()}
+
+
+def write(stem, thing, rows, **expected):
+    cells = json.loads(rows.to_json(orient="split", date_format="iso"))
+    columns = dict(zip(cells["columns"], zip(*cells["data"], strict=True), strict=True))
+    expected |= {
+        "estimator": type(thing).__name__,
+        "columns": columns,
+        "predictions": thing.predict(as_frame(columns)).tolist(),
+        "answers": answers(thing, as_frame(columns)).tolist(),
+    }
+    stem.with_suffix(".pickle").write_bytes(pickle.dumps(thing, protocol=5))
+    stem.with_suffix(".json").write_text(json.dumps(expected, ensure_ascii=False) + "\n", "utf-8")
 
 
 def main():
@@ -44,18 +73,12 @@ def main():
     folder.mkdir(exist_ok=True)
     for name, (model, rows) in models().items():
         dt.save(model, folder / f"{name}.dtree")
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=5))
-        cells = json.loads(rows.to_json(orient="split", date_format="iso"))
-        columns = dict(zip(cells["columns"], zip(*cells["data"], strict=True), strict=True))
-        expected = {
-            "estimator": type(model).__name__,
-            "n_leaves": model.get_n_leaves(),
-            "columns": columns,
-            "predictions": model.predict(as_frame(columns)).tolist(),
-            "answers": answers(model, as_frame(columns)).tolist(),
-        }
-        text = json.dumps(expected, ensure_ascii=False)
-        (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+        write(folder / name, model, rows, n_leaves=model.get_n_leaves(), tables=tables_of(model))
+        if name in ("cart_classifier", "cart_regressor", "id3"):
+            pipeline = dt.to_sklearn(model)
+            names = pipeline[0].get_feature_names_out().tolist()
+            stem = folder / f"pipeline_{name}"
+            write(stem, pipeline, rows, names=names, sklearn=sklearn.__version__)
 
 
 if __name__ == "__main__":

@@ -6,28 +6,62 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
+from sklearn.base import clone
+from sklearn.utils.fixes import parse_version
 
 import dtree_fast as dt
-from dtree_fast._format import FORMAT_VERSION
 from tests.models import answers
-from tests.saved.make import as_frame
+from tests.saved.make import as_frame, tables_of
 
-READERS = {"dtree": dt.load, "pickle": lambda path: pickle.loads(path.read_bytes())}
+READERS = {".dtree": dt.load, ".pickle": lambda path: pickle.loads(path.read_bytes())}
+FILES = sorted(path for path in Path(__file__).parent.glob("v*/*") if path.suffix in READERS)
 
 
-@pytest.mark.parametrize("suffix", READERS)
-@pytest.mark.parametrize("name", ["cart_classifier", "cart_regressor", "id3", "c45"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_an_old_model_opens_and_predicts(version, name, suffix):
-    folder = Path(__file__).parent / f"v{version}"
-    expected = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
-    model, X = READERS[suffix](folder / f"{name}.{suffix}"), as_frame(expected["columns"])
-    assert type(model) is getattr(dt, expected["estimator"])
-    assert model.get_params().keys() >= type(model)().get_params().keys()
-    assert model.get_n_leaves() == expected["n_leaves"]
+def each_file(is_pipeline):
+    paths = [path for path in FILES if path.name.startswith("pipeline") == is_pipeline]
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}/{p.name}")
+
+
+def expected_of(path):
+    return json.loads(path.with_suffix(".json").read_text("utf-8"))
+
+
+def assert_predicts(model, expected):
+    X = as_frame(expected["columns"])
     assert model.predict(X).tolist() == expected["predictions"]
     np.testing.assert_allclose(answers(model, X), expected["answers"], rtol=1e-12)
-    if name == "cart_regressor":
-        path = model.pruning_path_
-        assert path.tree(path.chosen).n_leaves == expected["n_leaves"]
+
+
+def test_the_first_release_is_covered():
+    assert sum(path.parent.name == "v1" for path in FILES) == 27
+
+
+@each_file(is_pipeline=False)
+def test_an_old_model_opens_whole(path, tmp_path):
+    expected, model = expected_of(path), READERS[path.suffix](path)
+    assert type(model) is getattr(dt, expected["estimator"])
+    assert clone(model).get_params().keys() >= type(model)().get_params().keys()
+    assert model.get_n_leaves() == expected["n_leaves"]
+    assert_predicts(model, expected)
+    for name, columns in expected.get("tables", {}).items():
+        assert tables_of(model)[name].items() >= columns.items()
+    if path.stem == "cart_regressor":
+        sequence = model.pruning_path_
+        assert sequence.tree(sequence.chosen).n_leaves == expected["n_leaves"]
         assert model.pruning.cv.get_n_splits() == 3
+    assert len(dt.export_rules(model)) == expected["n_leaves"]
+    dt.save(model, tmp_path / "again")
+    assert_predicts(dt.load(tmp_path / "again"), expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@each_file(is_pipeline=True)
+def test_an_old_converted_pipeline_opens_whole(path):
+    expected = expected_of(path)
+    if parse_version(sklearn.__version__) < parse_version(expected["sklearn"]):
+        pytest.skip("scikit-learn cannot read the trees of its later releases.")
+    pipeline = pickle.loads(path.read_bytes())
+    for twin in pipeline, pickle.loads(pickle.dumps(pipeline)):
+        assert_predicts(twin, expected)
+        assert clone(twin[0]).get_feature_names_out().tolist() == expected["names"]
