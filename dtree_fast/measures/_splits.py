@@ -24,7 +24,6 @@ from ..estimators._base import Totals
 from ..tree import Tree
 from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
-_ROWS_AT_ONCE = 1 << 14  # Rows whose paths are held together.
 _LISTED = 8  # Values that the description of a split shows in one list.
 _IN_BITS = ("conditional_entropy", "gain", "split_information", "threshold_cost")
 
@@ -155,11 +154,13 @@ def node_split_table(
 
 def _shares_at(tree: Tree, table: Table, node: int) -> NDArray[np.float64]:
     """How much of each row reaches a node."""
-    shares, table = np.zeros(table.n_rows), table.by_rows()
-    for start in range(0, table.n_rows, _ROWS_AT_ONCE):
-        starts, visits = tree.router.visits(table.take(slice(start, start + _ROWS_AT_ONCE)), False)
-        found = np.flatnonzero(visits["node"] == node)
-        shares[start + np.searchsorted(starts, found, "right") - 1] = visits["share"][found]
+    # With the node as a leaf, only the rows' ends are needed. Their paths could fill the memory.
+    cut, origins = tree.cut(np.arange(tree.node_count) == node)
+    leaf = int(np.argmax(origins == node))
+    stops = cut.router.stops(table)
+    shares = (stops == leaf).astype(float)
+    for rows, ends in cut.blended_rows(table, stops):
+        shares[rows] = ends[:, [leaf]].toarray().ravel()
     return shares
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.datasets import load_diabetes, load_iris
 from dtree_fast import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from dtree_fast import measures as m
 from tests import reference
+from tests.models import chain
 
 from .weather import GAIN_RATIOS, GAINS, X, y
 
@@ -160,3 +163,17 @@ def test_bad_requests_are_refused():
         m.split_table(X, y, criterion="best")
     with pytest.raises(ValueError, match="one target"):
         m.split_table(X, X)
+
+
+def test_a_deep_node_needs_no_memory_for_the_rows_paths():
+    rows, model = chain()
+    tree = model.tree_
+    node = int(np.flatnonzero((tree.depth == 4000) & ~tree.is_leaf)[0])
+    tracemalloc.start()
+    try:
+        table = m.node_split_table(model, rows, np.arange(len(rows)) % 2, node)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert table.title.startswith(f"Node {node}: 1,001 rows")
+    assert peak < 10e6  # The paths take 200 MB.
