@@ -82,10 +82,10 @@ class _Workers(Cluster):
         self._client = client
         self._plugin: str | None = None
         self._futures: WeakSet[Any] = WeakSet()
+        # An adaptive cluster starts a worker only for a waiting task, and keeps it for its result.
         while not (threads := client.nthreads()):
-            progress.advance(0.0)
-            with suppress(TimeoutError):
-                client.wait_for_workers(1, timeout=_TICK_SECONDS)
+            self._first_task = self.run(partial(int), home=None)
+            self._wait([self._first_task], 0.0)
         # Every worker's first thread comes before any second one, so that few tasks still spread.
         turns = sorted((turn, name) for name, count in threads.items() for turn in range(count))
         self.homes = [name for _, name in turns]
