@@ -3,7 +3,8 @@
 from ._version import __version__
 
 # Raise this when a stored field changes, and keep reading the earlier versions.
-FORMAT_VERSION = 1
+# Version 2 added a tree's extras.
+FORMAT_VERSION = 2
 
 
 def check_version(version: object, source: str) -> None:

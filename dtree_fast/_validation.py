@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._extras import EXTRAS, Extras
 from ._records import DTYPES, LEVELS, Records, ranges
 
 _MAX_RECORDS = 2**31 - 1
@@ -40,19 +41,43 @@ def native_records(records: Sequence[Any], *, copy: bool) -> Records:
     return Records(*arrays)
 
 
-def records_to_bytes(records: Records) -> list[NDArray[np.uint8]]:
-    """Each array's bytes, little-endian on any machine."""
-    return [a.astype(a.dtype.newbyteorder("<"), copy=False).view(np.uint8) for a in records]
+def to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """An array's bytes, little-endian on any machine."""
+    return array.astype(array.dtype.newbyteorder("<"), copy=False).view(np.uint8)
 
 
 def records_from_bytes(buffers: Sequence[Any]) -> Records:
-    """The reverse of `records_to_bytes`. The arrays may share the buffers' memory."""
+    """The reverse of `to_bytes` for each array. The arrays may share the buffers' memory."""
     try:
         pairs = zip(buffers, DTYPES, strict=True)
         arrays = [np.frombuffer(buffer, dtype.newbyteorder("<")) for buffer, dtype in pairs]
     except (TypeError, ValueError) as error:
         raise _invalid("its bytes are not four arrays of whole records") from error
     return native_records(arrays, copy=False)
+
+
+def split_extras(buffers: Sequence[Any], sizes: Any) -> tuple[list[Any], Extras]:
+    """The records' bytes alone, and the extras that followed them, whose sizes are given."""
+    try:
+        *others, last = buffers
+        tail, extras = np.frombuffer(last, np.uint8), {}
+        start = end_of_records = len(tail) - sum(sizes.values())
+        for name, size in sizes.items():
+            if min(start, size) < 0:
+                raise ValueError(size)
+            dtype = EXTRAS[name].dtype
+            extras[name] = tail[start : start + size].view(dtype.newbyteorder("<")).astype(dtype)
+            start += size
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise _invalid("its extras have unknown names or impossible sizes") from error
+    return [*others, tail[:end_of_records]], extras
+
+
+def check_extras(tree: Any) -> None:
+    """Check that a valid tree's optional arrays fit it."""
+    for name, array in tree.extras.items():
+        if not EXTRAS[name].is_valid(array, tree):
+            raise _invalid(f"its extra array {name!r} does not fit it")
 
 
 def checked_shape(shape: list[Any]) -> tuple[int, Any, bool]:

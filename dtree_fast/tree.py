@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,17 @@ from ._core import walk
 from ._core.check import check_links
 from ._core.route import Router
 from ._core.table import Table
+from ._extras import EXTRAS, Extras, renumbered, without_nodes
 from ._format import FORMAT_VERSION, check_version
 from ._records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
-from ._validation import checked_shape, native_records, records_from_bytes, records_to_bytes
+from ._validation import (
+    check_extras,
+    checked_shape,
+    native_records,
+    records_from_bytes,
+    split_extras,
+    to_bytes,
+)
 
 # scikit-learn's markers for a leaf.
 TREE_LEAF = -1
@@ -27,9 +35,28 @@ _BLENDED_PAIRS = 1 << 24
 BLEND_TIE = 1e-13
 
 
+def _are_whole(amounts: NDArray[np.float64]) -> bool:
+    return bool(np.allclose(amounts, amounts.round(), rtol=0, atol=1e-6))
+
+
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
+
+
+class Unweighted(NamedTuple):
+    """The training rows at each node, counted once each. Rows of weight zero are left out.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (node_count,)
+        The number of rows. A row that C4.5 blends counts in fractions.
+    amounts : CSR array of shape (node_count, slots)
+        The rows of each class, or in regression the plain mean.
+    """
+
+    rows: NDArray[np.float64]
+    amounts: sparse.csr_array
 
 
 class Tree:
@@ -51,6 +78,8 @@ class Tree:
         Classes per output, or ones in regression.
     is_classifier : bool
         Whether values are class weights.
+    extras : mapping of str to ndarray
+        Optional arrays, such as those behind `unweighted`.
     """
 
     nodes: NDArray[Any]
@@ -60,6 +89,7 @@ class Tree:
     n_features: int
     n_classes: NDArray[np.intp]
     is_classifier: bool
+    extras: Extras
 
     def __init__(
         self, records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
@@ -257,6 +287,33 @@ class Tree:
         )
 
     @cached_property
+    def is_weighted(self) -> bool:
+        """Whether some training row had a weight other than 1, or than 0, which leaves it out."""
+        if "is_weighted" in self.extras:
+            return bool(self.extras["is_weighted"][0])
+        # Format 1 did not record it. Without weights, a node weighs as much as its rows, or less
+        # if some came in fractions.
+        excess = self.weight - self.n_node_samples
+        if excess[0] or (excess > 1e-9 * self.weight if self.blends else excess).any():
+            return True
+        root = self.values["amount"][self.nodes["first_value"][0] :][: self.nodes["n_values"][0]]
+        return self.is_classifier and not _are_whole(root)
+
+    @cached_property
+    def unweighted(self) -> Unweighted | None:
+        """The training rows at each node without their weights, or None if they are unknown.
+
+        They are unknown for a model of format 1 that has weights or clipped class shares.
+        """
+        if (entries := self.extras.get("row_counts")) is not None:
+            places = entries["node"].copy(), entries["slot"].copy()
+            shape = self.node_count, self.slot_starts[-1] + 1
+            counts = sparse.csr_array((entries["amount"].copy(), places), shape=shape)
+            return Unweighted(_frozen(counts[:, [-1]].toarray().ravel()), counts[:, :-1])
+        is_clipped = self.is_classifier and not (self.blends or _are_whole(self.values["amount"]))
+        return None if self.is_weighted or is_clipped else Unweighted(self.weight, self.amounts)
+
+    @cached_property
     def _all_answers(self) -> NDArray[np.float64]:
         if self.is_classifier:
             return walk.shares(self, self._answering, self.slot_starts[-1])
@@ -313,12 +370,24 @@ class Tree:
         blending = self._trusting(self.records._replace(nodes=nodes))
         out += blending.answer_rows(Table(columns))[:, 0]
 
-    def _trusting(self, records: Records) -> Tree:
-        return trusted_tree(records, self.n_features, self.n_classes, self.is_classifier)
+    def _trusting(self, records: Records, extras: Extras | None = None) -> Tree:
+        extras = without_nodes(self.extras) if extras is None else extras
+        return trusted_tree(records, self.n_features, self.n_classes, self.is_classifier, extras)
+
+    def with_extras(self, **arrays: Any) -> Tree:
+        """The same tree with more of the optional arrays that `dtree_fast._extras` lists."""
+        added = {name: np.array(a, EXTRAS[name].dtype).ravel() for name, a in arrays.items()}
+        return self._trusting(self.records, {**self.extras, **added})
 
     def with_records(self, records: Records) -> Tree:
-        """A tree for the same columns and targets, from other records."""
-        return Tree(records, self.n_features, self.n_classes, self.is_classifier)
+        """A tree for the same columns and targets, from other records.
+
+        It keeps the counts of `unweighted` only if every node keeps its rows and its weight.
+        """
+        tree = Tree(records, self.n_features, self.n_classes, self.is_classifier)
+        fields = "first_child", "n_rows", "weight"
+        is_same = all(np.array_equal(tree.nodes[field], self.nodes[field]) for field in fields)
+        return self._trusting(tree.records, self.extras if is_same else None)
 
     def rearranged(self, records: Records) -> tuple[Tree, NDArray[np.intp]]:
         """Like `with_records`, for records in any order of which the root may reach only some.
@@ -332,7 +401,8 @@ class Tree:
     def cut(self, is_cut: NDArray[np.bool_]) -> tuple[Tree, NDArray[np.intp]]:
         """The tree in which the marked nodes are leaves, and the old index of each of its nodes."""
         arrays, origins, _ = walk.renumber(self, np.ascontiguousarray(is_cut, bool).view(np.uint8))
-        return self._trusting(Records(*arrays)), origins
+        extras = renumbered(self.extras, origins, self.node_count)
+        return self._trusting(Records(*arrays), extras), origins
 
     def graft(self, leaves: Sequence[int], subtrees: Sequence[Records]) -> Tree:
         """The tree in which each of the given leaves is replaced by a subtree."""
@@ -438,7 +508,11 @@ def joined(top: Tree, subtrees: dict[int, Records], run: Callable[..., Any] = ma
 
 
 def trusted_tree(
-    records: Records, n_features: int, n_classes: ArrayLike, is_classifier: bool
+    records: Records,
+    n_features: int,
+    n_classes: ArrayLike,
+    is_classifier: bool,
+    extras: Extras | None = None,
 ) -> Tree:
     """A tree from records that a kernel wrote, without the constructor's copy and check."""
     tree = Tree.__new__(Tree)
@@ -447,22 +521,36 @@ def trusted_tree(
         n_features=n_features,
         n_classes=_frozen(np.array(n_classes, np.intp)),
         is_classifier=is_classifier,
+        extras={name: _frozen(array) for name, array in (extras or {}).items()},
     )
     return tree
 
 
 def flatten_tree(tree: Tree) -> tuple[list[Any], list[NDArray[np.uint8]]]:
-    """What `restore_tree` needs: a few plain numbers, and the bytes of the records."""
-    shape = [int(tree.n_features), tree.n_classes.tolist(), bool(tree.is_classifier)]
-    return shape, records_to_bytes(tree.records)
+    """What `restore_tree` needs: a few plain values, and four arrays of bytes.
+
+    The bytes of any extras follow those of the last array, and the plain values give their sizes.
+    """
+    sizes = {name: array.nbytes for name, array in tree.extras.items()}
+    shape = [int(tree.n_features), tree.n_classes.tolist(), bool(tree.is_classifier), sizes]
+    buffers = list(map(to_bytes, tree.records))
+    buffers[-1] = np.concatenate([buffers[-1], *map(to_bytes, tree.extras.values())])
+    return shape, buffers
 
 
 def restore_tree(version: int, shape: list[Any], buffers: Sequence[Any]) -> Tree:
     """A checked tree from a pickle or a file. Pickles name this function, so it must stay here."""
     check_version(version, "This pickled Tree")
-    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(shape))
+    extras: Extras = {}
+    if isinstance(shape, list) and len(shape) == 4:  # Format 1 has no sizes of extras.
+        *shape, sizes = shape
+        buffers, extras = split_extras(buffers, sizes)
+    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(shape), extras)
     check_links(tree, is_tidy=True)
-    return tree
+    check_extras(tree)
+    # Record the weights' traces now, since pruning could remove the nodes that show them.
+    is_unrecorded = "is_weighted" not in extras and tree.is_weighted
+    return tree.with_extras(is_weighted=True) if is_unrecorded else tree
 
 
 def _as_table(X: Any) -> Table:

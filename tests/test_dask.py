@@ -105,6 +105,11 @@ def assert_same_model(one, other):
             # Columns that tie share the largest of their gains, which differ by rounding.
             rtol = 1e-12 if field == "improvement" else 0
             assert_allclose(ours[field], theirs[field], rtol, err_msg=field)
+    assert one.tree_.is_weighted == other.tree_.is_weighted
+    ours, theirs = one.tree_.unweighted, other.tree_.unweighted
+    assert_array_equal(ours.rows, theirs.rows)
+    size = abs(theirs.amounts).max()
+    assert_allclose(ours.amounts.toarray(), theirs.amounts.toarray(), atol=1e-12 * size)
     assert one.schema_.to_json() == other.schema_.to_json()
     assert vars(one).keys() == vars(other).keys()
 
@@ -157,6 +162,15 @@ def test_workers_read_parquet_and_hand_over_by_default(client, levels, tmp_path)
     assert_same_model(model, clone(model).fit(whole.drop(columns="label"), whole["label"]))
     assert levels
     assert not held_keys(client)
+
+
+def test_an_adaptive_cluster_starts_its_first_worker():
+    settings = {"n_workers": 0, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as adaptive:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms")
+        assert not adaptive.nthreads()
+        check(cart("gini", max_depth=3), X, LABELS)
 
 
 def test_x_and_y_stay_together_through_a_shuffle(client):

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 from .. import _parameters as allow
 from .._progress import Progress
+from .._row_counts import needs_row_counts
 from ..estimators._prunable import PrunableEstimator, as_pruner
 from ._cluster import current_cluster
+from ._counting import count_rows
 from ._inputs import by_rows, columns_of
 from ._levels import grow
 from ._loading import load
@@ -60,7 +62,10 @@ def fit(
             table = load(cluster, estimator, rules, X, y, sample_weight)
             rules = estimator._rules(table.schema, table.totals)
             tree = grow(cluster, table, rules, hand_over_rows)
-        tree = estimator._apply_ccp_alpha(estimator._tidy(tree))
+            tree = estimator._apply_ccp_alpha(estimator._tidy(tree))
+            tree = tree.with_extras(is_weighted=table.totals.is_weighted)
+            if needs_row_counts(tree, rules):
+                tree = count_rows(cluster, table, tree)
         findings: dict[str, Any] = {}
         if estimator.pruning is not None:
             pruner = as_pruner(estimator.pruning)

@@ -67,6 +67,14 @@ def column_blocks(cluster: Cluster, n_rows: int, n_columns: int, n_bytes: int) -
     return [range(*pair) for pair in pairwise(bounds)]
 
 
+def row_runs(cluster: Cluster, n_rows: int, n_columns: int) -> list[slice]:
+    """Runs of rows that fit a task with that many columns, and at least one for each thread."""
+    n_bytes = n_rows * (2 * _ENTRY_BYTES * n_columns + _ROW_BYTES)
+    n_runs = max(ceil(n_bytes / (_TASK_SHARE * cluster.thread_memory)), len(cluster.homes), 2)
+    n_runs = min(n_runs, n_rows)
+    return [slice(*pair) for pair in pairwise(n_rows * run // n_runs for run in range(n_runs + 1))]
+
+
 def hand_over_size(cluster: Cluster, n_rows: int, n_columns: int, most_leaves: int) -> int:
     """The most rows that one task grows whole subtrees from."""
     row_bytes = 2 * _ENTRY_BYTES * n_columns + _ROW_BYTES

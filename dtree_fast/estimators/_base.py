@@ -20,6 +20,7 @@ from .._core.table import Table
 from .._data import encode_table, read_sample
 from .._growth import grow
 from .._progress import Progress
+from .._row_counts import count_rows, needs_row_counts
 from .._rules import UNLIMITED, Rules
 from .._sample import Given, Sample, rows_per_weight
 from .._schema import Schema
@@ -40,6 +41,10 @@ class Totals(NamedTuple):
             return cls(sample.table.n_rows, float(sample.table.n_rows))
         positive = sample.weights[sample.weights > 0]
         return cls(len(positive), float(positive.sum()), float(positive.min()))
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.lightest != 1 or self.weight != self.rows
 
     @property
     def row_weight(self) -> float:
@@ -164,9 +169,20 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         """The final tree, and any further fitted attributes."""
         return self._grow(sample, schema, self.n_jobs, progress), {}
 
-    def _grow(self, sample: Sample, schema: Schema, n_jobs: int | None, progress: Progress) -> Tree:
+    def _grow(
+        self,
+        sample: Sample,
+        schema: Schema,
+        n_jobs: int | None,
+        progress: Progress,
+        counts_rows: bool = True,
+    ) -> Tree:
         """An unpruned tree. This changes nothing, so folds can call it side by side."""
-        return self._tidy(grow(sample, self._rules(schema, Totals.of(sample)), n_jobs, progress))
+        totals = Totals.of(sample)
+        rules = self._rules(schema, totals)
+        tree = self._tidy(grow(sample, rules, n_jobs, progress))
+        tree = tree.with_extras(is_weighted=totals.is_weighted)
+        return count_rows(tree, sample) if counts_rows and needs_row_counts(tree, rules) else tree
 
     def _tidy(self, tree: Tree) -> Tree:
         """What the algorithm does to every grown tree, pruned or not."""

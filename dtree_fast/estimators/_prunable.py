@@ -86,8 +86,8 @@ class PrunableEstimator(TreeEstimator):
             rules.monotonic is not None and bool(rules.monotonic.any()),
             given,
             sample,
-            lambda rows, n_jobs: self._apply_ccp_alpha(
-                grower._grow(rows, schema, n_jobs, progress)
+            lambda rows, n_jobs, counts_rows=True: self._apply_ccp_alpha(
+                grower._grow(rows, schema, n_jobs, progress, counts_rows)
             ),
             lambda tree: copy(self)._adopt(schema, tree, {}),
             self.n_jobs,
@@ -191,6 +191,7 @@ class PrunableEstimator(TreeEstimator):
         allow.check_parameters(self, self._constraints)
         schema, sample = self._read(X, y, sample_weight)
         with Progress(self.verbose) as progress:
-            tree = self._grow(self._weigh(sample, schema), schema, self.n_jobs, progress)
+            sample = self._weigh(sample, schema)
+            tree = self._grow(sample, schema, self.n_jobs, progress, counts_rows=False)
         sequence = Sequence.of(tree, impurity_cost(tree))
         return Bunch(ccp_alphas=sequence.alpha, impurities=sequence.cost)

@@ -36,6 +36,7 @@ class Job:
         The rows passed to `fit` or `prune`, as they came and encoded.
     grow : callable
         Takes a sample and `n_jobs`, and returns an unpruned tree. Threads may share it.
+        For a tree that will be thrown away, `counts_rows=False` saves the work of `unweighted`.
     model_of : callable
         Takes a tree, and returns a fitted estimator that holds it.
     n_jobs : int or None
@@ -51,7 +52,7 @@ class Job:
     is_monotonic: bool
     given: Given | None
     sample: Sample | None
-    grow: Callable[[Sample, int | None], Tree]
+    grow: Callable[..., Tree]
     model_of: Callable[[Tree], Any]
     n_jobs: int | None
     progress: Progress

@@ -188,7 +188,7 @@ class CostComplexity(Pruner):
 
         def regrow(fold: Fold) -> Trial:
             training = fold.training_sample(sample)
-            grown = job.grow(training, 1)
+            grown = job.grow(training, 1, counts_rows=False)
             _, least, parent = weakest_links(grown, self._costs(grown, job, training))
             return Trial(grown, least, parent, fold.test)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import _parameters as allow
 from .._core.raising import MARGIN, Raiser, estimates
 from .._records import Records, ranges
+from .._row_counts import count_rows
 from .._sample import Sample
 from ..tree import Tree
 from ._held_out import training_rows
@@ -56,7 +57,7 @@ class ErrorBased(Pruner):
 
     def grow_and_prune(self, sample: Sample, job: Job) -> Pruned:
         """Make the tree of a fit."""
-        tree = job.grow(sample, job.n_jobs)
+        tree = job.grow(sample, job.n_jobs, counts_rows=not self.raising)
         return self._raise(tree, sample, job) if self.raising else self.prune(tree, job)
 
     def prune(self, tree: Tree, job: Job) -> Pruned:
@@ -76,6 +77,8 @@ class ErrorBased(Pruner):
         pruned, places = tree.rearranged(Records(*records))
         if is_changed[places].any():
             pruned = _with_fresh_impurities(pruned, is_changed[places], job.criterion)
+        if tree.is_weighted:  # A raised branch takes more rows than it was grown from.
+            pruned = count_rows(pruned, sample)
         as_leaf, as_subtree, as_raised = compared.T
         decisions = Decisions.of(
             tree, job.schema, _RULE, as_leaf, as_subtree, verdicts, origins[places], as_raised
