@@ -13,10 +13,9 @@ from .export import (
     export_rules,
     export_sql,
     export_text,
-    load,
-    save,
     to_sklearn,
 )
+from .saving import load, save
 from .tree import Tree
 
 __all__ = [

@@ -20,7 +20,7 @@ from sklearn.model_selection import PredefinedSplit
 
 import dtree_fast as dt
 from dtree_fast import pruning
-from tests.export.databases import sqlite
+from tests.export.sql.databases import sqlite
 from tests.models import answers
 from tests.oracles.rules import share_of
 from tests.strategies import CRITERIA, assert_same_splits, assert_same_tree, cart, make_weights

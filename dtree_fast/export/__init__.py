@@ -1,13 +1,13 @@
 """Read, explain and ship a fitted tree."""
 
+from ..saving import load, save
+from .convert import to_sklearn
 from .dot import export_graphviz
 from .drawing import Drawing, draw
 from .explanation import Explanation, Explanations, Reason, explain
 from .rules import Condition, Rule, Rules, export_rules
-from .saved import load, save
 from .sql import export_sql
 from .text import export_text
-from .to_sklearn import to_sklearn
 
 __all__ = [
     "Condition",

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as allow
-from .._records import BLEND
-from ..tree import BLEND_TIE
-from ._arguments import check_arguments
+from ... import _parameters as allow
+from ..._records import BLEND
+from ...tree import BLEND_TIE
+from .._arguments import check_arguments
+from .._splits import Branch, Clause
+from .._wording import Wording, plain_labels
 from ._dialects import DIALECTS, Dialect, SqlColumn, joined
-from ._splits import Branch, Clause
-from ._wording import Wording, plain_labels
 
 _ALLOWED = {
     "dialect": [allow.one_of(*DIALECTS)],

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import entropy
 
-from .._records import LEVELS, PASS, STOP, ranges
-from ..tree import Tree
+from ..._records import LEVELS, PASS, STOP, ranges
+from ...tree import Tree
 
 # No training row stopped at an inner node, but shap refuses a leaf without weight.
 _EMPTY_SHARE = 2.0**-50

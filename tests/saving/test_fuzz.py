@@ -18,8 +18,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 import dtree_fast as dt
-from dtree_fast.export import saved
 from dtree_fast.pruning import CostComplexity
+from dtree_fast.saving import _file
 from tests.models import RECIPES, mixed_table
 
 ROUNDS = int(os.environ.get("DTREE_FAST_FUZZ_ROUNDS", "150"))
@@ -126,11 +126,11 @@ def test_files_whose_checksum_holds(name, tmp_path):
     (model, X), rng, path = small_model(name), random.Random(0), tmp_path / "fuzzed.dtree"
     dt.save(model, path)
     original = path.read_bytes()
-    header, buffers = saved._unpack(memoryview(original))
+    header, buffers = _file._unpack(memoryview(original))
     results = Counter()
     for turn in range(ROUNDS):
         if turn % 2:
-            data = b"".join(saved._pack(with_nonsense(header, rng), buffers))
+            data = b"".join(_file._pack(with_nonsense(header, rng), buffers))
         else:
             body = damaged(original[:-4], rng)
             data = body + struct.pack("<I", zlib.crc32(body))
@@ -149,7 +149,7 @@ def test_the_checksum_catches_any_changed_byte(tmp_path):
 
 def test_a_deeply_nested_header(tmp_path, monkeypatch):
     monkeypatch.setattr(json, "dumps", lambda *_, **__: "[" * 100_000)
-    assert try_file(tmp_path / "deep", b"".join(saved._pack({}, [])), None, None) == "refused"
+    assert try_file(tmp_path / "deep", b"".join(_file._pack({}, [])), None, None) == "refused"
 
 
 @pytest.mark.parametrize("name", NAMES)

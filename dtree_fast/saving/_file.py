@@ -21,7 +21,7 @@ from .._format import FORMAT_VERSION, check_version
 from .._version import __version__
 from ..estimators._base import TreeEstimator
 from ..estimators._state import check_fitted_attributes, restore_state, stored_state
-from ._storage import Reader, UnstorableError, Writer
+from ._attributes import Reader, UnstorableError, Writer
 
 _MAGIC = b"dtree_fast\r\n"  # A transfer in text mode changes the line end.
 _PREAMBLE = struct.Struct("<12sIQ")  # The magic, the format version and the header's length.

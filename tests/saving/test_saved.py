@@ -20,7 +20,7 @@ import dtree_fast as dt
 from dtree_fast import _format, pruning, tree
 from dtree_fast._schema import Schema
 from dtree_fast.estimators import _state
-from dtree_fast.export import saved
+from dtree_fast.saving import _file
 from tests.models import RECIPES, answers, chain, fitted, mixed_table, new_rows
 
 
@@ -252,7 +252,7 @@ class TestRefusals:
 
     def test_newer_files_and_pickles(self, path, monkeypatch):
         with monkeypatch.context() as later_release:
-            for module in saved, tree, _state:
+            for module in _file, tree, _state:
                 later_release.setattr(module, "FORMAT_VERSION", _format.FORMAT_VERSION + 1)
             dt.save(fitted("cart"), path)
             pickles = [

@@ -11,13 +11,13 @@ from sklearn import tree as sklearn_tree
 from sklearn.pipeline import Pipeline
 from sklearn.tree import _tree
 
-from .._records import BLEND
-from ..estimators._base import TreeEstimator
-from ..tree import TREE_LEAF, TREE_UNDEFINED, Tree
+from ..._records import BLEND
+from ...estimators._base import TreeEstimator
+from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree
+from .._wording import Wording
 from ._binary import BinaryForm
+from ._encoder import UNNAMED, column_name, direct_thresholds, encoder_for
 from ._float32 import thresholds_after_rounding
-from ._indicators import UNNAMED, column_name, direct_thresholds, encoder_for
-from ._wording import Wording
 
 # From 1.10, scikit-learn's trees know categorical splits. Ours never use them.
 _KNOWS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names

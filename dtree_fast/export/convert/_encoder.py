@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from .._core.ask import mark_outcomes
-from .._core.table import Table
-from .._data import encode_table
-from .._records import PASS, STOP
-from .._schema import Schema
-from ..tree import Tree
+from ..._core.ask import mark_outcomes
+from ..._core.table import Table
+from ..._data import encode_table
+from ..._records import PASS, STOP
+from ..._schema import Schema
+from ...tree import Tree
+from .._splits import Clause
+from .._wording import Wording
 from ._binary import BinaryForm
 from ._float32 import round_between, spaced
-from ._splits import Clause
-from ._wording import Wording
 
 UNNAMED = "x{}"  # As scikit-learn's transformers name the columns of an array.
 _LONGEST_NAME = 120

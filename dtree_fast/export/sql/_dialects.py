@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._schema import Column
-from .._values import NANOSECONDS, family, plain
-from ._splits import Region
+from ..._schema import Column
+from ..._values import NANOSECONDS, family, plain
+from .._splits import Region
 
 _MICROSECOND = timedelta(microseconds=1)
 _TIME_FAMILIES = {"date": "date", "datetime": "date", "duration": "duration"}
