@@ -14,8 +14,8 @@ from ._reading import targets
 from ._reading.arrays import as_array, canonical_sparse, check_shape
 from ._reading.cells import Cells, Levels, as_levels, parse_numbers, read_array
 from ._reading.columns import Role, encode_column, infinite, learn_column
-from ._reading.doubts import doubt_about
 from ._reading.frames import Frame, as_frame
+from ._reading.input_warnings import text_warning
 from ._reading.numbers import FLOAT32, FLOAT64, exact_floats
 from ._reading.selection import names_of, positions_of, refuse_duplicates, roles_of
 from ._reading.warn import warn
@@ -155,7 +155,7 @@ def _learn_table(
 def _learn_columns(
     source: Any, indices: range, names: Names, role: Role, nominal: set[int]
 ) -> tuple[dict[int, Column], Table]:
-    described, encoded, doubts = {}, [], []
+    described, encoded, messages = {}, [], []
     for position, index in enumerate(indices):
         where, name = _where(index, names), None if names is None else names[index]
         cells = _cells(source, position, where)
@@ -163,10 +163,10 @@ def _learn_columns(
         encoded.append(floats)
         if column.kind != "numeric" or column.origin or column.parses_text:
             described[index] = column
-        if role == "auto" and (doubt := doubt_about(cells, column, where)):
-            doubts.append(doubt)
-    for doubt in doubts:
-        warn(doubt)
+        if role == "auto" and (message := text_warning(cells, column, where)):
+            messages.append(message)
+    for message in messages:
+        warn(message)
     return described, Table(encoded)
 
 

@@ -24,7 +24,7 @@ from .cells import (
     parse_numbers,
     typed_cells,
 )
-from .doubts import doubt_about_unseen
+from .input_warnings import unseen_warning
 from .numbers import as_floats, choose_origin, choose_unit, count_in
 from .warn import warn
 
@@ -156,10 +156,10 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
 
         if any(is_foreign(keys[i]) for i in unseen) and (found := first_value(cells, is_foreign)):
             raise _changed(where, column.kind, column.families, *found)
-        if doubt_about_unseen([keys[i] for i in unseen], column, where):
+        if unseen_warning([keys[i] for i in unseen], column, where):
             in_use = [value for value in cells.in_use().values if value not in column.codes]
-            if doubt := doubt_about_unseen(in_use, column, where):
-                warn(doubt)
+            if message := unseen_warning(in_use, column, where):
+                warn(message)
         codes[[i for i in unseen if keys[i] is None or column.kind == "ordinal"]] = np.nan
     return np.append(codes, np.float32("nan")).take(cells.codes)
 

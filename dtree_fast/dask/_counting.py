@@ -18,7 +18,7 @@ from ..tree import Tree
 from ._cluster import Cluster
 from ._loading import Loaded
 from ._sizes import row_runs
-from ._stored import Cells
+from ._stored import BlockValues
 
 
 def count_rows(cluster: Cluster, table: Loaded, tree: Tree) -> Tree:
@@ -53,7 +53,7 @@ def count_rows(cluster: Cluster, table: Loaded, tree: Tree) -> Tree:
 
 
 def _cut_run(
-    run: slice, first_column: int, columns: list[int], cells: Cells, rows: TrainingRows
+    run: slice, first_column: int, columns: list[int], cells: BlockValues, rows: TrainingRows
 ) -> list[tuple[int, NDArray[Any]]]:
     table, chosen = Table(cells.data), run if rows.origins is None else rows.origins[run]
     return [(column, table.column(column - first_column)[chosen].copy()) for column in columns]

@@ -174,14 +174,14 @@ class _Growth:
         return batches
 
     def _deal(self, batches: list[list[Node]]) -> list[list[Remote]]:
-        """For each batch, its hands from each block. This lets go of the sorted blocks."""
+        """For each batch, its parts from each block. This lets go of the sorted blocks."""
         cluster, blocks, is_sent = (
             self.cluster,
             self.table.blocks,
             _subtrees.sends_values(self.rules),
         )
         nodes = self._select([node for batch in batches for node in batch])
-        sizes, hands = list(map(len, batches)), []
+        sizes, parts = list(map(len, batches)), []
         for index, block in enumerate(blocks):
             dealt = cluster.run(
                 partial(_subtrees.deal_block, is_sent[block.columns], nodes, sizes),
@@ -189,21 +189,21 @@ class _Growth:
                 *(block.ranked, self.table.rows, self.places),
                 home=block.home,
             )
-            hands.append([cluster.item(dealt, batch, block.home) for batch in range(len(sizes))])
+            parts.append([cluster.item(dealt, batch, block.home) for batch in range(len(sizes))])
             blocks[index] = block._replace(ranked=None)
-        return list(map(list, zip(*hands, strict=True)))
+        return list(map(list, zip(*parts, strict=True)))
 
     def finish(self) -> Tree:
-        """Hand the small nodes over, and return the whole tree, still unscaled."""
+        """NodePart the small nodes over, and return the whole tree, still unscaled."""
         if not self.small:
             assert self.top is not None
             return self.top
         cluster, batches = self.cluster, self._batches()
-        hands, records, neighbours = self._deal(batches), [], []
+        parts, records, neighbours = self._deal(batches), [], []
         for index, batch in enumerate(batches):
             depths, home = [node.depth for node in batch], cluster.home(index)
             task = partial(_subtrees.grow_subtrees, self.rules, self._select(batch), depths)
-            grown = cluster.run(task, hands.pop(0), self.table.rows, self.places, home=home)
+            grown = cluster.run(task, parts.pop(0), self.table.rows, self.places, home=home)
             records.append(cluster.item(grown, 0, home))
             neighbours.append(cluster.item(grown, 1, home))
         values = [

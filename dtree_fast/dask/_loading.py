@@ -33,7 +33,7 @@ from ._cluster import Cluster, Remote
 from ._inputs import Survey
 from ._nodes import blank_table
 from ._sizes import check_rows_fit, column_blocks, least_row_bytes, make_room
-from ._stored import Cells, Ranked, Rows
+from ._stored import BlockValues, Ranked, Rows
 
 # Shares of the progress bar.
 _READING, _SORTING = 0.1, 0.3
@@ -44,7 +44,7 @@ class Block(NamedTuple):
 
     columns: range
     home: str | None
-    cells: Remote  # `Cells`
+    cells: Remote  # `BlockValues`
     ranked: Remote  # `Ranked`
 
 
@@ -53,7 +53,7 @@ class _Findings(NamedTuple):
 
     described: dict[int, Column]
     incomplete: list[int]
-    doubts: list[str]
+    warnings: list[str]
 
 
 @dataclass
@@ -118,9 +118,9 @@ def load(
         findings.append(found)
         del read
 
-    (targets, totals, units, doubts), *findings = cluster.fetch([outline, *findings], _SORTING)
-    for doubt in doubts + [doubt for found in findings for doubt in found.doubts]:
-        warn(doubt)
+    (targets, totals, units, warnings), *findings = cluster.fetch([outline, *findings], _SORTING)
+    for message in warnings + [message for found in findings for message in found.warnings]:
+        warn(message)
     schema = Schema(
         n_columns,
         {index: column for found in findings for index, column in found.described.items()},
@@ -159,7 +159,7 @@ def _spells_numbers(
         return False
     started, n_before = [], 0
     for partition, seen in zip(partitions, surveys, strict=True):
-        task = partial(_judge_text, max(TELLING_ROWS - n_before, 0))
+        task = partial(_text_verdicts, max(TELLING_ROWS - n_before, 0))
         started.append(cluster.run(task, partition, home=None))
         n_before += seen.n_rows
     at_top, anywhere = zip(*cluster.fetch(started), strict=True)
@@ -169,7 +169,7 @@ def _spells_numbers(
 # The rest runs on the workers.
 
 
-def _judge_text(n_top: int, partition: Any) -> list[bool | None]:
+def _text_verdicts(n_top: int, partition: Any) -> list[bool | None]:
     return [text_is_numbers(rows) if len(rows) else None for rows in (partition[:n_top], partition)]
 
 
@@ -182,7 +182,7 @@ def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
 def _read_targets(
     reader: Any, rules: Rules, n_rows: int, y: Any, sample_weight: Any
 ) -> tuple[Rows, tuple[Schema, Totals, TrainingRows, list[str]]]:
-    with held_warnings() as doubts:
+    with held_warnings() as warnings:
         schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
     sample = reader._weigh(sample, schema)
     rows = training_rows(sample, replace(rules, n_classes=schema.n_classes))
@@ -190,20 +190,20 @@ def _read_targets(
     # The labels travel once, as `targets`. An empty array records that keys hold them too.
     rows.key_labels = None if rows.key_labels is None else np.empty(0, np.int32)
     units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None)
-    return Rows(**vars(rows)), (schema, Totals.of(sample), units, doubts)
+    return Rows(**vars(rows)), (schema, Totals.of(sample), units, warnings)
 
 
 def _read_block(
     columns: range, names: Names, role: Role, nominal: set[int], pieces: list[Any]
-) -> tuple[Cells, _Findings]:
-    with held_warnings() as doubts:
+) -> tuple[BlockValues, _Findings]:
+    with held_warnings() as warnings:
         described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
     incomplete = [columns[position] for position in table.incomplete_columns()]
     cells = table.data.toarray() if table.is_sparse else table.data
-    return Cells(cells), _Findings(described, incomplete, doubts)
+    return BlockValues(cells), _Findings(described, incomplete, warnings)
 
 
-def _sort(cells: Cells, rows: Rows) -> Ranked:
+def _sort(cells: BlockValues, rows: Rows) -> Ranked:
     labels = None if rows.key_labels is None else rows.targets[0]
     rows = replace(rows, table=Table(cells.data), key_labels=labels)
     columns = presort(rows, Team(1, Progress()), Progress())

@@ -24,7 +24,7 @@ from .._records import Records
 from .._rules import Rules
 from .._training import TrainingRows
 from ..tree import trusted_tree
-from ._stored import Cells, Ranked
+from ._stored import BlockValues, Ranked
 
 _ROUTED_ROWS = 1 << 16  # At a time, since the router answers in eight bytes a row.
 
@@ -105,7 +105,7 @@ def split_nodes(
     columns: range,
     nodes: Selection,
     winners: list[int],
-    cells: Cells,
+    cells: BlockValues,
     ranked: Ranked,
     rows: TrainingRows,
     places: Places,
@@ -120,8 +120,8 @@ def split_nodes(
             rules, n_levels=rules.n_levels[[winner]], max_depth=1, max_leaves=None
         )
         column, n_distinct = Table([table.column(at.start)]), ranked.n_distinct[at]
-        hands = deal(ranked.entries[at], [members[node] for node in won])
-        for node, entries in zip(won, hands, strict=True):
+        parts = deal(ranked.entries[at], [members[node] for node in won])
+        for node, entries in zip(won, parts, strict=True):
             own_rows = node_rows(rows, members[node], column)
             own_rows.origins = origins_of(rows, members[node])
             # Children that cannot be split leave the entries as they are.

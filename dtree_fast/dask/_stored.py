@@ -26,13 +26,13 @@ def _arrive(kind: type, values: list[Any]) -> Any:
     return kind(*_copied(values))
 
 
-class Cells(NamedTuple):
+class BlockValues(NamedTuple):
     """A block's values, as a `Table` takes them."""
 
     data: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (Cells, list(self))
+        return _arrive, (BlockValues, list(self))
 
 
 class Ranked(NamedTuple):

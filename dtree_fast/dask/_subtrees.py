@@ -19,12 +19,12 @@ from .._records import Records
 from .._rules import Rules
 from .._training import TrainingRows
 from ._nodes import Places, Selection, blank_table, deal, grow_node, node_rows, origins_of
-from ._stored import Cells, Ranked
+from ._stored import BlockValues, Ranked
 
 NEIGHBOURS = np.dtype([("feature", "u4"), ("low", "i4"), ("high", "i4")])  # -1 stands for +inf.
 
 
-class Hand(NamedTuple):
+class NodePart(NamedTuple):
     """One node's part of one block."""
 
     entries: NDArray[np.uint64]
@@ -41,42 +41,42 @@ def deal_block(
     is_sent: NDArray[np.bool_],
     nodes: Selection,
     batch_sizes: list[int],
-    cells: Cells | None,
+    cells: BlockValues | None,
     ranked: Ranked,
     rows: TrainingRows,
     places: Places,
-) -> list[list[Hand]]:
-    """For each batch of nodes, their hands. `cells` is needed only if values are sent."""
-    members, hands = nodes.members(places), []
+) -> list[list[NodePart]]:
+    """For each batch of nodes, their parts. `cells` is needed only if values are sent."""
+    members, parts = nodes.members(places), []
     table = blank_table(0, 1) if cells is None else Table(cells.data)
     for node, entries in zip(members, deal(ranked.entries, members), strict=True):
         origins = origins_of(rows, node)
         values = [table.column(j)[origins] if sent else None for j, sent in enumerate(is_sent)]
-        hands.append(Hand(entries, ranked.n_distinct.copy(), values))
+        parts.append(NodePart(entries, ranked.n_distinct.copy(), values))
     ends = np.cumsum(batch_sizes)
-    return [hands[end - size : end] for size, end in zip(batch_sizes, ends, strict=True)]
+    return [parts[end - size : end] for size, end in zip(batch_sizes, ends, strict=True)]
 
 
 def grow_subtrees(
     rules: Rules,
     nodes: Selection,
     depths: list[int],
-    blocks: list[list[Hand]],
+    blocks: list[list[NodePart]],
     rows: TrainingRows,
     places: Places,
 ) -> tuple[list[Records], NDArray[Any]]:
     """Each node's subtree, and the rows next to the thresholds that are still to be set."""
     subtrees, by_node = [], zip(*blocks, strict=True)
-    for node, depth, hands in zip(nodes.members(places), depths, by_node, strict=True):
+    for node, depth, parts in zip(nodes.members(places), depths, by_node, strict=True):
         row_numbers = np.asarray(origins_of(rows, node), np.float64)
         values = [
             row_numbers if v is None else np.require(v, requirements="A")
-            for hand in hands
-            for v in hand.values
+            for part in parts
+            for v in part.values
         ]
         # These are copies, which the grower may reorder.
-        entries = np.concatenate([hand.entries for hand in hands])
-        columns = SortedColumns(entries, np.concatenate([hand.n_distinct for hand in hands]))
+        entries = np.concatenate([part.entries for part in parts])
+        columns = SortedColumns(entries, np.concatenate([part.n_distinct for part in parts]))
         own_rules = replace(rules, max_depth=rules.max_depth - depth)
         subtrees.append(grow_node(own_rules, node_rows(rows, node, Table(values)), columns))
         del entries, columns
@@ -88,7 +88,7 @@ def grow_subtrees(
     return subtrees, neighbours
 
 
-def look_up(columns: range, cells: Cells, batches: list[NDArray[Any]]) -> NDArray[np.float64]:
+def look_up(columns: range, cells: BlockValues, batches: list[NDArray[Any]]) -> NDArray[np.float64]:
     """The values of the neighbours in these columns, in the order asked, as (low, high) pairs."""
     table, asked = Table(cells.data), np.concatenate(batches)
     asked = asked[(columns.start <= asked["feature"]) & (asked["feature"] < columns.stop)]

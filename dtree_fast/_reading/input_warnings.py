@@ -21,16 +21,16 @@ _DATE = re.compile(r"\s*(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{
 _OR_MEANT = "or give it a category type if that is meant."
 
 
-def doubt_about(cells: Cells, column: Column, where: str) -> str | None:
+def text_warning(cells: Cells, column: Column, where: str) -> str | None:
     """Why a column that was made nominal for holding text may not be meant so."""
     if not isinstance(cells, Levels) or cells.is_category:
         return None
-    doubt = _doubt_about_many(cells, column.levels) if len(column.levels) >= _MANY else None
-    doubt = doubt or _doubt_about_spelling(column.levels)
-    return doubt and f"{where} {doubt}"
+    message = _many_texts_warning(cells, column.levels) if len(column.levels) >= _MANY else None
+    message = message or _spelling_warning(column.levels)
+    return message and f"{where} {message}"
 
 
-def _doubt_about_many(cells: Levels, levels: tuple[Any, ...]) -> str | None:
+def _many_texts_warning(cells: Levels, levels: tuple[Any, ...]) -> str | None:
     sample = levels[:: -(-len(levels) // _SAMPLED)]
     if sum(map(_looks_like_date, sample)) >= _NEARLY_ALL * len(sample):
         return (
@@ -64,7 +64,7 @@ def _looks_like_number(level: Any) -> bool:
     return isinstance(level, (int, float))
 
 
-def _doubt_about_spelling(levels: tuple[Any, ...]) -> str | None:
+def _spelling_warning(levels: tuple[Any, ...]) -> str | None:
     first: dict[str, str] = {}
     for level in levels if len(levels) <= _COMPARED else ():
         if isinstance(level, str) and first.setdefault(loose_spelling(level), level) != level:
@@ -75,7 +75,7 @@ def _doubt_about_spelling(levels: tuple[Any, ...]) -> str | None:
     return None
 
 
-def doubt_about_unseen(unseen: list[Any], column: Column, where: str) -> str | None:
+def unseen_warning(unseen: list[Any], column: Column, where: str) -> str | None:
     """Why levels that the model never saw may be other spellings of those that it did."""
     for level in unseen[:_COMPARED]:
         if isinstance(level, str) and (
