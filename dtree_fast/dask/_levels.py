@@ -194,7 +194,7 @@ class _Growth:
         return list(map(list, zip(*parts, strict=True)))
 
     def finish(self) -> Tree:
-        """NodePart the small nodes over, and return the whole tree, still unscaled."""
+        """Hand the small nodes over, and return the whole tree, still unscaled."""
         if not self.small:
             assert self.top is not None
             return self.top
