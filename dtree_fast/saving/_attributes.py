@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import model_selection
+from sklearn import config_context, model_selection
 
 from .. import _values, pruning
 from .._format import FORMAT_VERSION
@@ -51,6 +51,25 @@ def _arguments_of(value: Any) -> dict[str, Any]:
     # The repeated splitters keep n_splits in `cvargs`.
     attributes = vars(value) | getattr(value, "cvargs", {})
     return {name: attributes[name] for name in inspect.signature(type(value)).parameters}
+
+
+def metadata_requests(owner: Any) -> dict[str, dict[str, Any]]:
+    """The arguments that `set_fit_request` and its like were given, by method."""
+    found = {}
+    for method, request in getattr(vars(owner).get("_metadata_request"), "__dict__", {}).items():
+        if hasattr(owner, f"set_{method}_request"):
+            # scikit-learn before 1.10 does not tell the user's requests from its defaults.
+            names = sorted(getattr(request, "_explicit_requests", request.requests))
+            found[method] = {name: request.requests[name] for name in names}
+    return found
+
+
+def with_requests(owner: Any, requests: Mapping[str, Any]) -> Any:
+    """The estimator or splitter, after making the `metadata_requests` again."""
+    with config_context(enable_metadata_routing=True):
+        for method, aliases in requests.items():
+            getattr(owner, f"set_{method}_request")(**aliases)
+    return owner
 
 
 class Writer:
@@ -90,7 +109,8 @@ class Writer:
             if value.get_state(legacy=False)["bit_generator"] == "MT19937":
                 return ["random_state", self.write(tuple(value.get_state())[1:], name)]
         elif _known_classes().get(kind) is type(value):
-            return ["object", [kind, self.named(_arguments_of(value), f"{name}__")]]
+            arguments = self.named(_arguments_of(value), f"{name}__")
+            return ["object", [kind, arguments, metadata_requests(value)]]
         elif hasattr(value, "__array__"):  # Also a data frame's list of columns, or a series.
             return ["array", self._array(np.asarray(value), name)]
         raise UnstorableError(name, value)
@@ -138,7 +158,8 @@ class Reader:
             case "random_state":
                 return _random_state(*self.read(content))
             case "object":
-                return _known_classes()[content[0]](**self.named(content[1]))
+                made = _known_classes()[content[0]](**self.named(content[1]))
+                return with_requests(made, content[2] if content[2:] else {})  # Not in format 1.
         return _values.from_json(stored)
 
     def _take(self) -> memoryview:

@@ -12,6 +12,7 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from .._format import FORMAT_VERSION, check_version
 from .._version import __version__
 from ..estimators._base import TreeEstimator
 from ..estimators._state import check_fitted_attributes, restore_state, stored_state
-from ._attributes import Reader, UnstorableError, Writer
+from ._attributes import Reader, UnstorableError, Writer, metadata_requests, with_requests
 
 _MAGIC = b"dtree_fast\r\n"  # A transfer in text mode changes the line end.
 _PREAMBLE = struct.Struct("<12sIQ")  # The magic, the format version and the header's length.
@@ -65,7 +66,9 @@ def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
     check_fitted_attributes(model)
     state, writer = stored_state(model), Writer()
     del state["_format_version"]
+    state.pop("_metadata_request", None)
     header = {"estimator": kind, "written_by": __version__, "schema": state.pop("schema_")}
+    header["requests"] = metadata_requests(model)
     try:
         header["attributes"] = writer.named(state)
     except UnstorableError as error:
@@ -89,7 +92,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is not a saved model, is damaged, or has a newer format.
+        If the file is not a saved model, is damaged, has a newer format, or names a time zone
+        that this machine does not know.
     """
     source = f"The file '{os.fspath(path)}'"
     with open(path, "rb") as file:
@@ -102,6 +106,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         return _restore(*_unpack(content))
     except _DAMAGE as error:
+        if isinstance(error.__cause__, ZoneInfoNotFoundError):
+            raise ValueError(
+                f"{source} names a time zone that this machine does not know. "
+                f"{error.__cause__.args[0]}. Run 'pip install --upgrade tzdata'."
+            ) from error.__cause__
         cause = error if type(error) is ValueError else repr(error)
         raise ValueError(f"{source} is damaged. {cause}") from error
 
@@ -149,4 +158,4 @@ def _restore(header: dict[str, Any], buffers: list[memoryview]) -> TreeEstimator
     if hidden := [name for name in state if hasattr(type(model), name)]:
         raise ValueError(f"It has attributes that would hide the estimator's own: {hidden}.")
     restore_state(model, state | {"schema_": header["schema"], "_format_version": FORMAT_VERSION})
-    return model
+    return with_requests(model, header.get("requests", {}))

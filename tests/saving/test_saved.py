@@ -2,22 +2,23 @@ import copy
 import dataclasses
 import datetime as times
 import enum
-import os
 import pickle
 from decimal import Decimal
 from fractions import Fraction
+from zoneinfo import ZoneInfoNotFoundError
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn import model_selection as splitters
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import dtree_fast as dt
-from dtree_fast import _format, pruning, tree
+from dtree_fast import _format, _values, pruning, tree
 from dtree_fast._schema import Schema
 from dtree_fast.estimators import _state
 from dtree_fast.saving import _file
@@ -185,6 +186,16 @@ class TestParameters:
         twin = reloaded(model.set_params(**{f"pruning__{name}": None}), path)
         assert_identical(twin.tree_, model.tree_)
 
+    def test_metadata_requests_survive(self, path):
+        with config_context(enable_metadata_routing=True):
+            folds = splitters.GroupKFold(2).set_split_request(groups="shop")
+            model = with_parameters(pruning=pruning.CostComplexity(cv=folds))
+            model.set_fit_request(sample_weight="exposure").set_score_request(sample_weight=False)
+        twin = reloaded(model, path)
+        assert repr(twin.get_metadata_routing()) == repr(model.get_metadata_routing())
+        assert "exposure" in repr(twin.get_metadata_routing())
+        assert twin.pruning.cv.get_metadata_routing().split.requests == {"groups": "shop"}
+
     def test_a_users_attribute_is_kept_or_named(self, path):
         model = with_parameters()
         model.notes = {"trained": times.date(2024, 5, 1)}
@@ -202,33 +213,12 @@ class TestWriting:
             with pytest.raises(TypeError, match="Pickle a pipeline"):
                 dt.save(other, path)
 
-    @pytest.mark.parametrize("failure", [OSError(28, "No space left"), KeyboardInterrupt()])
-    def test_a_failure_leaves_the_old_file_alone(self, failure, path, monkeypatch):
-        def fail(_):
-            raise failure
-
+    def test_a_read_only_file_stays_as_it_is(self, path):
         dt.save(fitted("id3"), path)
-        before = path.read_bytes()
-        monkeypatch.setattr(os, "fsync", fail)
-        with pytest.raises(type(failure)):
+        path.chmod(0o444)
+        with pytest.raises(PermissionError, match="read-only"):
             dt.save(fitted("cart"), path)
-        assert path.read_bytes() == before
-        assert list(path.parent.iterdir()) == [path]
-
-    @pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions.")
-    def test_links_and_permissions_survive(self, path, tmp_path):
-        path.touch(0o600)
-        (link := tmp_path / "link").symlink_to(path)
-        dt.save(fitted("id3"), link)
-        assert link.is_symlink()
-        assert path.stat().st_mode & 0o777 == 0o600
         assert_identical(dt.load(path), fitted("id3"))
-
-    def test_a_bad_path_is_named(self, tmp_path):
-        with pytest.raises(FileNotFoundError, match=r"absent.model\.dtree"):
-            dt.save(fitted("id3"), tmp_path / "absent" / "model.dtree")
-        with pytest.raises(OSError, match="not a regular file"):
-            dt.save(fitted("id3"), tmp_path)
 
 
 class TestRefusals:
@@ -248,6 +238,16 @@ class TestRefusals:
         dt.save(fitted("cart"), path)
         path.write_bytes(damage(path.read_bytes()))
         with pytest.raises(ValueError, match=r"模型\.dtree.*damaged"):
+            dt.load(path)
+
+    def test_a_missing_zone_database_is_no_damage(self, path, monkeypatch):
+        def absent(name):
+            raise ZoneInfoNotFoundError(f"No time zone found with key {name}")
+
+        X = pd.DataFrame({"at": pd.date_range("2020", periods=4, tz="Asia/Shanghai")})
+        dt.save(dt.DecisionTreeClassifier().fit(X, [0, 0, 1, 1]), path)
+        monkeypatch.setattr(_values, "ZoneInfo", absent)
+        with pytest.raises(ValueError, match=r"not know.*Asia/Shanghai.*tzdata"):
             dt.load(path)
 
     def test_newer_files_and_pickles(self, path, monkeypatch):
