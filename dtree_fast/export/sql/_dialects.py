@@ -1,23 +1,21 @@
-"""Names, values and conditions in each SQL dialect."""
+"""How each SQL dialect writes names and values, and reads each type of column."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from math import inf, isfinite, ulp
+from math import isfinite, ulp
 from typing import Any
 
 import numpy as np
 
-from ..._schema import Column
 from ..._values import NANOSECONDS, family, plain
-from .._splits import Region
 
 _MICROSECOND = timedelta(microseconds=1)
-_TIME_FAMILIES = {"date": "date", "datetime": "date", "duration": "duration"}
 _POSTGRES_NAME_BYTES = 63  # It cuts longer names short, without an error.
 _NANOSECOND_RANGE = 106_751 * NANOSECONDS["D"]  # The whole days that 64 bits can count.
+_LONG_FOR_JIT = 10_000  # Characters in the expression of a tree of about 100 leaves.
 _BEYOND_TIME = 10**24  # More nanoseconds than any date lies from 1970.
 _GROUP = 32  # Engines parse a chain of operators as a tree of that depth, so chains stay short.
 
@@ -49,7 +47,11 @@ def _without_nul(text: str) -> str:
 
 
 class Dialect:
-    """What PostgreSQL and DuckDB share."""
+    """What PostgreSQL and DuckDB share.
+
+    Each `as_*` method takes a quoted column name. It gives an expression that compares as the
+    model's own values do, and that is NULL where the value is missing.
+    """
 
     double = "DOUBLE PRECISION"
     greatest = "GREATEST"
@@ -109,20 +111,32 @@ class Dialect:
         """A column as float64, which a REAL widens to exactly. NaN would sort above all numbers."""
         return f"NULLIF(CAST({name} AS {self.double}), 'NaN')"
 
+    def as_integer(self, name: str) -> str:
+        """A column of whole numbers that float64 would round, or of durations."""
+        return name
+
+    def as_boolean(self, name: str) -> str:
+        """A column as 0 and 1."""
+        return f"CAST({name} AS INTEGER)"
+
     def as_text(self, name: str, is_padded: bool) -> str:
         """A column as text that equals only itself, whatever its collation."""
         return f'CAST({name} AS TEXT) COLLATE "C"'
 
-    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
+    def as_time(self, name: str, is_zoned: bool, in_nanoseconds: bool) -> str:
         return name
 
-    def moment(self, value: Any, is_zoned: bool, is_fine: bool) -> str:
+    def time_operand(self, value: Any, is_zoned: bool, in_nanoseconds: bool) -> str:
         """A time, for comparing with `as_time`."""
         return self.time(value, is_zoned)
 
     def needs_nanoseconds(self, times: Iterable[Any]) -> bool:
-        """Whether a column that meets these times must be compared as a fine one is."""
+        """Whether a column must be read in nanoseconds to be compared with these times."""
         return False
+
+    def selected(self, expression: str) -> str:
+        """An expression in the form that runs best as a column of a SELECT."""
+        return expression
 
 
 class Postgres(Dialect):
@@ -146,6 +160,17 @@ class Postgres(Dialect):
             name = f"CASE WHEN {name} IS NOT NULL THEN concat({name}) END"
         return super().as_text(name, is_padded)
 
+    def selected(self, expression: str) -> str:
+        """Keep a large tree from the JIT compiler, which takes seconds over it and gains nothing.
+
+        The planner compiles costly queries, and charges each row for every WHEN in the tree. Here
+        it expects 1,000 rows from the empty array, so LIMIT 1 divides that charge by 1,000.
+        """
+        if len(expression) < _LONG_FOR_JIT:
+            return expression
+        no_rows = "SELECT NULL FROM generate_subscripts(CAST('{}' AS INTEGER[]), 1)"
+        return f"({no_rows} /* This avoids JIT. */ UNION ALL SELECT\n{expression}\nLIMIT 1)"
+
 
 class DuckDB(Dialect):
     double = "DOUBLE"
@@ -160,10 +185,11 @@ class DuckDB(Dialect):
             return f"TIMESTAMP_NS '{value}'"
         return super().time(value, is_zoned)
 
-    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
-        if not is_fine:
+    def as_time(self, name: str, is_zoned: bool, in_nanoseconds: bool) -> str:
+        if not in_nanoseconds:
             return name
-        # No one type of time has both nanoseconds and years outside 1677 to 2262, so this counts.
+        # No one type of time has both nanoseconds and years outside 1677 to 2262, so times are
+        # compared as 128-bit counts of nanoseconds.
         coarse = f"CAST({name} AS {'TIMESTAMPTZ' if is_zoned else 'TIMESTAMP'})"
         count = (
             f"CASE WHEN typeof({name}) LIKE '%NS' THEN epoch_ns({name}) "
@@ -172,8 +198,8 @@ class DuckDB(Dialect):
         infinite = f"WHEN 'infinity' THEN {_BEYOND_TIME} WHEN '-infinity' THEN {-_BEYOND_TIME}"
         return f"CASE {name} {infinite} ELSE {count} END"
 
-    def moment(self, value: Any, is_zoned: bool, is_fine: bool) -> str:
-        return str(_nanoseconds(value)) if is_fine else self.time(value, is_zoned)
+    def time_operand(self, value: Any, is_zoned: bool, in_nanoseconds: bool) -> str:
+        return str(_nanoseconds(value)) if in_nanoseconds else self.time(value, is_zoned)
 
     def needs_nanoseconds(self, times: Iterable[Any]) -> bool:
         # A column of nanoseconds casts the other side to its own type, and raises if it cannot.
@@ -203,116 +229,38 @@ class SQLite(Dialect):
     def time(self, value: Any, is_zoned: bool) -> str:
         return str(_nanoseconds(value)) if family(value) == "duration" else self.text(str(value))
 
-    def as_number(self, name: str) -> str:
+    def as_number(self, name: str, cast: str = "REAL") -> str:
         # Any column may hold text, as '' or 'NA' from a CSV file, which a cast alone makes zero.
-        return f"CASE WHEN CAST({name} AS NUMERIC) = {name} THEN CAST({name} AS REAL) END"
+        return f"CASE WHEN CAST({name} AS NUMERIC) = {name} THEN CAST({name} AS {cast}) END"
+
+    def as_integer(self, name: str) -> str:
+        return self.as_number(name, "NUMERIC")
+
+    def as_boolean(self, name: str) -> str:
+        words = f"WHEN lower({name}) = 'true' THEN 1 WHEN lower({name}) = 'false' THEN 0"
+        return f"CASE {words} WHEN CAST({name} AS NUMERIC) = {name} THEN {name} + 0 END"
 
     def as_text(self, name: str, is_padded: bool) -> str:
         return f"CAST({name} AS TEXT) COLLATE BINARY"
 
-    def as_time(self, name: str, is_zoned: bool, is_fine: bool) -> str:
-        # SQLite's own functions round to milliseconds, so the fraction is read apart.
-        tail, scale = f"substr({name}, 20)", 10**9 if is_fine else 10**6
-        seconds = f"strftime('%s', substr({name}, 1, 19) || ltrim({tail}, '.0123456789'))"
-        fraction = f"CAST(round(CAST('0' || {tail} AS REAL) * {scale}) AS INTEGER)"
-        return f"({seconds} * {scale} + {fraction})"
+    def as_time(self, name: str, is_zoned: bool, in_nanoseconds: bool) -> str:
+        text, scale = name, 10**9 if in_nanoseconds else 10**6
+        if is_zoned:  # SQLite reads an offset only as +08:00, not as +08 or +0800.
+            short = "*:*[+-][0-9][0-9]"
+            text = (
+                f"CASE WHEN {name} GLOB '{short}' THEN {name} || ':00' "
+                f"WHEN {name} GLOB '{short}[0-9][0-9]' "
+                f"THEN substr({name}, 1, length({name}) - 2) || ':' || substr({name}, -2) "
+                f"ELSE {name} END"
+            )
+        # It also rounds to milliseconds. So the fraction is shrunk, which keeps .9999 from
+        # carrying into the seconds, and is read on its own.
+        seconds = f"strftime('%s', replace({text}, '.', '.000'))"
+        fraction = f"CAST(substr({name}, instr({name} || '.', '.')) AS REAL)"
+        return f"({seconds} * {scale} + CAST(round({fraction} * {scale}) AS INTEGER))"
 
-    def moment(self, value: Any, is_zoned: bool, is_fine: bool) -> str:
-        return str(_nanoseconds(value) // (1 if is_fine else 1000))
+    def time_operand(self, value: Any, is_zoned: bool, in_nanoseconds: bool) -> str:
+        return str(_nanoseconds(value) // (1 if in_nanoseconds else 1000))
 
 
 DIALECTS = {"sqlite": SQLite(), "postgres": Postgres(), "duckdb": DuckDB()}
-
-
-def _family_of_levels(column: Column) -> str:
-    """The one sort of value that the levels are, or else text."""
-    families = column.families
-    if "zoned timestamp" in families:  # One with nanoseconds is held in UTC, without its zone.
-        families = frozenset(family(v) for v in column.levels if not isinstance(v, np.datetime64))
-    return next(iter(families)) if len(families) == 1 else "text"
-
-
-class SqlColumn:
-    """One of the model's columns in a query.
-
-    `operand` is the column in a form that compares as the model's cells do, and is NULL where the
-    value is missing.
-    """
-
-    def __init__(
-        self, dialect: Dialect, column: Column, name: str, thresholds: Iterable[float]
-    ) -> None:
-        self.dialect, self.column = dialect, column
-        levels, quoted = column.levels, dialect.name(name)
-        self._family = _TIME_FAMILIES.get(column.kind, "number")
-        if levels:
-            self._family = _family_of_levels(column)
-        self._is_zoned = bool(column.time_zone) or self._family == "zoned timestamp"
-        self._is_fine = column.unit == "ns" or any(isinstance(v, np.datetime64) for v in levels)
-        is_huge = any(isinstance(level, int) and abs(level) > 2**53 for level in levels)
-        if self._family == "text":
-            self.operand = dialect.as_text(quoted, any(str(v).endswith(" ") for v in levels))
-        elif self._family in ("date", "zoned timestamp"):
-            times = levels or map(column.decode_threshold, filter(isfinite, thresholds))
-            self._is_fine = self._is_fine or dialect.needs_nanoseconds(times)
-            self.operand = dialect.as_time(quoted, self._is_zoned, self._is_fine)
-        elif self._family == "duration" or column.origin or is_huge:
-            self.operand = quoted
-        elif column.kind == "boolean" or (levels and all(type(v) is bool for v in levels)):
-            self.operand = f"CAST({quoted} AS INTEGER)"
-        else:
-            self.operand = dialect.as_number(quoted)
-        self._levels = list(map(self._literal, levels))
-        if len(set(self._levels)) < len(levels):
-            raise ValueError(
-                f"Column {name!r} has levels that SQL cannot tell apart, as 1 and '1' would be. "
-                "Give its values one type and fit again."
-            )
-
-    def _literal(self, value: Any) -> str:
-        if self._family == "text":
-            return self.dialect.text(str(value))
-        if self._family == "number":
-            return self.dialect.number(value) if isinstance(value, float) else str(int(value))
-        if self._family == "duration":
-            return self.dialect.time(value, False)
-        return self.dialect.moment(value, self._is_zoned, self._is_fine)
-
-    def known(self) -> str:
-        """The operand, but NULL for a level that the model never saw too."""
-        if not self._levels:
-            return self.operand
-        return f"CASE WHEN {self.operand} IN ({', '.join(self._levels)}) THEN {self.operand} END"
-
-    def holds(self, region: Region, operand: str | None = None) -> str:
-        """A condition that is true exactly for a region's values, and otherwise false or NULL."""
-        operand = operand or self.operand
-        if self._levels:
-            return self._among(region, operand)
-        low, high = region.low, region.high
-        if low >= high:
-            return f"{operand} IS NULL" if region.missing else "1 = 0"
-        tests = [f"{operand} > {self._bound(low)}"] if low > -inf else []
-        tests += [f"{operand} <= {self._bound(high)}"] if high < inf else []
-        test = " AND ".join(tests) or f"{operand} IS NOT NULL"
-        return f"({test} OR {operand} IS NULL)" if region.missing else test
-
-    def _bound(self, threshold: float) -> str:
-        column = self.column
-        return self._literal(threshold if column.is_plain else column.decode_threshold(threshold))
-
-    def _among(self, region: Region, operand: str) -> str:
-        count = len(self._levels)
-        if region.codes is None:  # In an ordinal column, an unseen level is missing.
-            is_negated = region.missing
-            codes = [c for c in range(count) if (region.low < c <= region.high) != is_negated]
-        else:
-            is_negated = region.has_unseen
-            codes = (region.complement() if is_negated else region).known_codes(count)
-        if not codes:
-            if is_negated:
-                return "1 = 1" if region.missing else f"{operand} IS NOT NULL"
-            return f"{operand} IS NULL" if region.missing else "1 = 0"
-        listed = ", ".join([self._levels[code] for code in codes])
-        test = f"{operand} {'NOT IN' if is_negated else 'IN'} ({listed})"
-        return f"({test} OR {operand} IS NULL)" if region.missing else test

@@ -16,7 +16,8 @@ from ...tree import BLEND_TIE
 from .._arguments import check_arguments
 from .._splits import Branch, Clause
 from .._wording import Wording, plain_labels
-from ._dialects import DIALECTS, Dialect, SqlColumn, joined
+from ._column import SqlColumn
+from ._dialects import DIALECTS, Dialect, joined
 
 _ALLOWED = {
     "dialect": [allow.one_of(*DIALECTS)],
@@ -64,6 +65,11 @@ def export_sql(
     str
         An expression, or with `table` a SELECT statement.
 
+    Notes
+    -----
+    PostgreSQL's JIT compiler can spend seconds on a tree of hundreds of leaves. The SELECT is
+    written to avoid it. Before you run a large bare expression, run ``SET jit = off``.
+
     Examples
     --------
     >>> import sqlite3
@@ -88,7 +94,8 @@ def export_sql(
     alias = alias or ("prediction" if probability_of is None else "probability")
     aliases = [alias] if len(outputs) == 1 else [f"{alias}_{k}" for k in outputs]
     _distinct_keys(aliases, engine, "Pass a shorter alias")
-    columns = ",\n".join(map("{} AS {}".format, expressions, map(engine.name, aliases)))
+    selected = map(engine.selected, expressions)
+    columns = ",\n".join(map("{} AS {}".format, selected, map(engine.name, aliases)))
     parts = table.split(".") if isinstance(table, str) else table
     if not parts or not all(part and isinstance(part, str) for part in parts):
         raise ValueError(f"table must be a name such as 'rows' or 'schema.rows'. Got {table!r}.")
@@ -130,6 +137,8 @@ def _distinct_keys(names: Iterable[str], dialect: Dialect, way_out: str) -> set[
 
 
 class _Writer:
+    """Writes one tree's expressions."""
+
     def __init__(self, words: Wording, dialect: Dialect) -> None:
         self.words, self.tree, self.dialect = words, words.tree, dialect
         names = {j: words.raw_name(j) for j in np.unique(self.tree.splits["feature"]).tolist()}
@@ -146,6 +155,7 @@ class _Writer:
         yield from splits["threshold"][splits["feature"] == feature].tolist()
 
     def expression(self, output: int, class_index: int | None) -> str:
+        """One output's prediction, or the probability of one of its classes."""
         tree, dialect = self.tree, self.dialect
         if tree.is_classifier and class_index is None:
             assert self.words.schema.classes is not None
@@ -160,6 +170,7 @@ class _Writer:
         return f"CAST({text} AS {dialect.double})"
 
     def _holds(self, clause: Clause) -> str:
+        """The condition for a branch, with the surrogates that place rows which lack the value."""
         region = clause.region
         test = self.columns[region.feature].holds(region)
         for detour in clause.detours:
@@ -202,10 +213,13 @@ class _Writer:
     def _whens(
         self, node: int, guards: list[str], indent: str, span: int, answer: Callable[[int], str]
     ) -> Iterator[str]:
-        """Recursion follows only the shallower branches, so it goes log2(leaves) deep at most."""
+        """The lines of a subtree's CASE. `guards` are the conditions that each WHEN must repeat.
+
+        Recursion follows only the shallower branches, so it goes log2(leaves) deep at most.
+        """
         tree, splits = self.tree, self.words.splits
         while branches := splits.branches(node):
-            deepest = max((branch for branch in branches if not branch.stops), key=self._bulk)
+            deepest = max((branch for branch in branches if not branch.stops), key=self._savings)
             if tree.nodes["fallback"].item(node) == BLEND:
                 feature = deepest.clause.region.feature
                 unknown = self.columns[feature].holds(splits.unknown(feature))
@@ -226,8 +240,8 @@ class _Writer:
         otherwise = f"WHEN {' AND '.join(guards)} THEN" if guards else "ELSE"
         yield f"{indent}{otherwise} {answer(node)}"
 
-    def _bulk(self, branch: Branch) -> tuple[int, bool]:
-        """What is saved by giving a branch no WHEN: nesting, or else the test for NULL."""
+    def _savings(self, branch: Branch) -> tuple[int, bool]:
+        """What leaving a branch to ELSE saves: a level of nesting, or else a test for NULL."""
         return self._nesting[branch.node], branch.clause.reach.missing
 
     def _is_end(self, branch: Branch) -> bool:
@@ -246,8 +260,8 @@ class _Writer:
         )
         return "(SELECT " + ",\n  ".join(values) + f"{self.dialect.fence}) AS known"
 
-    def _factor(self, clause: Clause) -> str:
-        """The part of a row that passes a clause."""
+    def _share_passing(self, clause: Clause) -> str:
+        """The share of a row that passes a clause: 1, 0, or a fraction if its value is unknown."""
         feature = clause.region.feature
         name, number = self._alias("x", feature), self.dialect.number
         holds = self.columns[feature].holds(clause.region, name)
@@ -256,14 +270,15 @@ class _Writer:
         )
 
     def _blended_shares(self, root: int) -> dict[int, str]:
-        """Each class's probability: a sum over the ends, of the row's part there times the end's.
+        """Each class's probability: the leaves' probabilities, weighted by the row's share in each.
 
-        Ends share factors through a few levels of brackets, which bound this recursion.
+        Leaves with a common path share its factors through brackets. Those nest only a few levels
+        deep, which also bounds this recursion.
         """
         span = ceil(self.tree.max_depth / _NESTED_SUMS)
         terms: dict[int, list[str]] = {}
         for branch, path in self.words.splits.ends(span, root):
-            part = joined(list(map(self._factor, path.values())), " * ")
+            part = joined(list(map(self._share_passing, path.values())), " * ")
             if self._is_end(branch):
                 below = {
                     k: self.dialect.number(p) for k, p in self.words.answers(branch.node).items()

@@ -231,6 +231,75 @@ def test_sqlite_takes_text_that_is_no_number_as_missing(kind):
         check_typed(database, model, X, kind, ["'-1.5'", "'0'", 2**53 + 1, "''", "'NA'"])
 
 
+@pytest.mark.parametrize("kind", ["INTEGER", "TEXT", ""])
+@pytest.mark.parametrize("role", ["auto", "all"])
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        (pd.array([False, True, None], "boolean"), ["'0'", "1"]),
+        (pd.array([False, True, None], "boolean"), ["'False'", "'TRUE'"]),
+        (pd.to_timedelta([0, 5000, None]), ["0", "'5000'"]),
+        (pd.array([2**60, 2**60 + 1, None], "Int64"), [f"'{2**60}'", 2**60 + 1]),
+        (pd.to_datetime(["1970-01-01", "2021-01-01", None]), ["'1970-01-01'", "'2021-01-01'"]),
+    ],
+)
+def test_sqlite_takes_empty_text_as_missing_in_every_type(values, cells, role, kind):
+    X = pd.DataFrame({"x": values})
+    model = dt.DecisionTreeRegressor(categorical_features=role).fit(X, [0, 1, 2])
+    assert model.get_n_leaves() == 3
+    with databases.sqlite() as database:
+        check_typed(database, model, X, kind, [*cells, "''"])
+
+
+@pytest.mark.parametrize("clock", [" 10:00", "T10:00:07", " 10:00:59.999999"])
+def test_sqlite_reads_every_form_of_offset(clock):
+    offsets = ["+08", "+0530", " +0100", "Z", "-0030", "-03", "-09:30"]
+    texts = [f"1969-12-31{clock}{offset}" for offset in offsets]
+    X = pd.DataFrame({"at": pd.to_datetime(texts, format="mixed", utc=True)})
+    # As levels, the times must match to the microsecond.
+    model = dt.DecisionTreeRegressor(categorical_features="all").fit(X, np.arange(7))
+    assert model.get_n_leaves() == 7
+    with databases.sqlite() as database:
+        check_typed(database, model, X, "TEXT", map(repr, texts))
+
+
+@pytest.mark.parametrize("estimator", [dt.DecisionTreeClassifier, dt.C45Classifier])
+@pytest.mark.parametrize("fitted_on", ["f4", "f8"])
+def test_levels_match_across_float_widths(database, estimator, fitted_on):
+    levels = np.r_[0.1, 1 / 3, -0.7, 0.5, 3, 1e-9, np.random.default_rng(0).normal(size=26)]
+    X = pd.DataFrame({"x": np.repeat(levels, 3).astype(fitted_on)})
+    model = estimator(categorical_features="all", pruning=None).fit(X, np.arange(96) // 3)
+    for width in ("f4", "f8"):
+        rows = pd.DataFrame({"x": levels.astype(width)})
+        assert model.predict(rows).tolist() == list(range(32))
+        check(database, model, rows)
+    near = np.r_[levels * (1 + 1e-9), levels * (1 + 1e-6), 1e308, 1e-300, np.nan]
+    check(database, model, pd.DataFrame({"x": near}))
+
+
+def test_bins_match_with_and_without_a_decimal_point(database):
+    bins = [pd.cut([1, 5, 20], edges) for edges in ([0, 2, 10, 30], [0.0, 2.0, 10.0, 30.0])]
+    for seen, given in bins, bins[::-1]:
+        model = dt.DecisionTreeRegressor().fit(pd.DataFrame({"bin": seen}), [0, 1, 2])
+        database.load(pd.DataFrame({"bin": list(map(str, given))}))
+        assert database.answers(dt.export_sql(model, "rows", database.dialect)) == [0, 1, 2]
+
+
+def test_postgres_does_not_compile_a_large_tree():
+    X = pd.DataFrame({"x": np.arange(1000.0)})
+    model = dt.DecisionTreeRegressor().fit(X, X["x"])
+    with databases.postgres() as database:
+        run = database.connection.execute
+        run("CREATE TABLE t AS SELECT random() * 1000 AS x FROM generate_series(1, 100000)")
+        run("ANALYZE t")
+        bare = f"SELECT {dt.export_sql(model, dialect='postgres')} FROM t"
+        costs = [
+            run(f"EXPLAIN (FORMAT JSON) {query}").fetchone()[0][0]["Plan"]["Total Cost"]
+            for query in (dt.export_sql(model, "t", "postgres"), bare)
+        ]
+        assert 10 * costs[0] < float(run("SHOW jit_above_cost").fetchone()[0]) < costs[1]
+
+
 def test_names_that_postgres_would_cut_to_the_same_are_refused():
     model = dt.DecisionTreeRegressor().fit([[0, 0], [0, 1], [1, 0]], [0, 1, 2])
     assert dt.export_sql(model, dialect="postgres", feature_names=["x" * 62 + end for end in "aA"])
