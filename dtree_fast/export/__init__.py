@@ -3,8 +3,8 @@
 from ..saving import load, save
 from .convert import to_sklearn
 from .dot import export_graphviz
-from .drawing import Drawing, draw
 from .explanation import Explanation, Explanations, Reason, explain
+from .picture.drawing import Drawing, draw
 from .rules import Condition, Rule, Rules, export_rules
 from .sql import export_sql
 from .text import export_text

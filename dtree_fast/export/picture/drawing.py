@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as allow
+from ... import _parameters as allow
+from .._arguments import OPTIONAL_COUNT, check_arguments
+from .._wording import Wording
+from ..explanation import Explanations
 from . import _scene
-from ._arguments import OPTIONAL_COUNT, check_arguments
-from ._cards import Deck
-from ._wording import Wording
-from .explanation import Explanations
+from ._node_boxes import NodeRenderer
 
 _ALLOWED = {"max_depth": OPTIONAL_COUNT, "decimals": OPTIONAL_COUNT, "row": [allow.whole_number(0)]}
 _NOTEBOOK_NODES = 150  # A notebook shows the top of a larger tree.
@@ -38,7 +38,7 @@ class Drawing:
     def __init__(
         self, words: Wording, max_depth: float, rows: Explanations | None, row: int
     ) -> None:
-        self._deck, self._tree, self._max_depth = Deck(words), words.tree, max_depth
+        self._renderer, self._tree, self._max_depth = NodeRenderer(words), words.tree, max_depth
         self._rows, self._row = rows, row
 
     def __repr__(self) -> str:
@@ -51,7 +51,7 @@ class Drawing:
             while node >= 0 and node not in lit:
                 lit.add(node)
                 node = self._tree.parent.item(node)
-        return _scene.Scene(self._deck.cards(max_depth), self._deck.legend(), lit)
+        return _scene.Scene(self._renderer.boxes(max_depth), self._renderer.legend(), lit)
 
     def _depth_within(self, n_nodes: int) -> int:
         """The last depth down to which the tree has at most so many nodes."""
@@ -69,13 +69,13 @@ class Drawing:
 
     def to_html(self) -> str:
         """Return a page that needs no network, with folding, zoom and the chosen rows' paths."""
-        cards = self._deck.cards(self._max_depth)
-        legend, legend_width = self._deck.legend()
-        is_small = len(cards) <= _SMALL_PAGE
+        boxes = self._renderer.boxes(self._max_depth)
+        legend, legend_width = self._renderer.legend()
+        is_small = len(boxes) <= _SMALL_PAGE
         data = {
             "fields": _PAGE_FIELDS,
-            "nodes": [[*card[:3], card.width, *card[5:9], _scene.svg_card(card)] for card in cards],
-            "tops": _scene.level_tops(cards),
+            "nodes": [[*box[:3], box.width, *box[5:9], _scene.svg_box(box)] for box in boxes],
+            "tops": _scene.level_tops(boxes),
             "gap": _scene.GAP,
             "bend": _scene.BEND,
             "openDepth": self._depth_within(_SMALL_PAGE if is_small else _PAGE_NODES),

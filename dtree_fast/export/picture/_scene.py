@@ -1,15 +1,15 @@
-"""Cards laid out on a page, and written as SVG or for Graphviz to print."""
+"""Boxes laid out on a page, and written as SVG or for Graphviz to print."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from ._cards import INK, WHITE, Box, Card, Shape
-from .dot import quoted
+from ..dot import quoted
+from ._node_boxes import INK, WHITE, NodeBox, Rectangle, Shape
 
-GAP = 14  # Between neighbouring cards.
-EDGE_HEIGHT = 36  # Between a card and the tallest caption on the level below.
+GAP = 14  # Between neighbouring boxes.
+EDGE_HEIGHT = 36  # Between a box and the tallest caption on the level below.
 _MARGIN, _LEGEND_HEIGHT = 16, 30
 FONTS = (
     "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', "
@@ -21,8 +21,8 @@ BEND = 6  # Control points lie this near the far end's level, so edges leave and
 Outline = tuple[list[float], list[float], float]  # Left and right edges, deepest first; a shift.
 
 
-def _offsets(cards: list[Card]) -> dict[int, float]:
-    """Each card's distance from its parent's centre, with subtrees as close as their outlines let.
+def _offsets(boxes: list[NodeBox]) -> dict[int, float]:
+    """Each box's distance from its parent's centre, with subtrees as close as their outlines let.
 
     Joining two outlines costs the height of the shorter, so the whole is linear.
 
@@ -31,18 +31,18 @@ def _offsets(cards: list[Card]) -> dict[int, float]:
     """
     waiting: dict[int, list[tuple[int, Outline]]] = {}
     offsets = {0: 0.0}
-    for card in reversed(cards):
+    for box in reversed(boxes):
         outline: Outline = [], [], 0.0
         places = {}
-        for child, below in reversed(waiting.pop(card.node, [])):
+        for child, below in reversed(waiting.pop(box.node, [])):
             outline, places[child] = _beside(outline, below)
         middle = max(places.values(), default=0) / 2
         offsets.update({child: place - middle for child, place in places.items()})
         lefts, rights, shift = outline
         shift -= middle
-        lefts.append(-card.width / 2 - shift)
-        rights.append(card.width / 2 - shift)
-        waiting.setdefault(card.parent, []).append((card.node, (lefts, rights, shift)))
+        lefts.append(-box.width / 2 - shift)
+        rights.append(box.width / 2 - shift)
+        waiting.setdefault(box.parent, []).append((box.node, (lefts, rights, shift)))
     return offsets
 
 
@@ -61,13 +61,13 @@ def _beside(first: Outline, second: Outline) -> tuple[Outline, float]:
     return (new_lefts, new_rights, new_shift), move
 
 
-def level_tops(cards: list[Card]) -> list[float]:
-    """Where the cards of each depth start."""
-    n_levels = 1 + max(card.depth for card in cards)
+def level_tops(boxes: list[NodeBox]) -> list[float]:
+    """Where the boxes of each depth start."""
+    n_levels = 1 + max(box.depth for box in boxes)
     heights, captions = [0.0] * n_levels, [0.0] * n_levels
-    for card in cards:
-        heights[card.depth] = max(heights[card.depth], card.height)
-        captions[card.depth] = max(captions[card.depth], card.caption_height)
+    for box in boxes:
+        heights[box.depth] = max(heights[box.depth], box.height)
+        captions[box.depth] = max(captions[box.depth], box.caption_height)
     tops = [0.0]
     for height, caption in zip(heights, captions[1:], strict=False):
         tops.append(tops[-1] + height + EDGE_HEIGHT + caption)
@@ -77,7 +77,7 @@ def level_tops(cards: list[Card]) -> list[float]:
 def svg_shapes(shapes: Iterable[Shape]) -> str:
     parts = []
     for shape in shapes:
-        if isinstance(shape, Box):
+        if isinstance(shape, Rectangle):
             x, y, width, height, fill, outline = shape
             border = f' rx="7" stroke="{outline}"' if outline else ""
             place = f'x="{x:.1f}" y="{y:g}" width="{width:.1f}" height="{height:g}"'
@@ -92,38 +92,40 @@ def svg_shapes(shapes: Iterable[Shape]) -> str:
     return "".join(parts)
 
 
-def svg_card(card: Card) -> str:
-    return f"<title>{escape(card.hint, quote=False)}</title>{svg_shapes(card.shapes)}"
+def svg_box(box: NodeBox) -> str:
+    return f"<title>{escape(box.hint, quote=False)}</title>{svg_shapes(box.shapes)}"
 
 
 class Scene:
-    """Cards with their places. The nodes in `lit` are on a chosen row's path."""
+    """Boxes with their places. The nodes in `lit` are on a chosen row's path."""
 
-    def __init__(self, cards: list[Card], legend: tuple[list[Shape], float], lit: set[int]) -> None:
-        self.cards, self.legend, self.lit = {card.node: card for card in cards}, legend[0], lit
-        offsets, tops = _offsets(cards), level_tops(cards)
+    def __init__(
+        self, boxes: list[NodeBox], legend: tuple[list[Shape], float], lit: set[int]
+    ) -> None:
+        self.boxes, self.legend, self.lit = {box.node: box for box in boxes}, legend[0], lit
+        offsets, tops = _offsets(boxes), level_tops(boxes)
         xs = {-1: 0.0}
-        for card in cards:
-            xs[card.node] = xs[card.parent] + offsets[card.node]
-        left = min(xs[card.node] - card.width / 2 for card in cards)
-        width = max(xs[card.node] + card.width / 2 for card in cards) - left
+        for box in boxes:
+            xs[box.node] = xs[box.parent] + offsets[box.node]
+        left = min(xs[box.node] - box.width / 2 for box in boxes)
+        width = max(xs[box.node] + box.width / 2 for box in boxes) - left
         self.width = round(max(width, legend[1]) + 2 * _MARGIN)
         x, y = (self.width - width) / 2 - left, _MARGIN + _LEGEND_HEIGHT
-        self.places = {card.node: (xs[card.node] + x, tops[card.depth] + y) for card in cards}
-        self.height = round(max(tops[card.depth] + card.height for card in cards) + y + _MARGIN)
+        self.places = {box.node: (xs[box.node] + x, tops[box.depth] + y) for box in boxes}
+        self.height = round(max(tops[box.depth] + box.height for box in boxes) + y + _MARGIN)
 
-    def _edges(self) -> Iterator[tuple[Card, list[tuple[float, float]], str]]:
-        """For each card but the root, the curve that leads to it, and that curve's colour."""
-        for card in sorted(self.cards.values(), key=lambda card: card.node in self.lit):
-            if card.node:
-                (x0, y0), (x1, y1) = self.places[card.parent], self.places[card.node]
-                y0, y1 = y0 + self.cards[card.parent].height, y1 - card.caption_height
+    def _edges(self) -> Iterator[tuple[NodeBox, list[tuple[float, float]], str]]:
+        """For each box but the root, the curve that leads to it, and that curve's colour."""
+        for box in sorted(self.boxes.values(), key=lambda box: box.node in self.lit):
+            if box.node:
+                (x0, y0), (x1, y1) = self.places[box.parent], self.places[box.node]
+                y0, y1 = y0 + self.boxes[box.parent].height, y1 - box.caption_height
                 points = [(x0, y0), (x0, y1 - BEND), (x1, y0 + BEND), (x1, y1)]
-                yield card, points, INK if card.node in self.lit else card.edge_colour
+                yield box, points, INK if box.node in self.lit else box.edge_colour
 
-    def _shapes(self, card: Card) -> list[Shape]:
-        frame, *others = card.shapes
-        return [frame._replace(outline=INK), *others] if card.node in self.lit else card.shapes  # type: ignore[call-arg]
+    def _shapes(self, box: NodeBox) -> list[Shape]:
+        frame, *others = box.shapes
+        return [frame._replace(outline=INK), *others] if box.node in self.lit else box.shapes  # type: ignore[call-arg]
 
     def svg(self) -> str:
         size = f'width="{self.width}" height="{self.height}"'
@@ -134,11 +136,11 @@ class Scene:
             f'<rect {size} fill="{WHITE}"/>',
             f'<g transform="translate({_MARGIN} {_MARGIN})">{svg_shapes(self.legend)}</g>',
         ]
-        for card, points, colour in self._edges():
+        for box, points, colour in self._edges():
             start, *others = (f"{x:.1f} {y:.1f}" for x, y in points)
-            stroke = f'fill="none" stroke="{colour}" stroke-width="{card.edge_width}"'
+            stroke = f'fill="none" stroke="{colour}" stroke-width="{box.edge_width}"'
             lines.append(f'<path d="M{start}C{" ".join(others)}" {stroke}/>')
-        for node, card in self.cards.items():
+        for node, box in self.boxes.items():
             x, y = self.places[node]
             look = (
                 f'class="node lit" stroke-width="{_LIT_WIDTH}"'
@@ -147,7 +149,7 @@ class Scene:
             )
             lines.append(
                 f'<g {look} data-node="{node}" transform="translate({x:.1f} {y:.1f})">'
-                f"{svg_card(card._replace(shapes=self._shapes(card)))}</g>"
+                f"{svg_box(box._replace(shapes=self._shapes(box)))}</g>"
             )
         return "\n".join(lines) + "\n</svg>\n"
 
@@ -157,15 +159,15 @@ class Scene:
             f"graph {{ graph [outputorder=edgesfirst, dpi={dots_per_inch:.3f}, pad=0.2];",
             'node [shape=box, fixedsize=true, label="", fontname="Helvetica", penwidth=0];',
         ]
-        for card, points, colour in self._edges():
+        for box, points, colour in self._edges():
             curve = " ".join(f"{x:.1f},{-y:.1f}" for x, y in points)
             for name, (x, y) in [("a", points[0]), ("b", points[-1])]:
-                lines.append(f'{name}{card.node} [pos="{x:.1f},{-y:.1f}", width=0, height=0];')
-            look = f'color="{colour}", penwidth={card.edge_width}'
-            lines.append(f'a{card.node} -- b{card.node} [pos="{curve}", {look}];')
+                lines.append(f'{name}{box.node} [pos="{x:.1f},{-y:.1f}", width=0, height=0];')
+            look = f'color="{colour}", penwidth={box.edge_width}'
+            lines.append(f'a{box.node} -- b{box.node} [pos="{curve}", {look}];')
         groups = [((_MARGIN, _MARGIN), self.legend, 1.0)] + [
-            (self.places[node], self._shapes(card), _LIT_WIDTH if node in self.lit else 1.0)
-            for node, card in self.cards.items()
+            (self.places[node], self._shapes(box), _LIT_WIDTH if node in self.lit else 1.0)
+            for node, box in self.boxes.items()
         ]
         for (x, y), shapes, pen in groups:
             for shape in shapes:
@@ -175,7 +177,7 @@ class Scene:
 
 def _dot_shape(shape: Shape, x: float, y: float, pen: float) -> str:
     x, y = x + shape.x, y + shape.y
-    if isinstance(shape, Box):
+    if isinstance(shape, Rectangle):
         x, y, height = x + shape.width / 2, y + shape.height / 2, shape.height
         look = f'fillcolor="{shape.fill}", style=filled'
         if shape.outline:

@@ -128,7 +128,7 @@ def shown(page, selector=".node"):
 
 @pytest.mark.parametrize("name", ["tree.svg", "tree.html"])
 @pytest.mark.parametrize("model", ["surrogates", "c45"])
-def test_no_cards_overlap(show, name, model):
+def test_no_boxes_overlap(show, name, model):
     page = show(dt.draw(zoo.model(model)), name)
     if name.endswith("html"):
         page.click("#unfold-all")
@@ -144,7 +144,7 @@ def test_the_unfolded_page_has_the_layout_of_the_svg(show, model):
         return np.array(re.findall(r"-?[\d.]+(?:e-?\d+)?", text), float).reshape(-1, 2)
 
     def geometry(root):
-        """The cards' places and the edges' points, measured from the root card."""
+        """The nodes' places and the edges' points, measured from the root."""
         nodes = {int(g.get("data-node")): g for g in root.iterfind(".//{*}g[@data-node]")}
         texts = [nodes[node].get("transform") for node in sorted(nodes)]
         points = numbers(" ".join(texts + [path.get("d") for path in root.iterfind(".//{*}path")]))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._tabular import display_width
-from ._digits import brief, percent
-from ._splits import Branch
-from ._wording import Wording
+from ..._tabular import display_width
+from .._digits import brief, percent
+from .._splits import Branch
+from .._wording import Wording
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, then some of Paul Tol's.
 PALETTE = (
@@ -26,7 +26,7 @@ _TITLE_CELLS, _EDGE_CELLS, _EDGE_LINES, _OUTPUTS_SHOWN = 30, 24, 3, 4
 _LONGEST_LINE = 38  # Room for a timestamp with its fraction and zone.
 
 
-class Box(NamedTuple):
+class Rectangle(NamedTuple):
     x: float
     y: float
     width: float
@@ -53,10 +53,10 @@ class Label(NamedTuple):
         return ems * self.size * (1.08 if self.is_bold else 1)
 
 
-Shape = Box | Label
+Shape = Rectangle | Label
 
 
-class Card(NamedTuple):
+class NodeBox(NamedTuple):
     node: int
     parent: int
     depth: int
@@ -114,22 +114,22 @@ def _unnamed(before: str, after: str) -> str:
     return after
 
 
-class Deck:
-    """Makes the cards of one model."""
+class NodeRenderer:
+    """Makes the boxes of one model."""
 
     def __init__(self, words: Wording) -> None:
         self.words, self.tree = words, words.tree
         self._outputs = range(min(self.tree.n_outputs, _OUTPUTS_SHOWN))
 
-    def cards(self, max_depth: float = inf) -> list[Card]:
-        """The cards down to a depth, each before those below it and to its right."""
-        cards = [self._card(0, 0, None, max_depth == 0)]
+    def boxes(self, max_depth: float = inf) -> list[NodeBox]:
+        """The boxes down to a depth, each before those below it and to its right."""
+        boxes = [self._box(0, 0, None, max_depth == 0)]
         for depth, branch in self.words.splits.walk(max_depth):
             if not branch.stops:
-                cards.append(self._card(branch.node, depth, branch, depth == max_depth))
-        return cards
+                boxes.append(self._box(branch.node, depth, branch, depth == max_depth))
+        return boxes
 
-    def _card(self, node: int, depth: int, branch: Branch | None, is_last: bool) -> Card:
+    def _box(self, node: int, depth: int, branch: Branch | None, is_last: bool) -> NodeBox:
         words, tree = self.words, self.tree
         is_leaf, share = tree.is_leaf.item(node), tree.weight.item(node) / tree.weight.item(0)
         colour, strength = self._colour(node)
@@ -142,16 +142,16 @@ class Deck:
         width = round(max(_LEAST_WIDTH, 2 * _PADDING + max(label.width for label in labels)))
         height = top + len(facts) * LINE + 6
         look = (tint(colour, strength), colour) if is_leaf else (WHITE, RULE)
-        shapes: list[Shape] = [Box(-width / 2, 0, width, height, *look), *labels]
+        shapes: list[Shape] = [Rectangle(-width / 2, 0, width, height, *look), *labels]
         for k in self._outputs:
-            track = Box(
+            track = Rectangle(
                 _PADDING - width / 2, 27 + k * (_BAR + 3), width - 2 * _PADDING, _BAR, TRACK
             )
             shapes += (
                 self._mix(node, k, track) if tree.is_classifier else self._spread(node, k, track)
             )
         caption, hint = self._caption(branch, share) if branch else ([], "")
-        return Card(
+        return NodeBox(
             node,
             branch.parent if branch else -1,
             depth,
@@ -204,7 +204,7 @@ class Deck:
             return [f"{rows} · {detail}"] if is_leaf else [f"{rows} · {detail} {answer}"]
         return [f"{rows} · {answer} ± {brief(self._spreads.item(node))}".replace("  ", " ")]
 
-    def _mix(self, node: int, output: int, track: Box) -> list[Box]:
+    def _mix(self, node: int, output: int, track: Rectangle) -> list[Rectangle]:
         """A bar with each class's share."""
         first, end = self.tree.slot_starts[output : output + 2].tolist()
         boxes, x = [track], track.x
@@ -236,7 +236,7 @@ class Deck:
         low, high = self._ranges[output]
         return (value - low) / (high - low) if 0 < high - low < inf else 0.5
 
-    def _spread(self, node: int, output: int, track: Box) -> list[Box]:
+    def _spread(self, node: int, output: int, track: Rectangle) -> list[Rectangle]:
         """A mark at the prediction and a band for the deviation, on one scale for all nodes."""
         value, spread = self.words.amounts(node)[output][0], self._spreads.item(node)
         left, middle, right = (
@@ -247,7 +247,7 @@ class Deck:
         return [
             track._replace(fill=tint(RULE, 0.7)),
             band,
-            Box(middle - 1, track.y - 1, 2, _BAR + 2, INK),
+            Rectangle(middle - 1, track.y - 1, 2, _BAR + 2, INK),
         ]
 
     def legend(self) -> tuple[list[Shape], float]:
@@ -273,7 +273,7 @@ class Deck:
         x = 0.0
         for colour, text in entries:
             if colour:
-                shapes.append(Box(x, 2, 11, 11, colour))
+                shapes.append(Rectangle(x, 2, 11, 11, colour))
                 x += 15
             label = Label(0, 7.5, _clipped(text, _TITLE_CELLS), 12, INK, colour is None, True)
             shapes.append(label._replace(x=x + label.width / 2))

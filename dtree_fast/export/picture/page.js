@@ -4,8 +4,8 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const canvas = byId("canvas");
 const view = { x: 0, y: 0, scale: 1 };
-// With more cards than this, only those on the screen are drawn, and then as plain boxes.
-const MOST_CARDS = 500;
+// With more nodes than this, only those on the screen are drawn, and then as plain outlines.
+const MOST_BOXES = 500;
 const MARGIN = 24;
 const READABLE_SCALE = 0.6;
 
@@ -74,7 +74,7 @@ function edge(node) {
     stroke="${node.edgeColour}" stroke-width="${node.edgeWidth}"/>`;
 }
 
-function card(node) {
+function nodeBox(node) {
   const isInner = node.children.length > 0;
   const classes = `node${node.lit ? " lit" : ""}${isInner && !node.open ? " folded" : ""}`;
   const sign = node.open ? "−" : `+${node.below}`;
@@ -86,7 +86,7 @@ function card(node) {
     transform="translate(${node.x} ${node.y})">${node.markup}${isInner ? toggle : ""}</g>`;
 }
 
-// Far out, one path for each colour stands for all the cards of that colour.
+// Far out, one path for each colour stands for all the nodes of that colour.
 function sketch(visible) {
   const paths = new Map();
   for (const node of visible) {
@@ -108,13 +108,13 @@ function isOnScreen(node, width, height) {
 
 function paint() {
   const { width, height } = canvas.getBoundingClientRect();
-  const isLarge = shown.length > MOST_CARDS;
+  const isLarge = shown.length > MOST_BOXES;
   const visible = isLarge ? shown.filter((node) => isOnScreen(node, width, height)) : shown;
   const edges = visible.filter((node) => node.up).sort((a, b) => a.lit - b.lit);
   byId("view").innerHTML =
-    visible.length > MOST_CARDS && view.scale < 0.25
+    visible.length > MOST_BOXES && view.scale < 0.25
       ? sketch(visible)
-      : edges.map(edge).join("") + visible.map(card).join("");
+      : edges.map(edge).join("") + visible.map(nodeBox).join("");
   place();
 }
 
@@ -126,7 +126,7 @@ let repaint = 0;
 function moved() {
   place();
   cancelAnimationFrame(repaint);
-  if (shown.length > MOST_CARDS) repaint = requestAnimationFrame(paint);
+  if (shown.length > MOST_BOXES) repaint = requestAnimationFrame(paint);
 }
 
 // Show some nodes whole, or if that would be smaller than `leastScale`, show the first of them.
