@@ -35,6 +35,7 @@ scaler, tree = search.best_estimator_
 export_graphviz(tree, "iris.dot", feature_names=X.columns, filled=True, rounded=True)
 
 # The one other change: shap accepts only scikit-learn's own class.
-values = shap.TreeExplainer(to_sklearn(tree)).shap_values(scaler.transform(X))
+encoder, plain = to_sklearn(tree, force_pipeline=True)
+values = shap.TreeExplainer(plain).shap_values(encoder.transform(scaler.transform(X)))
 for name, size in zip(X.columns, abs(values).mean(axis=(0, 2)), strict=True):
     print(f"Mean absolute shap value of {name}: {size:.3f}")

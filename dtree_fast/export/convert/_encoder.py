@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
@@ -17,20 +19,22 @@ from ..._data import encode_table
 from ..._records import PASS, STOP
 from ..._schema import Schema
 from ...tree import Tree
-from .._splits import Clause
+from .._splits import Clause, Region
 from .._wording import Wording
 from ._binary import BinaryForm
 from ._float32 import round_between, spaced
 
 UNNAMED = "x{}"  # As scikit-learn's transformers name the columns of an array.
 _LONGEST_NAME = 120
+_NO_EDGES = np.empty(0)
 
 
 class SplitEncoder(TransformerMixin, BaseEstimator):
     """The first step of the Pipeline that `to_sklearn` returns.
 
-    It gives the numeric columns as they are, and then a 0/1 column for each other test in the
-    tree. `get_feature_names_out` names them. It is fitted from the start, and `fit` leaves it so.
+    It gives the numeric columns, each value rounded to a float32 on the same side of every
+    threshold, and then a 0/1 column for each other test in the tree. `get_feature_names_out` names
+    them. It is fitted from the start, and `fit` leaves it so.
 
     Parameters
     ----------
@@ -44,7 +48,11 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
         Each 0/1 column tells whether this node would give the row this outcome.
     names : ndarray
         The names of all output columns.
+    last_outcomes : ndarray, optional
+        With these, each 0/1 column stands for the range of children that ends here.
     """
+
+    last_outcomes: NDArray[np.intp] | None = None  # Pickles of format 1 lack it.
 
     def __init__(
         self,
@@ -55,6 +63,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
         nodes: NDArray[np.intp],
         outcomes: NDArray[np.intp],
         names: NDArray[Any],
+        last_outcomes: NDArray[np.intp] | None = None,
     ) -> None:
         self.tree = tree
         self.schema = schema
@@ -63,6 +72,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
         self.nodes = nodes
         self.outcomes = outcomes
         self.names = names
+        self.last_outcomes = last_outcomes
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"<SplitEncoder of {len(self.copied)} numeric and {len(self.nodes)} 0/1 columns>"
@@ -93,18 +103,41 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
         """Return the name of each column that `transform` gives."""
         return self.names.copy()
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        """Encode rows in any form that the model's `predict` takes."""
+    def transform(self, X: Any) -> Any:
+        """Encode rows in any form that the model's `predict` takes. Sparse rows stay sparse."""
         table = encode_table(X, self.schema, "The converted model")
         self._refuse_blended_rows(table)
-        encoded = np.empty((table.n_rows, len(self.names)), np.float32, order="F")
         by_columns = table.by_columns()
+        # scikit-learn's trees take missing values only in a dense array.
+        if table.is_sparse and not table.incomplete_columns():
+            numbers = by_columns.data[:, self.copied]
+            rounded = round_between(numbers.data, _NO_EDGES)
+            for place in np.flatnonzero(list(map(len, self.edges))):
+                cells = slice(*numbers.indptr[place : place + 2])
+                rounded[cells] = round_between(numbers.data[cells], self.edges[place])
+            numbers.data = rounded
+            marks = np.empty((table.n_rows, len(self.nodes)), np.float32, order="F")
+            self._mark(table, marks)
+            return sparse.hstack([numbers, sparse.csc_array(marks)], format="csr")
+        encoded = np.empty((table.n_rows, len(self.names)), np.float32, order="F")
         for place, feature in enumerate(self.copied):
             encoded[:, place] = round_between(by_columns.column(feature), self.edges[place])
-        if len(self.nodes):
-            marks = encoded[:, len(self.copied) :]
-            mark_outcomes(self.tree, table, self.nodes, self.outcomes, marks)
+        self._mark(table, encoded[:, len(self.copied) :])
         return encoded
+
+    def _mark(self, table: Table, marks: NDArray[np.float32]) -> None:
+        """Fill the 0/1 columns."""
+        if not len(self.nodes):
+            return
+        first = self.outcomes
+        last = first if self.last_outcomes is None else self.last_outcomes
+        mark_outcomes(self.tree, table, self.nodes, first, marks)
+        for node in np.unique(self.nodes[first != last]):
+            children = np.arange(self.tree.n_children[node])
+            takes = np.empty((table.n_rows, len(children)), np.float32, order="F")
+            mark_outcomes(self.tree, table, np.full_like(children, node), children, takes)
+            for column in np.flatnonzero((self.nodes == node) & (first != last)):
+                marks[:, column] = takes[:, first[column] : last[column] + 1].sum(axis=1)
 
     def _refuse_blended_rows(self, table: Table) -> None:
         if not self.tree.blends:
@@ -127,13 +160,20 @@ def column_name(schema: Schema, feature: int) -> str:
 def direct_thresholds(
     tree: Tree, copied: NDArray[np.intp], is_simple: NDArray[np.bool_]
 ) -> tuple[list[NDArray[np.float64]], NDArray[np.bool_]]:
-    """Each copied column's edges, and the simple nodes that test one and need no 0/1 column."""
+    """The thresholds that each copied column is rounded around, and the nodes that test those.
+
+    `is_simple` marks the nodes with one threshold on a copied column. One whose threshold is too
+    close to another for float32 needs a 0/1 column instead.
+    """
     nodes = np.flatnonzero(is_simple)
     nodes = nodes[np.argsort(tree.feature[nodes])]
-    edges, is_direct = [], is_simple & (tree.threshold == np.inf)
-    for testing in np.split(nodes, np.searchsorted(tree.feature[nodes], copied))[1:]:
-        edges.append(spaced(tree.threshold[testing]))
-        is_direct[testing] |= np.isin(tree.threshold[testing], edges[-1])
+    edges, is_direct = [_NO_EDGES] * len(copied), is_simple & (tree.threshold == np.inf)
+    features, starts = np.unique(tree.feature[nodes], return_index=True)
+    for place, testing in zip(
+        copied.searchsorted(features), np.split(nodes, starts)[1:], strict=True
+    ):
+        edges[place] = spaced(tree.threshold[testing])
+        is_direct[testing] |= np.isin(tree.threshold[testing], edges[place])
     return edges, is_direct
 
 
@@ -145,25 +185,39 @@ def encoder_for(
     columns = np.searchsorted(copied, tree.feature[form.sources])
     names = [words.raw_name(feature) for feature in copied]
     places: dict[tuple[Any, ...], int] = {}
-    asked: list[tuple[int, int]] = []
+    asked: list[tuple[int, int, int]] = []
     branches_of = lru_cache(1)(words.splits.branches)
     for question in np.flatnonzero(~form.is_threshold):
-        node, outcome = int(form.sources[question]), int(form.outcomes[question])
-        clause = branches_of(node)[-1 if outcome == STOP else outcome].clause
-        region = clause.region
-        if words.column(region.feature).kind == "ordinal":  # Only whole positions hold a level.
-            region = region._replace(low=np.floor(region.low), high=np.floor(region.high))
-        test = region, clause.detours
+        node, first, last = (
+            array.item(question) for array in (form.sources, form.first, form.last)
+        )
+        branches = branches_of(node)[slice(-1, None) if first == STOP else slice(first, last + 1)]
+        regions = [branch.clause.region for branch in branches]
+        if words.column(regions[0].feature).kind == "ordinal":  # Only whole positions hold a level.
+            regions = [r._replace(low=np.floor(r.low), high=np.floor(r.high)) for r in regions]
+        test = *regions, branches[0].clause.detours
         if test not in places:  # Nodes that ask the same share a column.
             places[test] = len(names)
-            asked.append((node, outcome))
+            asked.append((node, first, last))
+            clause = branches[0].clause
+            if first != last:
+                clause = clause._replace(region=_union([b.clause.region for b in branches]))
             names.append(_name_of(words, clause, node))
         columns[question] = places[test]
     if not names:  # scikit-learn needs a column, even for a single leaf.
-        asked, names = [(0, PASS)], ["any row"]
-    nodes, outcomes = np.array(asked, np.intp).reshape(-1, 2).T.copy()
-    encoder = SplitEncoder(tree, words.schema, copied, edges, nodes, outcomes, _distinct(names))
+        asked, names = [(0, PASS, PASS)], ["any row"]
+    nodes, firsts, lasts = np.array(asked, np.intp).reshape(-1, 3).T.copy()
+    encoder = SplitEncoder(
+        tree, words.schema, copied, edges, nodes, firsts, _distinct(names), lasts
+    )
     return encoder, columns
+
+
+def _union(regions: list[Region]) -> Region:
+    """The values of neighbouring branches. Their intervals, if they have any, adjoin."""
+    bounded = [region for region in regions if region.low < region.high] or regions
+    low, high = min(r.low for r in bounded), max(r.high for r in bounded)
+    return reduce(or_, regions)._replace(low=low, high=high)
 
 
 def _name_of(words: Wording, clause: Clause, node: int) -> str:

@@ -1,4 +1,4 @@
-"""Our thresholds compare float64 values. These keep their decisions for a reader of float32."""
+"""scikit-learn rounds every value to float32 before it tests it. This keeps our decisions exact."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LARGEST = np.finfo(np.float32).max
+_SMALLEST = np.finfo(np.float32).smallest_normal
 _UP, _DOWN = np.float32(np.inf), np.float32(-np.inf)
 
 
@@ -16,30 +17,39 @@ def _round_down(values: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.where(nearest > values, np.nextafter(nearest, _DOWN), nearest)
 
 
-def thresholds_after_rounding(splits: NDArray[Any]) -> NDArray[np.float64]:
-    """Thresholds for values that were rounded to float32. NaN where none splits the same rows.
+def _to_six_digits(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Float32 keeps all decimals of six significant digits apart, but not those of seven."""
+    return np.array([f"{value:.5e}" for value in values.tolist()], np.float64)
 
-    Only the values that round to the same float32 as the threshold are in doubt. They all go
-    one way: that of a training value among them, or else that of the likeliest value.
+
+def thresholds_after_rounding(splits: NDArray[Any]) -> NDArray[np.float64] | None:
+    """Thresholds that give our decisions on values rounded to float32, or None if none can.
+
+    The values that round to the same float32 as a threshold must all go one way. That is right
+    only if the column can hold just one of them: if it holds float32 values, or short decimals.
+    The training values on either side of the threshold show which kind it holds.
     """
-    threshold, low, high = splits["threshold"], splits["low"], splits["high"]
-    with np.errstate(over="ignore", invalid="ignore"):
-        doubtful, low32, high32 = (v.astype(np.float32) for v in (threshold, low, high))
-        likeliest = doubtful.astype(np.float64)
-        # In float64 data that is the threshold, or the short decimal that it missed by rounding.
-        wide = np.flatnonzero((low32 != low) | (high32 != high))
-        decimal = doubtful[wide].astype(str).astype(np.float64)
-        is_near = np.isclose(decimal, threshold[wide], rtol=1e-12, atol=0)
-        likeliest[wide] = np.where(is_near, decimal, threshold[wide])
-        goes_left = (doubtful == low32) | ((likeliest <= threshold) & (doubtful != high32))
-        moved = np.where(goes_left, doubtful, np.nextafter(doubtful, _DOWN))
-    result = np.where((doubtful <= threshold) == goes_left, threshold, moved)
-    is_separable = (low32 < high32) & np.isfinite(low32) & np.isfinite(high32)
-    return np.where(threshold == np.inf, np.inf, np.where(is_separable, result, np.nan))
+    thresholds = splits["threshold"].copy()
+    tested = np.flatnonzero(thresholds < np.inf)  # At infinity, a split tests for presence.
+    beside = np.array([splits["low"][tested], splits["high"][tested]])
+    # From 2**23, whole numbers may be integers or times that only happen to fit a float32.
+    # The random splitter records no such values, and its NaN fails here too.
+    if not ((beside == 0) | ((abs(beside) >= _SMALLEST) & (abs(beside) < 2**23))).all():
+        return None
+    is_decimal = (beside.astype(np.float32) != beside).any(axis=0)
+    if any((_to_six_digits(values) != values).any() for values in beside[:, is_decimal]):
+        return None
+    exact = thresholds[tested[is_decimal]]
+    rounded = exact.astype(np.float32)
+    decimal = _to_six_digits(rounded)
+    goes_left = np.where(decimal.astype(np.float32) == rounded, decimal <= exact, True)
+    moved = np.where(goes_left, rounded, np.nextafter(rounded, _DOWN))
+    thresholds[tested[is_decimal]] = np.where((rounded <= exact) == goes_left, exact, moved)
+    return thresholds
 
 
 def spaced(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """As many of the thresholds as leave a float32 in each gap, sorted."""
+    """The thresholds, sorted, less those that have no float32 between them and the one before."""
     distinct = np.unique(thresholds[np.abs(thresholds) < _LARGEST])
     return distinct[np.unique(_round_down(distinct), return_index=True)[1]]
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import tree as sklearn_tree
 from sklearn.pipeline import Pipeline
-from sklearn.tree import _tree
 
 from ..._records import BLEND
 from ...estimators._base import TreeEstimator
@@ -19,11 +18,8 @@ from ._binary import BinaryForm
 from ._encoder import UNNAMED, column_name, direct_thresholds, encoder_for
 from ._float32 import thresholds_after_rounding
 
-# From 1.10, scikit-learn's trees know categorical splits. Ours never use them.
-_KNOWS_CATEGORIES = "split_kind" in _tree.NODE_DTYPE.names
 
-
-def to_sklearn(model: TreeEstimator) -> Any:
+def to_sklearn(model: TreeEstimator, *, force_pipeline: bool = False) -> Any:
     """Convert a fitted model to a scikit-learn estimator that predicts the same.
 
     Use it for shap, dtreeviz, `plot_tree` and converters, which accept no other class.
@@ -31,20 +27,22 @@ def to_sklearn(model: TreeEstimator) -> Any:
     Parameters
     ----------
     model : fitted dtree_fast estimator
+    force_pipeline : bool, default=False
+        Return a Pipeline even where a plain tree would do, so that code can count on one type.
 
     Returns
     -------
     DecisionTreeClassifier, DecisionTreeRegressor or Pipeline
-        scikit-learn's own tree, with the same node numbers, for CART on numeric columns without
-        surrogates or the random splitter. Otherwise a Pipeline of two steps: "encoder" turns the
-        raw table into numbers and named 0/1 columns, and "tree" is a plain numeric tree on those.
-        For C4.5, the encoder refuses a row that would be blended.
+        scikit-learn's own tree, with the same node numbers, where that can be exact. It reads
+        float32, so this takes CART on numbers that are float32 or have at most six significant
+        digits, without surrogates or the random splitter. Otherwise a Pipeline of two steps:
+        "encoder" turns the raw table into float32 numbers and named 0/1 columns, and "tree" is a
+        plain tree on those. For C4.5, the encoder refuses a row that would be blended.
 
     Raises
     ------
     ValueError
-        If C4.5 blended training rows, or if a plain tree would need a threshold between two
-        values that are equal in float32, which is all that scikit-learn reads.
+        If C4.5 blended training rows.
 
     Examples
     --------
@@ -60,8 +58,10 @@ def to_sklearn(model: TreeEstimator) -> Any:
     is_number[[j for j, column in schema.described.items() if not column.is_plain]] = False
     is_simple = ~np.isnan(tree.threshold) & (tree.nodes["n_splits"] == 1)
     is_simple[is_simple] = is_number[tree.feature[is_simple]]
-    if _needs_no_encoder(model, is_number, is_simple):
-        return _plain_tree(model)
+    if not force_pipeline and _has_only_thresholds(model, is_number, is_simple):
+        splits = tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
+        if (thresholds := thresholds_after_rounding(splits)) is not None:
+            return _plain_tree(model, thresholds)
 
     copied = np.flatnonzero(is_number)
     edges, is_direct = direct_thresholds(tree, copied, is_simple)
@@ -72,38 +72,33 @@ def to_sklearn(model: TreeEstimator) -> Any:
     return Pipeline([("encoder", encoder), ("tree", final)])
 
 
-def _needs_no_encoder(
+def _has_only_thresholds(
     model: TreeEstimator, is_number: NDArray[np.bool_], is_simple: NDArray[np.bool_]
 ) -> bool:
+    """Whether every column is a number, and every node sends it left or right by a threshold."""
     tree = model.tree_
     return bool(
         is_number.all()
         and not any(column.parses_text for column in model.schema_.described.values())
         and (is_simple | tree.is_leaf).all()
         and np.isin(tree.missing_outcome[is_simple], (0, 1)).all()
-        # The random splitter records no neighbours, so the effect of rounding is unknown.
-        and not np.isnan(tree.splits["low"]).any()
     )
 
 
-def _plain_tree(model: TreeEstimator) -> Any:
+def _plain_tree(model: TreeEstimator, thresholds: NDArray[np.float64]) -> Any:
     tree, schema = model.tree_, model.schema_
     form = BinaryForm(tree, schema.n_levels, is_direct=~tree.is_leaf)
-    splits = tree.splits[tree.nodes["first_split"][form.sources]]
-    thresholds = thresholds_after_rounding(splits)
-    for split in splits[np.isnan(thresholds)]:
-        raise ValueError(
-            f"to_sklearn cannot keep the split of column {column_name(schema, split['feature'])!r} "
-            f"between {split['low']} and {split['high']}: scikit-learn reads float32, which "
-            "cannot separate them. Fit on float32 data, or shift or rescale the column."
-        )
-    plain = _estimator(
-        model, _link(tree, form, splits["feature"], thresholds), form, tree.n_features
-    )
+    nodes = _link(tree, form, tree.feature[form.sources], thresholds)
+    plain = _estimator(model, nodes, form, tree.n_features)
     if schema.feature_names is not None:
         plain.feature_names_in_ = np.array(schema.feature_names, object)
-    plain.monotonic_cst = deepcopy(getattr(model, "monotonic_cst", None))
-    if not plain._support_missing_values(None):  # As for the criterion, in `_estimator`.
+    signs: Any = deepcopy(getattr(model, "monotonic_cst", None))
+    if hasattr(signs, "keys"):  # scikit-learn's trees take constraints only by position.
+        names = schema.feature_names or [None] * tree.n_features
+        given = dict(signs)
+        signs = [given.get(name, given.get(j, 0)) for j, name in enumerate(names)]
+    plain.monotonic_cst = signs
+    if not plain._support_missing_values(None):  # Older releases refuse NaN under constraints.
         plain.monotonic_cst = None
     return plain
 
@@ -121,11 +116,16 @@ def _refuse_blended_training_rows(model: TreeEstimator) -> None:
         )
 
 
+def _knows_categories(nodes: NDArray[Any]) -> bool:
+    """From 1.10, scikit-learn's trees have fields for categorical splits, which we leave unused."""
+    return "split_kind" in (nodes.dtype.names or ())
+
+
 def _link(
     tree: Tree, form: BinaryForm, columns: NDArray[np.intp], thresholds: NDArray[np.float64]
 ) -> NDArray[Any]:
     """scikit-learn's nodes with their tests, given each question's column and threshold."""
-    nodes = np.zeros(len(form.origins), _tree.NODE_DTYPE)
+    nodes = np.zeros(len(form.origins), sklearn_tree._tree.NODE_DTYPE)
     nodes["left_child"] = nodes["right_child"] = TREE_LEAF
     nodes["feature"] = nodes["threshold"] = TREE_UNDEFINED
     at, is_threshold = form.places, form.is_threshold
@@ -135,12 +135,13 @@ def _link(
     nodes["feature"][at] = columns
     nodes["threshold"][at] = np.where(is_threshold, thresholds, 0.5)
     nodes["missing_go_to_left"][at] = is_threshold & tree.missing_go_to_left[form.sources]
-    if _KNOWS_CATEGORIES:
+    if _knows_categories(nodes):
         nodes["split_kind"][nodes["left_child"] == TREE_LEAF] = TREE_LEAF
     return nodes
 
 
 def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_columns: int) -> Any:
+    """A fitted scikit-learn tree with these nodes, and with the parameters that it shares."""
     tree = model.tree_
     if tree.is_classifier:
         estimator = sklearn_tree.DecisionTreeClassifier()
@@ -156,10 +157,10 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     ours = model.get_params(deep=False)
     shared = (ours.keys() & estimator.get_params()) - {"categorical_features", "monotonic_cst"}
     estimator.set_params(**{name: deepcopy(ours[name]) for name in shared})
-    if ours.get("criterion", "gain").startswith("gain"):
+    # A criterion that scikit-learn lacks or has retired would keep the tree from being cloned.
+    if tree.is_classifier and ours.get("criterion") not in ("gini", "log_loss"):
         estimator.criterion = "entropy"
-    if estimator.criterion == "friedman_mse":
-        # It splits alike, and newer releases cannot clone a tree that has the old name.
+    elif not tree.is_classifier and ours["criterion"] not in ("absolute_error", "poisson"):
         estimator.criterion = "squared_error"
     if not estimator._support_missing_values(None):
         # Older releases refuse NaN under absolute error, though predicting does not use it.
@@ -168,12 +169,12 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     values, nodes["impurity"], nodes["n_node_samples"], weights = form.statistics()
     nodes["weighted_n_node_samples"] = weights
     arguments = [n_columns, tree.n_classes.copy(), tree.n_outputs]
-    if _KNOWS_CATEGORIES:
+    if _knows_categories(nodes):
         arguments.append(np.full(n_columns, -1, np.intp))
         estimator.is_categorical_ = estimator._preprocessor = None
         estimator._categorical_encoder = estimator._categorical_counts = None
     state = {"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values}
-    estimator.tree_ = _tree.Tree(*arguments)
+    estimator.tree_ = sklearn_tree._tree.Tree(*arguments)
     estimator.tree_.__setstate__(state)
     estimator.tree_.max_depth = estimator.tree_.compute_node_depths().max() - 1
     estimator.n_features_in_, estimator.n_outputs_ = n_columns, tree.n_outputs

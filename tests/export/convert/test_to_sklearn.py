@@ -76,17 +76,28 @@ class TestPlainTree:
         model = dt.DecisionTreeRegressor().fit(X[::2], X[::2, 0])
         assert_same(dt.to_sklearn(model), model, X)
 
-    def test_neighbours_in_float32_stay_apart(self):
-        grid = 1 + np.arange(200) * 2.0**-23
-        X = (grid + np.random.RandomState(0).uniform(-0.49, 0.49, 200) * 2.0**-23)[1:, None]
-        model = dt.DecisionTreeRegressor().fit(X, np.arange(199))
-        assert_same(dt.to_sklearn(model), model, X)
+    @pytest.mark.parametrize("scale", [10.0**-9, 0.01, 1.0])
+    def test_every_decimal_of_six_digits_goes_the_same_way(self, scale):
+        digits = np.r_[-100_500:-99_500, 999_000:1_000_000]
+        X = np.array([[float(f"{number * scale:.5e}")] for number in digits])
+        seen = np.random.RandomState(0).rand(len(X)) < 0.3
+        converted = dt.to_sklearn(model := dt.DecisionTreeRegressor().fit(X[seen], digits[seen]))
+        assert type(converted) is sklearn_tree.DecisionTreeRegressor
+        assert_same(converted, model, X)
 
-    @pytest.mark.parametrize("pair", [(1e9, 1e9 + 1), (1e-60, 2e-60), (1.0, 1e300)])
-    def test_what_float32_cannot_separate_is_refused(self, pair):
-        model = dt.DecisionTreeClassifier().fit(pd.DataFrame({"stamp": pair}), [0, 1])
-        with pytest.raises(ValueError, match=r"'stamp'.*float32"):
-            dt.to_sklearn(model)
+    def test_every_float32_goes_the_same_way(self):
+        X = (1 + np.arange(2000) * 2.0**-23).astype(np.float32)[:, None]
+        seen = np.random.RandomState(0).rand(len(X)) < 0.3
+        model = dt.DecisionTreeRegressor().fit(X[seen], np.flatnonzero(seen))
+        converted = dt.to_sklearn(model)
+        assert type(converted) is sklearn_tree.DecisionTreeRegressor
+        assert_same(converted, model, X)
+
+    def test_a_pipeline_can_be_asked_for(self):
+        X, y = load_iris(return_X_y=True)
+        model = dt.DecisionTreeClassifier().fit(X, y)
+        encoder, plain = dt.to_sklearn(model, force_pipeline=True)
+        np.testing.assert_array_equal(plain.apply(encoder.transform(X)), model.apply(X))
 
     def test_a_chain_of_5000_levels(self):
         X, model = chain()
@@ -150,6 +161,50 @@ class TestPipeline:
         for model in dt.ID3Classifier(), dt.DecisionTreeClassifier():
             model.fit(X, np.arange(4000) // 2 % 2)
             assert_same(dt.to_sklearn(model), model, np.append(X[::7], "new")[:, None])
+
+    @pytest.mark.parametrize(
+        "values",
+        [
+            1 + (np.arange(200) + np.random.RandomState(0).uniform(-0.49, 0.49, 200)) * 2.0**-23,
+            1_750_000_000.0 + np.arange(200),
+            1_750_032_000.0 + np.arange(200) * 43_200,
+            np.round(42.05 + np.arange(200) * 1e-6, 6),
+            (np.arange(200) - 100) / 7,
+            np.arange(200) * 1e-60,
+            np.arange(200) * 1e300,
+        ],
+    )
+    @pytest.mark.filterwarnings("ignore:(invalid value|overflow) encountered in reduce")
+    def test_numbers_that_float32_would_blur_agree_on_new_rows(self, values):
+        X = np.c_[values, np.zeros(200)]
+        converted = dt.to_sklearn(model := dt.DecisionTreeRegressor().fit(X[::2], np.arange(100)))
+        for rows in X, sparse.csr_array(X), with_gaps(X), sparse.csc_matrix(with_gaps(X)):
+            assert_same(converted, model, rows)
+        np.testing.assert_array_equal(converted[1].apply(converted[0].transform(X)), model.apply(X))
+        assert sparse.issparse(converted[0].transform(sparse.csr_array(X)))
+
+    @pytest.mark.parametrize("estimator", [dt.ID3Classifier, dt.C45Classifier])
+    def test_a_wide_split_becomes_a_shallow_tree(self, estimator):
+        codes = np.arange(800) % 80
+        X, y = pd.DataFrame({"shop": [f"s{code:02}" for code in codes]}), codes % 3
+        encoder, plain = converted = dt.to_sklearn(model := estimator().fit(X, y))
+        assert model.get_n_leaves() == 80
+        assert plain.get_depth() <= 8
+        assert_same(converted, model, X)
+        encoded = encoder.set_output(transform="pandas").transform(X)
+        named = encoded["shop in {s00, s01, s02, s03, s04}"]
+        assert (named == (codes < 5)).all()
+        passing = plain.decision_path(encoded.to_numpy()).toarray()
+        np.testing.assert_array_equal(passing.sum(axis=0), plain.tree_.n_node_samples)
+        total = TestTools.shap_total(plain, encoded.to_numpy())
+        np.testing.assert_allclose(total, model.predict_proba(X), atol=1e-9)
+
+    def test_many_intervals_are_named_by_their_range(self):
+        X = pd.DataFrame({"x": np.r_[np.arange(120.0), [np.nan] * 10]})
+        model = dt.ID3Classifier(numeric_split="intervals").fit(X, np.arange(130) // 10)
+        assert_same(converted := dt.to_sklearn(model), model, X)
+        encoded = converted[0].set_output(transform="pandas").transform(X)
+        assert (encoded["x <= 59.5"] == (X["x"] <= 59.5)).all()
 
     def test_times_and_close_numbers_stay_exact(self):
         X = pd.DataFrame(
@@ -217,6 +272,7 @@ class TestTools:
 
     def test_shap_adds_up_on_a_plain_tree_with_gaps(self):
         X, y = load_diabetes(return_X_y=True)
+        X = X.astype(np.float32)
         model = dt.DecisionTreeRegressor(max_depth=6).fit(X := with_gaps(X), y)
         np.testing.assert_allclose(self.shap_total(dt.to_sklearn(model), X), model.predict(X))
 
