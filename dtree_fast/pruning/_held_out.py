@@ -66,49 +66,38 @@ class Routed:
             )
 
 
-def are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
-    """Whether the rows bring each leaf the weight and the targets that it was grown with."""
-    weights = weights_of(sample)
+def _are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
+    """Whether the rows bring each leaf the weight and the first target that it was grown with."""
+    weights, y, leaves = weights_of(sample), sample.targets[:, 0], tree.is_leaf
     if np.count_nonzero(weights) != tree.nodes["n_rows"][0]:
         return False
     if tree.is_classifier and sample.targets[weights > 0].min() < 0:
         return False
-    brought = np.column_stack([weights, weights * sample.targets[:, 0]])
-    arrived = sum(shares.T @ brought[rows] for rows, shares in tree.reach(sample.table))
-    assert isinstance(arrived, np.ndarray)
-    leaves = tree.is_leaf
-    if not np.allclose(arrived[leaves, 0], tree.weight[leaves], rtol=1e-6, atol=0):
+    by_row = np.column_stack([weights, weights * y, weights * abs(y)])
+    by_node: Any = sum(shares.T @ by_row[rows] for rows, shares in tree.reach(sample.table))
+    leaf_weights, sums, magnitudes = by_node[leaves].T
+    if not np.allclose(leaf_weights, tree.weight[leaves], rtol=1e-6, atol=0):
         return False
     if job.is_monotonic:
         return True  # Clipped values say nothing exact about the targets.
-    if tree.is_classifier:
+    if job.criterion == "absolute_error":  # Medians are no sums, but the errors around them are.
+        cost, loss = tree.weight * tree.impurity, Routed(tree, sample, job.loss).whole.by_node()[1]
+        return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
+    if tree.is_classifier:  # Class indices stand in for the values of y.
         nodes, classes, amounts = class_weights(tree)
-        labels = np.bincount(nodes, amounts * classes * (classes < tree.n_classes[0]), len(leaves))
-        return np.allclose(arrived[leaves, 1], labels[leaves], rtol=1e-6, atol=0)
-    cost, loss = tree.weight * tree.impurity, Routed(tree, sample, job.loss).whole.by_node()[1]
-    return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
+        indices = classes * (classes < tree.n_classes[0])
+        stored: Any = np.bincount(nodes, amounts * indices, len(leaves))
+    else:
+        stored = tree.weight * tree.value[:, 0, 0]
+    return bool((abs(sums - stored[leaves]) <= 1e-8 * magnitudes).all())
 
 
-def are_reweighted_training_rows(tree: Tree, sample: Sample) -> bool:
-    """Whether the rows bring each leaf the count that it was grown with, but not the weight."""
-    weights, counts = weights_of(sample), tree.nodes["n_rows"]
-    leaves = tree.is_leaf & (counts > 0)
-    if np.count_nonzero(weights) != counts[0] or tree.node_count == 1:
-        return False
-    arrived = np.zeros((2, tree.node_count))
-    for rows, shares in tree.reach(sample.table):
-        arrived += np.sign(weights[rows]) @ shares.sign(), weights[rows] @ shares
-    return np.array_equal(arrived[0, leaves], counts[leaves]) and not np.allclose(
-        arrived[1, leaves], tree.weight[leaves], rtol=1e-6, atol=0
-    )
-
-
-def training_rows(tree: Tree, job: Job, asker: str) -> Sample:
+def training_rows(tree: Tree, job: Job, asker: str, way_out: str = "") -> Sample:
     """The rows given to `prune`, which must be those that the tree was grown from."""
-    sample = job.rows(f"{asker} needs the training rows")
-    if not are_training_rows(tree, sample, job):
+    sample = job.rows(f"{asker} needs the training rows", way_out)
+    if not _are_training_rows(tree, sample, job):
         raise ValueError(
             f"{asker} needs the training rows, but these are not the rows that the tree was grown "
-            "from. Pass the same X, y and sample_weight as to fit."
+            f"from. Pass the same X, y and sample_weight as to fit. {way_out}".rstrip()
         )
     return sample

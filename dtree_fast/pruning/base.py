@@ -67,10 +67,10 @@ class Job:
         """Give Ctrl-C and the progress bar a turn."""
         self.progress.advance(0.0)
 
-    def rows(self, need: str) -> Sample:
-        """The sample, or an error that starts with `need` if there is none."""
+    def rows(self, need: str, way_out: str = "") -> Sample:
+        """The sample, or an error that says `need` and `way_out` if there is none."""
         if self.sample is None:
-            raise ValueError(f"{need}. Pass them as model.prune(pruner, X, y).")
+            raise ValueError(f"{need}. Pass them as model.prune(pruner, X, y). {way_out}".rstrip())
         return self.sample
 
 

@@ -16,13 +16,7 @@ from .._core.losses import Probes
 from .._sample import Sample, SharedSort
 from ..tree import Tree
 from ._folds import Fold, make_folds
-from ._held_out import (
-    Routed,
-    are_reweighted_training_rows,
-    are_training_rows,
-    training_rows,
-    weights_of,
-)
+from ._held_out import Routed, training_rows, weights_of
 from ._nodes import cheapest_subtree, impurity_cost
 from ._scoring import minus_score
 from ._validation import Trial, Trials, Validated, mean_loss
@@ -44,9 +38,9 @@ _SCORER = allow.Allowed(
 class CostComplexity(Pruner):
     """Prune the weakest links first, and choose a tree from the sequence that this gives.
 
-    Without `alpha`, `fit` chooses by cross-validation. A fitted model's `prune` takes X and y as
-    a validation set, or cross-validates if they are the rows that the tree was grown from. The
-    model's `pruning_path_` holds the sequence.
+    Without `alpha`, it chooses by cross-validation, for which a fitted model's `prune` needs the
+    training rows. With `cv=None`, `prune` takes a validation set instead. The model's
+    `pruning_path_` holds the sequence.
 
     Parameters
     ----------
@@ -55,7 +49,7 @@ class CostComplexity(Pruner):
         the root's cost. If given, no data is needed.
     cv : int, splitter, iterable of (train, test) or None, default=10
         A number gives that many shuffled folds, stratified by class, or keeping groups together
-        if `groups` is passed. With None, `prune` always takes X and y as a validation set.
+        if `groups` is passed. With None, `prune` takes X and y as a validation set.
     rule : {"min", "1se"}, default="min"
         Take the smallest tree with the least validated cost, or the smallest within one standard
         error of that.
@@ -115,20 +109,14 @@ class CostComplexity(Pruner):
         cost = self._costs(tree, job, None)
         if self.alpha is not None:
             return self._choose(tree, cost, job, [])
-        sample = job.rows(
-            "CostComplexity without alpha needs the rows of a validation set, or the training "
-            "rows to cross-validate"
-        )
-        if self.cv is None or not are_training_rows(tree, sample, job):
-            if self.cv is not None and are_reweighted_training_rows(tree, sample):
-                raise ValueError(
-                    "These look like the training rows with other weights: each leaf gets as many "
-                    "as in fit. To cross-validate, pass the same sample_weight as to fit. To take "
-                    "them as a validation set, use CostComplexity(cv=None)."
-                )
+        if self.cv is None:
+            job.rows("CostComplexity with cv=None needs the rows of a validation set")
             return self._choose(tree, cost, job, None)
+        way_out = "To choose by a validation set instead, use CostComplexity(cv=None)."
+        sample = training_rows(tree, job, "To cross-validate, CostComplexity", way_out)
         folds = self._folds(sample, job)
         job.progress.n_trees = max(len(folds), 1)
+        job = replace(job, sample=replace(sample, shared_sort=SharedSort()))
         return self._choose(tree, cost, job, folds)
 
     def _folds(self, sample: Sample, job: Job) -> list[Fold]:

@@ -9,7 +9,13 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as selection
 
-from dtree_fast import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from dtree_fast import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+)
+from dtree_fast.estimators import _base
 from dtree_fast.pruning import CostComplexity, ReducedError
 from dtree_fast.pruning._folds import Fold
 from tests.models import mixed_table
@@ -168,7 +174,7 @@ def test_a_validation_set_gives_each_trees_real_loss(kind):
     X, y, weights = make_table(7, 200, kind, missing=0.3, weighted=True, n_levels=6)
     if kind == "gini":
         y[:5] = 9  # A class that the model never saw.
-    path = model.prune("cost_complexity", X, y, weights).pruning_path_
+    path = model.prune(CostComplexity(cv=None), X, y, weights).pruning_path_
     models = (model.prune(CostComplexity(alpha=alpha)) for alpha in path.alpha)
     expected = [np.average(losses(pruned, X, y), weights=weights) for pruned in models]
     assert path.validated_cost == pytest.approx(expected)
@@ -182,8 +188,32 @@ def test_prune_cross_validates_the_training_rows(kind):
     fitted = MODELS[kind](pruning="cost_complexity").fit(X, y, weights).pruning_path_
     later = model.prune("cost_complexity", X, y, weights).pruning_path_
     assert np.array_equal(later.validated_cost, fitted.validated_cost)
-    relabelled = model.prune("cost_complexity", X, y[::-1], weights)
-    assert "validation set" in relabelled.pruning_path_.title
+    for others in (X, y[::-1], weights), (X[1:], y[1:], weights[1:]), (X, y):
+        with pytest.raises(ValueError, match=r"needs the training rows.*cv=None"):
+            model.prune("cost_complexity", *others)
+
+
+def test_the_folds_of_prune_share_one_sort(monkeypatch):
+    X, y, _ = mixed_table()
+    model, sorts, grow = DecisionTreeClassifier().fit(X, y), [], _base.grow
+
+    def noting_the_sort(sample, *arguments):
+        sorts.append(sample.shared_sort)
+        return grow(sample, *arguments)
+
+    monkeypatch.setattr(_base, "grow", noting_the_sort)
+    model.prune("cost_complexity", X, y)
+    assert sorts[0] is not None
+    assert sorts == sorts[:1] * 10
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
+@pytest.mark.parametrize(("offset", "scale"), [(0.1, 0), (1e15, 1), (1e9, 1e-3), (0, 1e-100)])
+def test_training_rows_are_known_at_any_scale(criterion, offset, scale):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.random((300, 2)), offset + scale * rng.random(300), rng.random(300)
+    model = DecisionTreeRegressor(criterion=criterion, max_depth=3).fit(X, y, weights)
+    assert "10-fold" in model.prune("cost_complexity", X, y, weights).pruning_path_.title
 
 
 def test_scoring_keeps_a_tree_where_plain_error_prunes_to_the_root():
@@ -235,14 +265,13 @@ def test_a_huge_first_split_does_not_hide_small_gains():
 
 @pytest.mark.parametrize("kind", [DecisionTreeClassifier, ID3Classifier, C45Classifier])
 @pytest.mark.parametrize("depth", [1, None])
-def test_training_rows_without_their_weights_are_not_taken_for_a_validation_set(kind, depth):
+@pytest.mark.parametrize("least", [0, 1])
+def test_training_rows_without_their_weights_are_refused(kind, depth, least):
     X, y, _ = mixed_table()
-    model = kind(pruning=None, max_depth=depth).fit(X, y, 1 + np.arange(len(y)) % 3)
-    with pytest.raises(ValueError, match="same sample_weight as to fit"):
+    model = kind(pruning=None, max_depth=depth).fit(X, y, least + np.arange(len(y)) % 3)
+    with pytest.raises(ValueError, match="same X, y and sample_weight as to fit"):
         model.prune("cost_complexity", X, y)
     assert "validation set" in model.prune(CostComplexity(cv=None), X, y).pruning_path_.title
-    others = mixed_table(seed=1)[:2]
-    assert "validation set" in model.prune("cost_complexity", *others).pruning_path_.title
 
 
 def test_an_alpha_too_large_for_a_float_is_refused_by_name():

@@ -127,7 +127,7 @@ def test_counting_methods_refuse_other_trees_by_name(method):
     ("arguments", "message"),
     [
         (["reduced_error"], "validation set"),
-        (["cost_complexity"], "validation set, or the training rows"),
+        (["cost_complexity"], "needs the training rows.*validation set"),
         (["error_based"], "training rows"),
         (["error_based", X, y, WEIGHTS], "not the rows that the tree was grown from"),
         (["error_based", X, y[::-1]], "not the rows that the tree was grown from"),
