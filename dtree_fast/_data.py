@@ -17,6 +17,7 @@ from ._reading.columns import Role, encode_column, infinite, learn_column
 from ._reading.frames import Frame, as_frame
 from ._reading.input_warnings import text_warning
 from ._reading.numbers import FLOAT32, FLOAT64, exact_floats
+from ._reading.pairing import check_row_order, check_target_leak
 from ._reading.selection import names_of, positions_of, refuse_duplicates, roles_of
 from ._reading.warn import warn
 from ._sample import Sample
@@ -45,7 +46,10 @@ def read_sample(
     described, table = _learn_table(source, range(n_columns), names, role, nominal)
     n_outputs, incomplete = encoded.shape[1], table.incomplete_columns()
     schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
-    return schema, Sample(table, encoded, weights)
+    sample = Sample(table, encoded, weights)
+    check_row_order(X, y=y, sample_weight=sample_weight)
+    check_target_leak(schema, sample)
+    return schema, sample
 
 
 def read_columns(
@@ -80,6 +84,7 @@ def encode_sample(
     """Encode later rows with their targets. A label that the model never saw is class -1."""
     table = encode_table(X, schema, estimator_name)
     encoded = targets.encode_targets(targets.split_outputs(y, table.n_rows), schema)
+    check_row_order(X, y=y, sample_weight=sample_weight)
     return Sample(table, encoded, targets.read_weights(sample_weight, table.n_rows))
 
 

@@ -24,6 +24,7 @@ _UNITS: dict[str, tuple[str | None, ...]] = {
     "datetime": ("us", "ns"),
     "duration": ("us", "ns"),
 }
+_ZONED_KINDS = ("datetime", "nominal", "ordinal")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Column:
         A nominal column's values, sorted, or an ordinal one's in their order. A cell is an
         index into them.
     time_zone : str or None
-        An IANA name or an offset such as "+08:00", for timestamps that have a zone.
+        An IANA name or an offset such as "+08:00", for timestamps that have a zone. A column of
+        levels has it only if some of them have nanoseconds, and so are datetime64 in UTC.
     unit : {"D", "us", "ns"} or None
         What a time is counted in: from 1970 in UTC, or from zero for a duration.
     origin : int
@@ -80,9 +82,9 @@ class Column:
 
     @cached_property
     def spellings(self) -> dict[str, str]:
-        """The levels that are text, by their loose spelling in lower case."""
+        """The levels that are text, by their loose spelling."""
         texts = (level for level in self.levels if isinstance(level, str))
-        return {_values.loose_spelling(text).lower(): text for text in texts}
+        return {_values.loose_spelling(text): text for text in texts}
 
     @cached_property
     def alike(self) -> dict[Any, int]:
@@ -93,6 +95,18 @@ class Column:
         for code, level in enumerate(self.levels):
             if (key := _values.likeness(level)) is not None:
                 codes[key] = UNSEEN if key in codes else code
+        return codes
+
+    @cached_property
+    def written(self) -> dict[str, int]:
+        """Where text is mixed with other values, each level's index by its form in a text file.
+
+        Such a column comes back from a CSV file as text alone. Levels that share a form are UNSEEN.
+        """
+        codes: dict[str, int] = {}
+        if "text" in self.families and len(self.families) > 1:
+            for code, text in enumerate(map(_values.written, self.levels)):
+                codes[text] = UNSEEN if text in codes else code
         return codes
 
     def code_of_alike(self, value: Any) -> int:
@@ -281,7 +295,7 @@ def _column_from_json(
     _expect(type(index) is int and 0 <= index < n_features, "column index")
     _expect(unit in _UNITS[kind] and type(parses_text) is bool, "column kind")
     _expect(type(origin) is int and isfinite(origin), "origin")
-    _expect(zone is None or (kind == "datetime" and _values.zone_named(zone)), "time zone")
+    _expect(zone is None or (kind in _ZONED_KINDS and _values.zone_named(zone)), "time zone")
     _expect(type(stored["levels"]) is list and len(stored["levels"]) <= MAX_LEVELS, "levels")
     levels = tuple(map(_values.from_json, stored["levels"]))
     name = None if names is None else names[index]

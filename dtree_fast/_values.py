@@ -22,6 +22,7 @@ import numpy as np
 
 NANOSECONDS = {"D": 86_400 * 10**9, "us": 1000, "ns": 1}  # In each unit that a column may count.
 _INTERVAL = re.compile(r"[(\[][^,]+, [^,]+[)\]]")
+_OPTIONAL_ENDING = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 
 
 def plain(value: Any) -> Any:
@@ -105,15 +106,19 @@ def name_of_zone(zone: Any) -> str | None:
     return name
 
 
-def family(value: Any) -> str:
-    """What messages call a plain value. Values of one family can be compared."""
+def family(value: Any, zone: str | None = None) -> str:
+    """What messages call a plain value. Values of one family can be compared.
+
+    `zone` is the time zone of the value's column, which a datetime64 cannot hold itself.
+    """
     if isinstance(value, str):
         return "text"
     if isinstance(value, (int, float)):
         return "number"
     if isinstance(value, (timedelta, np.timedelta64)):
         return "duration"
-    return "date" if getattr(value, "tzinfo", None) is None else "zoned timestamp"
+    own_zone = zone if isinstance(value, np.datetime64) else getattr(value, "tzinfo", None)
+    return "date" if own_zone is None else "zoned timestamp"
 
 
 def identity(value: Any) -> Any:
@@ -135,6 +140,12 @@ def likeness(value: Any) -> Any:
     return None
 
 
+def written(value: Any) -> str:
+    """A plain value as a text file holds it, without the endings that only some writers add."""
+    text = str(value)
+    return match[1] or match[2] if (match := _OPTIONAL_ENDING.fullmatch(text)) else text
+
+
 def is_from_float32(number: float) -> bool:
     """Whether a float shows that it was widened, as 0.10000000149011612 does and 0.5 does not."""
     narrow = np.float32(number)
@@ -142,8 +153,9 @@ def is_from_float32(number: float) -> bool:
 
 
 def loose_spelling(text: str) -> str:
-    """Text without the differences that a reader overlooks: outer spaces and Unicode forms."""
-    return normalize("NFKC", text).strip()
+    """Text without what a reader overlooks: case, outer spaces, Unicode forms and a full stop."""
+    text = normalize("NFKC", text).strip().lower()
+    return text[:-1] if len(text) > 1 and text[-1] in ".。" else text
 
 
 def sorting_key(value: Any) -> tuple[str, Any]:

@@ -41,6 +41,11 @@ class Levels(NamedTuple):
     values: list[Any]
     is_category: bool = False
     is_ordered: bool = False
+    zone: str | None = None  # That of the values that are datetime64, which cannot hold one.
+
+    def family(self, value: Any) -> str:
+        """The family of one of the values."""
+        return _values.family(value, self.zone)
 
     def spread(self, per_value: Any, at_missing: Any, dtype: Any) -> NDArray[Any]:
         """Give each row the entry of its value."""
@@ -52,7 +57,8 @@ class Levels(NamedTuple):
     def in_use(self) -> Levels:
         """The same cells, without the values that no row has."""
         codes, used = factorize(self.codes)
-        return Levels(codes, [self.values[i] if i >= 0 else None for i in used.tolist()])
+        values = [self.values[i] if i >= 0 else None for i in used.tolist()]
+        return Levels(codes, values, zone=self.zone)
 
 
 Cells = Numbers | Times | Levels
@@ -86,6 +92,22 @@ def plain_values(values: list[Any], where: str) -> list[Any]:
         except TypeError:
             raise unsupported(where, type(value).__name__, value) from None
     return found
+
+
+def read_levels(codes: NDArray[Any], originals: list[Any], where: str) -> Levels:
+    """Cells from indices into a library's own values."""
+    values = plain_values(originals, where)
+    if values is originals:
+        return Levels(codes, values)
+    pairs = zip(originals, values, strict=True)
+    zones = {getattr(o, "tzinfo", None) for o, value in pairs if isinstance(value, np.datetime64)}
+    if None in zones and len(zones) > 1:
+        raise ValueError(
+            f"{where} mixes timestamps with and without a time zone. Give them all a zone, or none."
+        )
+    return Levels(
+        codes, values, zone=min(filter(None, map(_values.name_of_zone, zones)), default=None)
+    )
 
 
 def read_array(array: NDArray[Any], where: str) -> Cells:
@@ -131,11 +153,11 @@ def _read_objects(array: NDArray[Any], where: str) -> Cells:
     except TypeError:
         plain_values(array.tolist(), where)  # Names the cell that cannot be hashed.
         raise
-    levels = Levels(codes, plain_values(distinct, where))
+    levels = read_levels(codes, distinct, where)
     types = set(map(type, levels.values))
     if str in types or types == {type(None)}:
         return levels
-    typed = typed_cells(levels, distinct)
+    typed = typed_cells(levels)
     if isinstance(typed, Numbers) and typed.values.dtype.kind == "f":
         _check_apart(distinct, np.array([*map(_within_floats, levels.values)], np.float64), where)
     return typed or levels
@@ -164,12 +186,11 @@ def _within_floats(number: Any) -> Any:
     return number
 
 
-def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers | Times | None:
+def typed_cells(levels: Levels) -> Numbers | Times | None:
     """Levels as numbers or times, or None if they hold text or a mixture."""
     values = levels.values
-    # A Timestamp with nanoseconds loses its zone when it is made plain.
-    present = [(v, o) for v, o in zip(values, originals or values, strict=True) if v is not None]
-    families = {_values.family(o if isinstance(o, datetime) else v) for v, o in present}
+    present = [value for value in values if value is not None]
+    families = set(map(levels.family, present))
     if families <= {"number"}:
         values = list(map(_within_floats, values))
         types = set(map(type, values)) - {type(None)}
@@ -183,7 +204,7 @@ def typed_cells(levels: Levels, originals: list[Any] | None = None) -> Numbers |
         return Numbers(numbers.take(levels.codes), levels.is_missing())
     if len(families) > 1 or families == {"text"}:
         return None
-    zone = _values.name_of_zone(getattr(present[0][1], "tzinfo", None))
+    zone = _values.name_of_zone(getattr(present[0], "tzinfo", None)) or levels.zone
     if zone is not None:
         values = [
             v.astimezone(UTC).replace(tzinfo=None) if isinstance(v, datetime) else v for v in values
@@ -200,7 +221,8 @@ def as_levels(cells: Cells) -> Levels:
         values = list(map(_values.plain, ticks.view(cells.values.dtype)))
         if cells.zone is not None:
             values = [v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in values]
-        return Levels(codes, values)
+        has_nanoseconds = any(isinstance(value, np.datetime64) for value in values)
+        return Levels(codes, values, zone=cells.zone if has_nanoseconds else None)
     numbers, missing = cells
     if missing is not None and missing.any():
         if missing.all():
@@ -226,8 +248,8 @@ def first_value(cells: Cells, is_wanted: Any = lambda value: True) -> tuple[Any,
     return (levels.values[levels.codes[row]], row) if rows[row] else None
 
 
-def describe(value: Any, row: int) -> str:
-    kind = "boolean" if isinstance(value, bool) else _values.family(value)
+def describe(value: Any, row: int, zone: str | None = None) -> str:
+    kind = "boolean" if isinstance(value, bool) else _values.family(value, zone)
     return f"the {kind} {show(value)} (row {row})"
 
 

@@ -91,7 +91,7 @@ def _learn_levels(
     if kind == "nominal":
         is_comparable = types == {str} or types <= {int, float, bool}
         levels.sort(key=None if is_comparable else _values.sorting_key)
-    column = Column(name, kind if levels else "nominal", tuple(levels))
+    column = Column(name, kind if levels else "nominal", tuple(levels), cells.zone)
     return column, _encode_levels(cells, column, where)
 
 
@@ -117,14 +117,15 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
         kind = "duration" if typed.values.dtype.kind == "m" else "datetime"
         if _family(kind, typed.zone) == expected:
             return as_floats(count_in(typed, column.unit, where), column.origin)
+    zone = getattr(cells, "zone", None)
     # The most telling value is one that does not even spell a number.
     found = (
         (expected == "number" and first_value(cells, is_no_number))
-        or first_value(cells, lambda value: _values.family(value) != expected)
+        or first_value(cells, lambda value: _values.family(value, zone) != expected)
         or first_value(cells)
     )
     if found:
-        raise _changed(where, column.kind, {expected}, *found)
+        raise _changed(where, column.kind, {expected}, describe(*found, zone))
     return np.full(len(cells[0]), np.nan, np.float32)
 
 
@@ -147,21 +148,39 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if unseen and column.alike:
         codes[unseen] = [column.code_of_alike(keys[i]) for i in unseen]
         unseen = np.flatnonzero(codes == UNSEEN).tolist()
+    if unseen and column.written:
+        present = [i for i in unseen if keys[i] is not None]
+        codes[present] = [column.written.get(_values.written(keys[i]), UNSEEN) for i in present]
+        unseen = np.flatnonzero(codes == UNSEEN).tolist()
+    if column.time_zone and not cells.zone:
+        # Without its zone, a datetime64 could equal a level that is another instant.
+        _refuse_other_families(cells, column, where)
     if unseen:
-
-        def is_foreign(value: Any) -> bool:
-            if isinstance(value, np.datetime64) and "zoned timestamp" in column.families:
-                return False  # A time with nanoseconds has lost any zone that it had.
-            return value is not None and _values.family(value) not in column.families
-
-        if any(is_foreign(keys[i]) for i in unseen) and (found := first_value(cells, is_foreign)):
-            raise _changed(where, column.kind, column.families, *found)
+        if any(
+            keys[i] is not None and cells.family(keys[i]) not in column.families for i in unseen
+        ):
+            _refuse_other_families(cells, column, where)
         if unseen_warning([keys[i] for i in unseen], column, where):
             in_use = [value for value in cells.in_use().values if value not in column.codes]
             if message := unseen_warning(in_use, column, where):
                 warn(message)
         codes[[i for i in unseen if keys[i] is None or column.kind == "ordinal"]] = np.nan
     return np.append(codes, np.float32("nan")).take(cells.codes)
+
+
+def _refuse_other_families(cells: Levels, column: Column, where: str) -> None:
+    """Refuse a cell that is unlike all the column's levels, such as a number among texts."""
+    families = set(column.families)
+    if column.time_zone:
+        families = {_values.family(level, column.time_zone) for level in column.levels}
+
+    def is_foreign(value: Any) -> bool:
+        if isinstance(value, np.datetime64) and cells.zone and value in column.codes:
+            return False  # Models of format 1 did not record the zone of such levels.
+        return value is not None and cells.family(value) not in families
+
+    if any(map(is_foreign, cells.values)) and (found := first_value(cells, is_foreign)):
+        raise _changed(where, column.kind, families, describe(*found, cells.zone))
 
 
 _FAMILIES = {
@@ -173,10 +192,10 @@ _FAMILIES = {
 }
 
 
-def _changed(where: str, kind: str, families: Any, value: Any, row: int) -> ValueError:
+def _changed(where: str, kind: str, families: set[str], held: str) -> ValueError:
     if kind in ("nominal", "ordinal"):
         kind = f"{kind} ({' and '.join(sorted(families))})"
     return ValueError(
-        f"{where} was {kind} in fit, but here holds {describe(value, row)}. Convert it to "
+        f"{where} was {kind} in fit, but here holds {held}. Convert it to "
         f"{' or '.join(_FAMILIES[family] for family in sorted(families))}."
     )

@@ -16,7 +16,7 @@ from narwhals.stable.v2.dependencies import get_pandas, get_polars, get_pyarrow
 from numpy.typing import NDArray
 
 from .. import _values
-from .cells import Cells, Levels, Numbers, Times, plain_values, read_array, unsupported
+from .cells import Cells, Levels, Numbers, Times, read_array, read_levels, unsupported
 from .numbers import may_be_rounded
 
 # Up to here, one call that copies a numeric frame is quicker than a call for each column.
@@ -159,8 +159,8 @@ def read_series(column: Any, where: str) -> Cells:
         return read_array(column.to_numpy(), where)
     array = getattr(column, "array", column)
     if isinstance(dtype, pd.CategoricalDtype):
-        values = plain_values(dtype.categories.tolist(), where)
-        return Levels(array.codes, values, True, bool(dtype.ordered))
+        levels = read_levels(array.codes, dtype.categories.tolist(), where)
+        return levels._replace(is_category=True, is_ordered=bool(dtype.ordered))
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return read_series(pa.array(array), where)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -220,8 +220,8 @@ def _arrow_levels(chunks: Any, where: str) -> Levels:
         chunks = pa.chunked_array(list(map(_without_null_entry, chunks.chunks)))
     array = chunks.combine_chunks()
     indices = array.indices.fill_null(-1) if array.indices.null_count else array.indices
-    values = plain_values(array.dictionary.to_pylist(), where)
-    return Levels(indices.to_numpy(), values, is_category, wide.ordered)
+    levels = read_levels(indices.to_numpy(), array.dictionary.to_pylist(), where)
+    return levels._replace(is_category=is_category, is_ordered=wide.ordered)
 
 
 def _without_null_entry(chunk: Any) -> Any:
@@ -234,7 +234,9 @@ def _without_null_entry(chunk: Any) -> Any:
 def _polars_levels(series: Any) -> Levels:
     pl = get_polars()
     is_text = series.dtype == pl.String
-    if is_text and hasattr(pl, "Categories"):  # From Polars 1.32. It takes one pass, not two.
+    # This way takes one pass, not two. Polars has it from 1.32, but may yet rename it.
+    kind = getattr(pl, "Categories", None)
+    if is_text and hasattr(kind, "random") and hasattr(kind, "to_series"):
         categories = pl.Categories.random()
         series = series.cast(pl.Categorical(categories))
         values = categories.to_series()

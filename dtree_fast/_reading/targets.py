@@ -29,6 +29,7 @@ from .cells import (
     typed_cells,
 )
 from .frames import as_frame, is_series, read_series
+from .input_warnings import label_warning, unseen_label_warning
 from .numbers import FLOAT64
 from .warn import warn
 
@@ -204,6 +205,8 @@ def learn_classes(outputs: Outputs) -> tuple[NDArray[np.int32], tuple[NDArray[An
         indices, labels = _labels(column, outputs.text_type)
         codes.append(indices)
         classes.append(labels)
+        if not getattr(column, "is_category", False) and (message := label_warning(labels)):
+            warn(message)
     check_limit("y", sum(map(len, classes)), "classes", MAX_CLASSES)
     n_rows, n_classes = len(codes[0]), len(classes[0])
     if len(codes) == 1 and n_rows > 20 and n_classes > round(n_rows / 2):
@@ -239,4 +242,8 @@ def _class_indices(column: Any, classes: NDArray[Any]) -> NDArray[np.int32]:
         )
     index = {_values.identity(label): k for k, label in enumerate(known_values)}
     indices = [index.get(_values.identity(label), UNSEEN) for label in found_values]
+    unseen = [label for label, k in zip(found_values, indices, strict=True) if k == UNSEEN]
+    is_text = not getattr(column, "is_category", False)
+    if unseen and is_text and (message := unseen_label_warning(unseen, known_values)):
+        warn(message)
     return np.array(indices, np.int32).take(codes)

@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
 from .. import _parameters as allow
+from .._reading.pairing import check_row_order
 from .._reading.targets import encode_targets, read_weights, split_outputs
 from .._sample import Sample
 from .._schema import Schema
@@ -168,6 +169,7 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
         """
         predicted = self._fitted_tree().classify_rows(self._encode(X))
         outputs = split_outputs(y.toarray() if sparse.issparse(y) else y, len(predicted))
+        check_row_order(X, y=y, sample_weight=sample_weight)
         is_right = (predicted == encode_targets(outputs, self.schema_)).all(axis=1)
         return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
 

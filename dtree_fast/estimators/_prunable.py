@@ -14,6 +14,7 @@ from .. import _parameters as allow
 from .._core.table import Table
 from .._data import encode_sample
 from .._progress import Progress
+from .._reading.pairing import check_row_order
 from .._sample import Given, Sample
 from .._schema import Schema
 from ..pruning import METHODS, Decisions, Job, Pruner, PruningPath, by_hand
@@ -112,8 +113,8 @@ class PrunableEstimator(TreeEstimator):
             unpruned tree of this model's `pruning_path_`, so it can give any tree in that table.
         X, y, sample_weight : optional
             The validation set for `ReducedError`, and the training rows for `ErrorBased` with
-            raising. `CostComplexity` without `alpha` takes either, and cross-validates the
-            training rows. The other methods need none.
+            raising. `CostComplexity` without `alpha` cross-validates the training rows, or with
+            `cv=None` takes a validation set. The other methods need none.
         groups : array-like of shape (n_rows,), optional
             Group labels, for cross-validation that keeps groups together.
 
@@ -129,6 +130,7 @@ class PrunableEstimator(TreeEstimator):
         if X is not None:
             given = Given(X, y, sample_weight, groups)
             sample = encode_sample(X, y, sample_weight, self.schema_, type(self).__name__)
+            check_row_order(X, groups=groups)
             sample = self._weigh_known_classes(sample)
         with Progress(self.verbose) as progress:
             job = self._job(self.schema_, progress, given, sample)

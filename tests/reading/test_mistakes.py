@@ -1,0 +1,173 @@
+"""Tables as people really hold them give the clean table's answer, or a message with the cause."""
+
+import io
+import pickle
+import string
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import dtree_fast as dt
+
+from .support import LIBRARIES, encode, learn, one_column
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+rng = np.random.default_rng(0)
+TABLE = pd.DataFrame({"age": rng.integers(18, 80, 300), "home": rng.choice(["own", "rent"], 300)})
+STATUS = pd.Series(rng.choice(["bad", "good"], 300, p=[0.05, 0.95]), name="status")
+PRICE = pd.Series(rng.gamma(2, 30, 300), name="price")
+
+
+def classify(X, y, **arguments):
+    return dt.DecisionTreeClassifier(max_depth=2).fit(X, y, **arguments)
+
+
+def regress(X, y):
+    return dt.DecisionTreeRegressor(max_depth=2).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[0, 1, 2, "4+"], [0.5, 1.0, -2.0, "n.a."], [True, False, "maybe"], [date(2024, 1, 2), "soon"]],
+)
+def test_a_mixed_column_is_the_same_after_a_csv_file(values):
+    X = one_column([*values, None], object).assign(b=1)
+    schema, cells = learn(X)
+    assert_array_equal(encode(pd.read_csv(io.StringIO(X.to_csv(index=False))), schema), cells)
+
+
+def test_only_plain_spellings_of_a_mixed_columns_levels_meet():
+    schema, cells = learn(one_column([7, "8", "other"], object))
+    later = encode(one_column(["7", 8, "007", "9"], object), schema)
+    assert_array_equal(later, [cells[0], cells[1], [-1], [-1]])
+
+
+def test_a_number_and_its_text_are_two_levels_with_a_warning():
+    with pytest.warns(UserWarning, match="both 1 and '1'"):
+        schema, cells = learn(one_column([1, "1", "other"], object))
+    assert cells[0] != cells[1]
+    assert_array_equal(encode(one_column([1, "1"], object), schema), cells[:2])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(300),
+        pd.Index([f"id{i}" for i in range(300)]),
+        pd.date_range("2020", periods=300),
+        pd.MultiIndex.from_product([range(30), list("abcdefghij")]),
+    ],
+)
+def test_rows_in_another_order(index):
+    X, y = TABLE.set_axis(index), STATUS.set_axis(index)
+    shuffled, numbers = y.sample(frac=1, random_state=0), PRICE.set_axis(index)[::-1]
+    model = classify(X, shuffled.loc[X.index])
+    for subject, call in [
+        ("y", lambda: classify(X, shuffled)),
+        ("y", lambda: regress(X, numbers.to_frame())),
+        ("y", lambda: model.score(X, shuffled)),
+        ("y", lambda: model.prune("reduced_error", X, shuffled)),
+        ("sample_weight", lambda: classify(X, y, sample_weight=numbers)),
+        ("groups", lambda: classify(X, y, groups=shuffled)),
+    ]:
+        with pytest.warns(UserWarning, match=f"index of {subject} .* another order"):
+            call()
+    # Labels that differ say nothing about the order.
+    classify(X[::-2], y[::-2].reset_index(drop=True))
+    classify(X, shuffled.to_numpy())
+
+
+def test_indices_of_other_types_are_matched_by_position():
+    X = TABLE.set_axis(pd.period_range("2000", periods=300, freq="M"))
+    classify(X, STATUS.set_axis(pd.Index(map(str, range(300)), dtype="string[pyarrow]")))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_the_target_left_in_the_table(library):
+    def table(**column):
+        return LIBRARIES[library](TABLE.assign(**column))
+
+    is_bad = (STATUS == "bad").astype(int)
+    for name, call in [
+        ("status", lambda: classify(table(status=STATUS), STATUS)),
+        ("status", lambda: classify(table(status=STATUS), is_bad)),
+        ("outcome", lambda: classify(table(outcome=STATUS), STATUS.tolist())),
+        ("flag", lambda: classify(table(flag=is_bad), is_bad.to_numpy())),
+        ("price", lambda: regress(table(price=PRICE), np.log(PRICE))),
+        ("cost", lambda: regress(table(cost=PRICE), np.column_stack([-PRICE, PRICE]))),
+    ]:
+        with pytest.warns(UserWarning, match=f"Column '{name}' of X holds the target"):
+            call()
+
+
+def test_a_short_table_with_its_target():
+    with pytest.warns(UserWarning, match="Column 'price' of X holds the target"):
+        regress(TABLE.assign(price=PRICE)[:10], PRICE[:10])
+
+
+def test_a_column_that_merely_predicts_well_is_no_leak():
+    assert classify(TABLE, TABLE["age"] > 40).score(TABLE, TABLE["age"] > 40) == 1
+    classify(TABLE, np.where(TABLE["home"] == "own", "lend", "refuse"))
+    classify(TABLE.assign(earlier=np.where(np.arange(300) == 7, "other", STATUS)), STATUS)
+    for series in PRICE, PRICE.cumsum():
+        regress(TABLE.assign(price=series)[:-1], series.shift(-1)[:-1])
+
+
+@pytest.mark.parametrize("other", ["Yes", "yes ", "yes.", "\uff59es"])
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_labels_spelled_in_two_ways(other, form):
+    X, y = np.arange(6.0)[:, None], ["yes", other, "no"] * 2
+    with pytest.warns(UserWarning, match="y holds both .*'yes'"):
+        assert classify(X, form(y)).n_classes_ == 3
+    with pytest.warns(UserWarning, match="It did see 'yes'"):
+        classify(X, ["yes", "no"] * 3).score(X, form(y))
+    classify(X, pd.Categorical(y))
+
+
+def test_case_is_a_slip_in_words_but_not_in_an_alphabet():
+    with pytest.warns(UserWarning, match="both 'Rent' and 'rent'"):
+        learn(one_column(["rent", "Rent", "own"]))
+    letters = list(string.ascii_letters) * 3
+    assert classify(one_column(letters), letters).n_classes_ == 52
+
+
+TICKS = pd.Series(pd.to_datetime([10**18 + 1, 10**18 + 2, 10**18 + 1000]))
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("dtype", [None, "category", object])
+@pytest.mark.parametrize("library", ["pandas", "arrow"])
+def test_nominal_nanoseconds_keep_their_zone(count, dtype, library):
+    def table(times):
+        return (
+            LIBRARIES[library](one_column(times, dtype))
+            if dtype is not object
+            else one_column(times, dtype)
+        )
+
+    zoned = TICKS[:count].dt.tz_localize("UTC").dt.tz_convert("Asia/Shanghai")
+    model = dt.DecisionTreeRegressor(categorical_features="all").fit(table(zoned), range(count))
+    model = pickle.loads(pickle.dumps(model))
+    assert model.schema_.columns[0].time_zone == "Asia/Shanghai"
+    assert model.predict(table(zoned.dt.tz_convert("Europe/Oslo"))).tolist() == list(range(count))
+    assert len(model.predict(table(zoned + pd.Timedelta(998, "ns")))) == count
+    with pytest.raises(ValueError, match="Convert it to timestamps with a time zone"):
+        model.predict(table(TICKS[:2]))
+    with pytest.raises(ValueError, match=r"holds the zoned timestamp .* without a time zone"):
+        model.fit(table(TICKS), range(3)).predict(table(zoned[:2] + pd.Timedelta(8, "h")))
+
+
+def test_a_category_of_nanoseconds_keeps_its_zone_as_an_ordered_column():
+    schema, _ = learn(one_column(TICKS[:2].dt.tz_localize("Asia/Tokyo"), "category"), None)
+    assert schema.columns[0].time_zone == "Asia/Tokyo"
+
+
+def test_polars_text_without_its_unstable_names(monkeypatch):
+    polars = pytest.importorskip("polars")
+    X = polars.DataFrame({"a": ["b", None, "a"]})
+    monkeypatch.setattr(polars, "Categories", type("Renamed", (), {}), raising=False)
+    assert_array_equal(learn(X)[1], [[1], [np.nan], [0]])
