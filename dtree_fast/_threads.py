@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 
 from ._progress import Progress
 
@@ -15,7 +15,11 @@ _Result = TypeVar("_Result")
 
 
 def count_threads(n_jobs: int | None) -> int:
-    return 1 if n_jobs is None else effective_n_jobs(n_jobs)
+    """The threads that `n_jobs` asks for. -1 is one for each core, -2 one fewer, and so on."""
+    # joblib's effective_n_jobs counts the workers of its backend, which these threads do not use.
+    if n_jobs is None:
+        return 1
+    return int(n_jobs) if n_jobs > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
 
 
 class Team:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn import get_config
 
 from ._core import walk
 from ._core.check import check_links
@@ -481,7 +482,7 @@ class Tree:
             stops[rows] = shares.argmax(axis=1).ravel()
         return stops
 
-    def decision_path(self, X: Any) -> sparse.csr_matrix:
+    def decision_path(self, X: Any) -> sparse.csr_matrix | sparse.csr_array:
         """Ones at the nodes that each row passes, of shape (n_rows, node_count)."""
         table = _as_table(X)
         stops = self.router.stops(table)
@@ -494,7 +495,9 @@ class Tree:
             nodes = np.empty(starts[-1], starts.dtype)
             walk.write_paths(self.parent, stops, starts, nodes)
         entries = np.ones(len(nodes), np.intp), nodes, starts
-        return sparse.csr_matrix(entries, shape=(len(starts) - 1, self.node_count))
+        wants_array = get_config().get("sparse_interface") == "sparray"
+        csr = sparse.csr_array if wants_array else sparse.csr_matrix
+        return csr(entries, shape=(len(starts) - 1, self.node_count))
 
 
 def joined(top: Tree, subtrees: dict[int, Records], run: Callable[..., Any] = map) -> Records:

@@ -20,6 +20,7 @@ from .._core.table import Table
 from .._data import encode_table, read_sample
 from .._growth import grow
 from .._progress import Progress
+from .._reading.pairing import check_row_order
 from .._row_counts import count_rows, needs_row_counts
 from .._rules import UNLIMITED, Rules
 from .._sample import Given, Sample, rows_per_weight
@@ -62,8 +63,12 @@ def _row_count(limit: float, n_rows: int) -> int:
 class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
     """The base of every dtree_fast estimator."""
 
-    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    # Like scikit-learn's group splitters, fit asks for any groups that are being routed, so that
+    # a pruner's folds keep them together too.
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED, "groups": True}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+    # What scikit-learn 1.10's AutoRequestMixin sets. Earlier releases lack it, and ignore this.
+    _auto_request_sample_weight = True
 
     _constraints: ClassVar[allow.Constraints] = {
         "max_depth": [allow.NONE, allow.whole_number(1)],
@@ -150,6 +155,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         allow.check_parameters(self, self._constraints)
         schema, sample = self._read(X, y, sample_weight)
         sample = self._weigh(sample, schema)
+        check_row_order(X, groups=groups)
         given = Given(X, y, sample_weight, groups)
         with Progress(self.verbose) as progress:
             tree, findings = self._grow_and_prune(sample, schema, given, progress)
@@ -257,7 +263,9 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         """
         return self._fitted_tree().apply(self._encode(X))
 
-    def decision_path(self, X: Any, check_input: bool = True) -> sparse.csr_matrix:
+    def decision_path(
+        self, X: Any, check_input: bool = True
+    ) -> sparse.csr_matrix | sparse.csr_array:
         """Mark the nodes that each row passes.
 
         Parameters
@@ -270,6 +278,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         Returns
         -------
         CSR matrix of shape (n_rows, n_nodes)
+            A CSR array if scikit-learn's `sparse_interface` setting is "sparray".
         """
         return self._fitted_tree().decision_path(self._encode(X))
 
