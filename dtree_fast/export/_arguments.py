@@ -14,6 +14,7 @@ from .._schema import Schema
 from ..tree import Tree
 
 OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
+OPTIONAL_POSITIVE = [allow.NONE, allow.whole_number(1)]
 
 
 def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Constraints) -> None:
@@ -22,7 +23,7 @@ def check_arguments(function: str, arguments: dict[str, Any], allowed: allow.Con
 
 @cache
 def _namespace_called(name: str) -> type:
-    """Messages name the owner of a parameter by its class, and a class is slow to make."""
+    """A class with the function's name, which error messages give as the parameter's owner."""
     return type(name, (SimpleNamespace,), {})
 
 

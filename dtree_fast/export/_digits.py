@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from math import floor, inf, log10
+from collections.abc import Sequence
+from math import ceil, floor, frexp, inf, log10
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._records import LEVELS, ranges
 from ..tree import Tree
 
 Zeros = Literal["all", "one", "none"]  # Which trailing zeros are kept: 2.00, 2.0 or 2.
-Window = tuple[float, float]  # A threshold may be shown as any number v with low <= v < high.
+# The training values below and above a threshold, then the range that its rounded text must lie in.
+Window = tuple[float, float, float, float]
 # Thresholds that are closer than this share of their window differ only by rounding.
 _SAME = 1e-5
 
 
 def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
-    """For each (column, threshold) above `max_depth`, how far its text may stray.
+    """The window of each (column, threshold) above `max_depth`.
 
-    It must divide the node's training rows as the threshold does, and stay nearer to the
-    threshold than to any other on the column.
+    A rounded threshold must divide the node's training rows as the exact one does, and stay nearer
+    to it than to any other threshold on the column.
     """
     splits = tree.splits
     if max_depth < tree.max_depth:
@@ -36,13 +39,16 @@ def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
     features, thresholds = features[starts], thresholds[starts]
     lows = np.maximum.reduceat(splits["low"], starts)
     highs = np.minimum.reduceat(splits["high"], starts)
+    neighbours = lows.tolist(), highs.tolist()
     halves, widths = thresholds / 2, highs / 2 - lows / 2  # Halved, so that nothing overflows.
     is_apart = halves[1:] - halves[:-1] > _SAME * np.minimum(widths[1:], widths[:-1])
     is_rival, between = is_apart & (features[1:] == features[:-1]), halves[1:] + halves[:-1]
     np.maximum(lows[1:], between, out=lows[1:], where=is_rival)
     np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
     keys = zip(features.tolist(), thresholds.tolist(), strict=True)
-    return dict(zip(keys, zip(lows.tolist(), highs.tolist(), strict=True), strict=True))
+    return dict(
+        zip(keys, zip(*neighbours, lows.tolist(), highs.tolist(), strict=True), strict=True)
+    )
 
 
 def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:
@@ -57,47 +63,115 @@ def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:
     return (repr if zeros == "one" else plain)(round(value, decimals))
 
 
-def within(value: float, window: Window, decimals: int, zeros: Zeros) -> str:
-    """The shortest text, of at least `decimals` decimals, that lies in the window."""
-    low, high = window
-    text = fixed(value, decimals, zeros)
-    if low <= float(text) < high:
-        return text
-    if value:
-        for n_digits in range(max(2, floor(log10(abs(value))) + decimals + 2), 17):
-            if low <= float(text := f"{value:.{n_digits}g}") < high:
-                return text
-    return plain(value)
-
-
 def plain(value: float) -> str:
     """Every digit that a float needs, and no ".0"."""
     return repr(value).removesuffix(".0")
 
 
-def faithful(value: float, window: Window | None) -> tuple[str, bool]:
-    """A threshold without binary rounding noise, and whether that text is above it.
+def _is_from_float32(value: float) -> bool:
+    """Whether a float has many digits but few bits, as a float32 or the midpoint of two has."""
+    has_few_bits = (frexp(value)[0] * 2**36).is_integer()
+    return has_few_bits and 1e-30 < abs(value) < 2**23 and float(f"{value:.9g}") != value
 
-    2.4499999999999997 becomes 2.45, which the caller compares by < in place of <=.
+
+def as_written(value: float) -> float:
+    """A cell as its owner would write it: 0.1 for the float32 0.10000000149011612."""
+    if _is_from_float32(value) and float(single := np.float32(value)) == value:
+        return float(str(single))
+    return value
+
+
+def exact_threshold(value: float, window: Window | None) -> tuple[float, bool]:
+    """A threshold without binary rounding noise, and whether to compare with it by < and not <=.
+
+    `x <= 2.4499999999999997` becomes `x < 2.45`.
     """
+    low, high = window[:2] if window else (-inf, inf)
+    if _is_from_float32(value) and all(abs(v) == inf or _is_float32(v) for v in (low, high)):
+        # The float32 values on either side of the threshold both state it exactly.
+        nearest = np.float32(value)
+        other = np.nextafter(nearest, np.float32(inf if float(nearest) <= value else -inf))
+        below, above = map(str, sorted([nearest, other]))
+        return (float(above), True) if len(above) < len(below) - 1 else (float(below), False)
     short = float(f"{value:.15g}")
-    if window is not None and not (window[0] <= short <= value or value < short <= window[1]):
-        short = value
-    return plain(short), short > value
+    return (
+        (short, short > value) if low <= short <= value or value < short <= high else (value, False)
+    )
 
 
-def brief(value: float) -> str:
-    """A statistic for the eye: about four digits, with thousands separated."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+def _is_float32(value: float) -> bool:
+    return (frexp(value)[0] * 2**24).is_integer()
+
+
+def _is_typed(value: float) -> bool:
+    """Whether a value has few digits, as a price or a reading has and a computed ratio has not."""
+    if _is_float32(value) and abs(float(f"{value:.6g}") - value) <= abs(value) * 2**-24:
+        return True
+    return float(f"{value:.12g}") == value
+
+
+def threshold_text(
+    value: float, window: Window | None, decimals: int | None, zeros: Zeros
+) -> tuple[str, bool]:
+    """A threshold's text, and whether to compare with it by < and not <=.
+
+    It is rounded only between computed values. Between typed ones, rounding would put a value with
+    the same digits, such as 0.419 against 0.4185 shown as 0.42, on the wrong side.
+    """
+    if decimals is not None and window is not None:
+        low, high, least, limit = window
+        text = fixed(value, decimals, zeros)
+        if (rounded := float(text)) == value:
+            return text, False
+        if not (_is_typed(low) and _is_typed(high)):
+            n_digits = max(2, floor(log10(abs(value))) + decimals + 2)
+            while not least <= rounded < limit and rounded != value:
+                rounded, n_digits = float(text := f"{value:.{n_digits}g}"), n_digits + 1
+            return text, False
+    number, is_strict = exact_threshold(value, window)
+    text = plain(number) if decimals is None else fixed(number, decimals, zeros)
+    return text if float(text) == number else plain(number), is_strict
+
+
+def distinguishing_decimals(values: NDArray[np.float64], least: int) -> NDArray[np.intp]:
+    """The decimals for each prediction, so that 0.026 and 0.034 do not both read 0.03.
+
+    Values may read alike only if they differ by under 1% of their size and of the whole range.
+    """
+    order = values.argsort()
+    values, decimals = values[order], np.full(len(values), least)
+    sizes = np.abs(values)
+    tolerances = np.maximum(np.minimum(sizes, values[-1] - values[0]) / 100, sizes * 1e-12)
+    for count in range(least, 16):
+        with np.errstate(over="ignore", invalid="ignore"):
+            rounded = values.round(count)
+        groups = rounded.searchsorted(rounded), rounded.searchsorted(rounded, "right") - 1
+        is_blurred = (values[groups[1]] - values[groups[0]] > tolerances) & (decimals == count)
+        if not is_blurred.any():
+            break
+        decimals += is_blurred
+    return decimals[order.argsort()]
+
+
+def significant_digits(values: NDArray[np.float64]) -> int:
+    """The digits that tell these predictions apart: four, or more if their range is narrow."""
+    spread = float(values.max()) - float(values.min())
+    size = float(np.abs(values).max())
+    return max(4, ceil(log10(size / spread)) + 2) if size * 1e-12 < spread < inf else 4
+
+
+def brief(value: float, digits: int = 4) -> str:
+    """A statistic for the eye: about so many digits, with thousands separated."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:,.{digits}g}"
 
 
 def percent(share: float) -> str:
-    """A share that reads as 0% or 100% only if it is that."""
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    """A share with two digits of its distance from 0% or 100%: 0.026%, 2.6%, 26%, 97.4%."""
+    distance = 100 * min(share, 1 - share)
+    decimals = max(0, 1 - floor(log10(distance))) if distance > 1e-10 else 0
+    return f"{round(100 * share, decimals):.12g}%"
 
 
-def percents(shares: float | tuple[float, ...]) -> str:
+def percents(shares: float | Sequence[float]) -> str:
     """The share of one output, or those of several."""
-    return " and ".join(map(percent, shares if isinstance(shares, tuple) else [shares]))
+    return " and ".join(map(percent, shares if isinstance(shares, Sequence) else [shares]))

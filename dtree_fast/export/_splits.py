@@ -1,11 +1,11 @@
 """The one description of a split: which of a column's values take each branch.
 
-Everything here is in encoded numbers. `_wording` turns it into text, and `_dialects` into SQL.
+Everything here is in encoded numbers. `_conditions` turns it into words, and `sql` into SQL.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from math import inf
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from .._schema import UNSEEN, Schema
 from ..tree import Tree
 
 _NO_CODES: frozenset[int] = frozenset()
-_make = tuple.__new__  # Half the time of a NamedTuple's own constructor.
+_make = tuple.__new__  # Builds a NamedTuple in half the time of its own constructor.
 
 
 class Region(NamedTuple):
@@ -33,7 +33,10 @@ class Region(NamedTuple):
 
     @property
     def has_unseen(self) -> bool:
-        return self.codes is not None and (UNSEEN in self.codes) != self.excludes
+        return self.holds_code(UNSEEN)
+
+    def holds_code(self, code: int) -> bool:
+        return self.codes is not None and (code in self.codes) != self.excludes
 
     def known_codes(self, n_levels: int) -> list[int]:
         """The levels of a nominal column's vocabulary that are in the region."""
@@ -205,7 +208,7 @@ class Splits:
         return branches
 
     def _plain_pair(self, split: int, fallback: int) -> tuple[Region, Region] | None:
-        """A shortcut for the commonest split, a threshold, which large trees have so many of."""
+        """The two regions of a plain threshold, or None. A fast path for the commonest split."""
         feature, kind, on_missing, _, _, _, threshold, _, _, _, _ = self.tree.splits.item(split)
         if kind != THRESHOLD or on_missing != PASS or feature in self._nominal:
             return None
@@ -240,15 +243,24 @@ class Splits:
             if depth == max_depth or branch.stops or self.tree.is_leaf[branch.node]:
                 yield branch, paths[depth]
 
-    def arrivals(self, max_depth: float = inf) -> dict[int, Region]:
-        """For each node that tests a nominal column again, the values of it that can arrive."""
-        found: dict[int, Region] = {}
+    def rare_levels(self, node: int) -> tuple[int, Region] | None:
+        """The child that takes a node's rare and new levels together, if any, and those levels."""
+        first_child, _, split, *_ = self.tree.nodes.item(node)
+        feature, kind, _, on_unlisted, first, count, *_ = self.tree.splits.item(split)
+        if kind != LEVELS or on_unlisted < 0:
+            return None
+        listed = frozenset(self.tree.branches["key"][first : first + count].astype(int).tolist())
+        return first_child + on_unlisted, Region(feature, codes=listed, excludes=True)
+
+    def arrivals(self, features: Container[int], max_depth: float = inf) -> dict[int, Clause]:
+        """For each node that tests one of `features` again, what the path to it asked of that."""
+        found: dict[int, Clause] = {}
         paths: list[Path] = [{}]
-        for depth, (parent, _, clause) in self.walk(max_depth) if self._nominal else ():
+        for depth, (parent, _, clause) in self.walk(max_depth):
             path, feature = paths[depth - 1], clause.region.feature
             if feature in path:
-                found[parent] = path[feature].reach
-            paths[depth:] = [extended(path, clause) if feature in self._nominal else path]
+                found[parent] = path[feature]
+            paths[depth:] = [extended(path, clause) if feature in features else path]
         return found
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import colorsys
 import os
-import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
 from math import inf
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _parameters as allow
-from ._arguments import OPTIONAL_COUNT, check_arguments
+from .._files import replace_file
+from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
+from ._conditions import RARE_LEVELS, Comparison, wrap_items
 from ._digits import fixed
 from ._splits import Branch
 from ._wording import Wording
@@ -29,12 +30,11 @@ _ALLOWED = {
     "max_depth": OPTIONAL_COUNT,
     "label": [allow.one_of("all", "root", "none")],
     "precision": OPTIONAL_COUNT,
+    "max_levels": OPTIONAL_POSITIVE,
     "fontname": [allow.instance_of("a str", str)],
 }
-_LINE_WIDTH = 48  # Lists are wrapped here, which also keeps them within what dot's reader takes.
-_LIST_LINE = re.compile(
-    rf".{{1,{_LINE_WIDTH}}}$|.{{1,{_LINE_WIDTH}}}, |.{{1,2000}}?(?:, |$)|.{{2000}}"
-)
+_LINE_WIDTH = 48  # Lists are wrapped here.
+_LONGEST_LINE = 2000  # dot refuses a label with a much longer line.
 
 
 def export_graphviz(
@@ -57,6 +57,7 @@ def export_graphviz(
     fontname: str = "helvetica",
     fill_colors: Iterable[Any] | None = None,
     show_missing: bool | None = None,
+    max_levels: int | None = 30,
 ) -> str | None:
     """Write a tree in Graphviz's dot language, in scikit-learn's style.
 
@@ -92,12 +93,15 @@ def export_graphviz(
     special_characters : bool, default=False
         Use ≤ and subscripts.
     precision : int or None, default=3
-        The number of decimals. Thresholds get more where they need them. None does not round.
+        The least number of decimals. Thresholds and predictions get more where rounding would
+        mislead. None does not round.
     fontname : str, default="helvetica"
     fill_colors : list of matplotlib colours, optional
         One for each class, or a single one in regression. This needs matplotlib.
     show_missing : bool or None, default=None
         Whether to say where missing values go. None does so for columns that had some in fit.
+    max_levels : int or None, default=30
+        A longer list of levels is cut short, with a count of the rest. None lists them all.
 
     Returns
     -------
@@ -114,6 +118,7 @@ def export_graphviz(
         decimals=precision,
         zeros="one",
         max_depth=limit,
+        max_levels=max_levels,
         show_missing=show_missing,
     )
     labels = _Labels(words, label, impurity, node_ids, proportion, special_characters, precision)
@@ -132,7 +137,7 @@ def export_graphviz(
     if hasattr(out_file, "write"):
         out_file.write(text)
     else:
-        Path(out_file).write_text(text, encoding="utf-8")
+        replace_file(out_file, text.encode())
     return None
 
 
@@ -198,8 +203,8 @@ class _Labels:
         return f"{letter}<SUB>{index}</SUB>" if self.is_rich else f"{letter}[{index}]"
 
     def _escaped(self, text: str) -> str:
-        if len(text) > _LINE_WIDTH and len(lines := _LIST_LINE.findall(text)) > 1:
-            return self._joined(map(self._escaped, lines))
+        if len(text) > _LONGEST_LINE:
+            return self._joined(map(self._escaped, textwrap.wrap(text, _LONGEST_LINE)))
         return escape(text, quote=False).replace("\\", "\\\\") if self.is_rich else quoted(text)
 
     def _joined(self, lines: Iterable[str]) -> str:
@@ -208,10 +213,10 @@ class _Labels:
     def _label(self, lines: Iterable[str]) -> str:
         return f"<{self._joined(lines)}>" if self.is_rich else f'"{self._joined(lines)}"'
 
-    def _comparison(self, text: str) -> str:
-        if self.is_rich and text.startswith("<= "):
-            return "&le;" + self._escaped(text[2:])
-        return self._escaped(text)
+    def _comparison(self, comparison: Comparison) -> str:
+        if self.is_rich and comparison.sign == "<=":
+            return f"&le; {self._escaped(comparison.values[0])}"
+        return self._joined(map(self._escaped, comparison.lines(_LINE_WIDTH)))
 
     def _name(self, feature: int) -> str:
         if self.words.feature_names is None:
@@ -225,14 +230,12 @@ class _Labels:
         return not is_listed and region.high < inf
 
     def edge(self, branch: Branch, is_question: bool) -> str:
-        gap = self.words.gap(branch.clause)
+        words, gap = self.words, self.words.gap(branch.clause, branch.parent)
         if is_question:
-            return gap and self._label([self._escaped(gap)])
-        before, after = self.words.parts(branch.clause.region, branch.parent)
-        lines = [f"> {before[:-3]}"] if before.endswith("< ") else []
-        lines += [f">= {before[:-4]}"] if before.endswith("<= ") else []
-        lines += [after, f"or {gap}"] if gap else [after]
-        return self._label(map(self._comparison, lines))
+            return gap and self._label([gap])
+        lines = list(map(self._comparison, words.comparisons(branch.clause.region, branch.parent)))
+        lines += [f"or {gap}"] * bool(gap) + [RARE_LEVELS] * words.takes_rare_levels(branch)
+        return self._label(lines)
 
     def node(self, node: int, branches: list[Branch], is_question: bool) -> str:
         words, tree = self.words, self.words.tree
@@ -243,9 +246,21 @@ class _Labels:
         if branches:
             lines += self._split(branches[0], is_question)
         *_, n_rows, weight, impurity = tree.nodes.item(node)
-        facts = [(words.criterion, self._number(impurity))] if self.shows_impurity else []
+        facts = [(words.weighted + words.criterion, self._number(impurity))] * bool(
+            self.shows_impurity
+        )
         share = f"{100 * n_rows / tree.n_node_samples.item(0):.1f}%" if self.shows_shares else None
-        facts += [("samples", share or str(n_rows)), ("value", self._value(node, weight))]
+        facts.append(("samples", share or str(n_rows)))
+        if tree.is_classifier:
+            if words.weighted and (counts := words.unweighted_amounts(node)):
+                facts.append(("by class", self._class_amounts(counts, words.rows.item(node))))
+            facts.append(
+                (f"{words.weighted}value", self._class_amounts(words.amounts(node), weight))
+            )
+        else:
+            values = words.rounded_values(node)
+            text = values[0] if len(values) == 1 else self._lists([[value] for value in values])
+            facts.append((f"{words.weighted}value", text))
         if self.classes:
             facts.append(("class", self.classes[tree.majority.item(node, 0)]))
         lines += [f"{name} = {text}" if is_captioned else text for name, text in facts]
@@ -255,26 +270,33 @@ class _Labels:
         words, clause = self.words, first.clause
         lines = [self._name(clause.region.feature)]
         if is_question:
-            lines[0] += " " + self._comparison(words.parts(clause.region)[1])
+            lines[0] += " " + self._comparison(words.comparisons(clause.region)[-1])
         if clause.detours and words.shows_missing(clause.region.feature):
             side = "true" if is_question else "first edge"
-            text = words.detour(clause.detours[0], "\n")
-            lines += map(self._escaped, f"if missing, {side} by {text}".split("\n"))
+            lines.append(f"if missing, {side} by the first known of")
+            for test in words.surrogate_tests(clause.detours[0]):
+                lines += map(
+                    self._escaped, textwrap.wrap(test, _LINE_WIDTH, break_long_words=False)
+                )
         return lines
 
     def _number(self, value: float) -> str:
         return repr(value) if self.precision is None else fixed(value, self.precision, "one")
 
-    def _value(self, node: int, weight: float) -> str:
-        outputs, is_classifier = self.words.weights(node), self.words.tree.is_classifier
+    def _class_amounts(self, amounts: list[tuple[float, int]], total: float) -> str:
         show: Any = self._number
-        if is_classifier and self.shows_shares:
-            outputs = [[amount / (weight or 1) for amount in amounts] for amounts in outputs]
-        elif is_classifier and all(a.is_integer() for amounts in outputs for a in amounts):
+        if self.shows_shares:
+            amounts = [(amount / total, slot) for amount, slot in amounts]
+        elif all(amount.is_integer() for amount, _ in amounts):
             show = "{:.0f}".format
-        elif not is_classifier and len(outputs) == 1:
-            return show(outputs[0][0])
-        rows = [self._escaped(f"[{', '.join(map(show, amounts))}]") for amounts in outputs]
+        return self._lists(self.words.class_amounts(amounts, show))
+
+    def _lists(self, outputs: list[list[str]]) -> str:
+        """A bracketed list for each output, wrapped if it is long."""
+        comma, rows = "," + self._joined(["", ""]), []
+        for items in outputs:
+            lines = wrap_items(items, _LINE_WIDTH) if len(items) > 3 else [items]
+            rows.append(f"[{comma.join([self._escaped(', '.join(line)) for line in lines])}]")
         return rows[0] if len(rows) == 1 else f"[{self._joined(rows)}]"
 
 

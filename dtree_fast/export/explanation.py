@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,18 +19,21 @@ from .._reading.cells import Levels
 from .._records import BLEND
 from .._schema import Schema
 from .._tabular import Tabular
-from ._digits import percent, percents
+from ._conditions import Comparison, sentence, show_value
+from ._digits import brief, percent, percents, plain
 from ._splits import Branch, Clause, Region
-from ._wording import Wording, plain_labels, show_value
+from ._wording import Wording, one_or_tuple, plain_labels
 from .rules import Condition, by_output
 
-How = Literal["value", "surrogate", "default", "blend", "stop"]
+How = Literal["value", "rare", "surrogate", "default", "blend", "stop"]
 _CONSEQUENCES = {
+    "rare": "it went with the rare levels: {test}",
     "surrogate": "the surrogate {tests} chose {test}",
     "default": "it took the default branch {test}",
     "blend": "it was blended: {share} took {test}",
     "stop": "it has no branch and gets this node's answer",
 }
+LEVELS_SHOWN = 8  # A reason gives the row's own level, so it needs no long list.
 _PATHS_SHOWN = 8
 _ROWS_SHOWN = 20
 
@@ -44,8 +49,9 @@ class Reason:
         The row's value, or None if it is missing.
     condition : Condition
         What the branches taken ask of the column.
-    how : {"value", "surrogate", "default", "blend", "stop"}
-        What chose those branches. With "stop" there was no branch for the value.
+    how : {"value", "rare", "surrogate", "default", "blend", "stop"}
+        What chose those branches. With "rare" the level went with a node's rare levels, and with
+        "stop" there was no branch for it.
     surrogates : tuple of Reason
         The tests that stood in for the value.
     """
@@ -115,10 +121,29 @@ class Explanation:
         return lines
 
     def __repr__(self) -> str:
-        heading = f"Row {self.row}: {self._words.outcome(self.prediction)}"
+        words, details = self._words, []
         if self.confidence is not None:
-            heading += f" (probability {percents(self.confidence)})"
+            details.append(f"{words.weighted}probability {percents(self.confidence)}")
+            rows = words.rows.item(self.node)
+            if words.weighted and rows and len(self.paths) == 1:
+                rows_text = f"{brief(rows)} training row{'s' * (rows != 1)}"
+                if observed := words.observed(self.node):
+                    details.append(f"{percents(observed)} of {rows_text}")
+        elif words.weighted:
+            details.append(words.statistic)
+        heading = f"Row {self.row}: {words.outcome(self.prediction)}"
+        heading += f" ({'; '.join(details)})" if details else ""
         return "\n  ".join([heading, *self._lines()])
+
+
+class _Step(NamedTuple):
+    """What a path asks of one column: the part of a `Reason` that all its rows share."""
+
+    clause: Clause
+    test: str
+    how: How
+    surrogates: tuple[_Step, ...] = ()
+    rare_levels: tuple[Region, ...] = ()  # Those of each node on the path that pools them.
 
 
 class Explanations(Sequence[Explanation]):
@@ -137,8 +162,9 @@ class Explanations(Sequence[Explanation]):
         # Text is made later, so it must not depend on arrays that the caller may change.
         data = table.data
         self._table = Table(list(map(copy, data)) if isinstance(data, list) else data.copy())
-        self._strangers = _columns_with_unseen(X, self._table, words.schema)
+        self._raw_levels = _columns_with_unseen(X, self._table, words.schema)
         self._branches: dict[int, list[Branch]] = {}
+        self._steps: dict[tuple[int, ...], list[_Step]] = {}
 
     def __len__(self) -> int:
         return self._table.n_rows
@@ -151,22 +177,21 @@ class Explanations(Sequence[Explanation]):
         values = plain_labels(np.reshape(self.predictions[row : row + 1], -1))
         confidence = None
         if tree.is_classifier:
-            best = np.maximum.reduceat(tree.answer_rows(table)[0], tree.slot_starts[:-1]).tolist()
-            confidence = best[0] if len(best) == 1 else tuple(best)
-        prediction = values[0] if len(values) == 1 else tuple(values)
-        return Explanation(row, prediction, confidence, self._ways(row, table), self._words)
+            best = np.maximum.reduceat(tree.answer_rows(table)[0], tree.slot_starts[:-1])
+            confidence = one_or_tuple(best.tolist())
+        ways = self._ways(row, table)
+        return Explanation(row, one_or_tuple(values), confidence, ways, self._words)
 
     def _ways(self, row: int, table: Table) -> tuple[Way, ...]:
-        tree = self._words.tree
+        words, tree = self._words, self._words.tree
         visits = tree.router.visits(table, False)[1].tolist()
         deciders = {node: decider for _, node, decider in visits}
         passed = {tree.parent.item(node) for node in deciders}
-        cells = _Row(self._words, table, {j: (c, row) for j, c in self._strangers.items()})
-        ways = [
-            Way(node, share, self._words.prediction_at(node), self._reasons(node, deciders, cells))
-            for share, node, _ in visits
-            if node not in passed
-        ]
+        cells, ways = _Row(words, table, row, self._raw_levels), []
+        for share, node, _ in visits:
+            if node not in passed:
+                reasons = tuple(map(cells.reason, self._steps_to(node, deciders)))
+                ways.append(Way(node, share, words.prediction_at(node), reasons))
         return tuple(sorted(ways, key=lambda way: -way.share))
 
     def _branches_of(self, node: int) -> list[Branch]:
@@ -174,28 +199,43 @@ class Explanations(Sequence[Explanation]):
             self._branches[node] = self._words.splits.branches(node)
         return self._branches[node]
 
-    def _reasons(self, end: int, deciders: dict[int, int], cells: _Row) -> tuple[Reason, ...]:
+    def _steps_to(self, end: int, deciders: dict[int, int]) -> list[_Step]:
+        """The merged conditions on the way to `end`, given which split decided at each node.
+
+        Merging takes time for each level, so rows that went the same way share the result.
+        """
         tree = self._words.tree
         taken, node = [] if tree.is_leaf[end] else [self._branches_of(end)[-1]], end
         while node:
             parent = tree.parent.item(node)
             taken.append(self._branches_of(parent)[node - tree.first_child.item(parent)])
             node = parent
-        merged: dict[tuple[int, How], Clause] = {}
-        stand_ins: dict[int, dict[int, Region]] = {}
-        for branch in reversed(taken):
+        key = (end, *[deciders[branch.parent] for branch in taken])
+        if key not in self._steps:
+            self._steps[key] = self._merged(taken[::-1], deciders)
+        return self._steps[key]
+
+    def _merged(self, path: list[Branch], deciders: dict[int, int]) -> list[_Step]:
+        words = self._words
+        clauses: dict[tuple[int, How], Clause] = {}
+        surrogates: dict[tuple[int, How], dict[int, Region]] = defaultdict(dict)
+        rare_levels: dict[tuple[int, How], list[Region]] = defaultdict(list)
+        for branch in path:
             decider, region = deciders[branch.parent], branch.clause.region
             how = self._how(branch, decider)
             clause, key = Clause(region, region, branch.clause.share), (region.feature, how)
-            merged[key] = merged[key] & clause if key in merged else clause
+            clauses[key] = clauses[key] & clause if key in clauses else clause
             if how == "surrogate":
                 yes = branch.clause.detours[0].questions[decider - 1][0]
-                used = stand_ins.setdefault(region.feature, {})
-                used[yes.feature] = used.get(yes.feature, yes) & yes
-        return tuple(
-            cells.reason(clause, how, stand_ins[feature].values() if how == "surrogate" else ())
-            for (feature, how), clause in merged.items()
-        )
+                surrogates[key][yes.feature] = surrogates[key].get(yes.feature, yes) & yes
+            elif how == "value" and (rare := words.splits.rare_levels(branch.parent)):
+                rare_levels[key].append(rare[1])
+        steps = []
+        for key, clause in clauses.items():
+            used = [_Step(Clause(r, r), words.test(r), "value") for r in surrogates[key].values()]
+            test = words.test(clause.region)
+            steps.append(_Step(clause, test, key[1], tuple(used), tuple(rare_levels[key])))
+        return steps
 
     def _how(self, branch: Branch, decider: int) -> How:
         _, _, _, n_splits, _, _, fallback, *_ = self._words.tree.nodes.item(branch.parent)
@@ -205,7 +245,7 @@ class Explanations(Sequence[Explanation]):
             return "surrogate" if decider else "value"
         if fallback == BLEND:
             return "blend"
-        # A branch that holds nothing but missing values is no default.
+        # A branch for missing values alone was chosen by the value, not by default.
         return "value" if self._words.is_empty(branch.clause.region) else "default"
 
     @cached_property
@@ -236,34 +276,34 @@ class _Row(NamedTuple):
 
     words: Wording
     table: Table
-    strangers: dict[int, tuple[Levels, int]]
+    row: int
+    raw_levels: dict[int, Levels]
 
-    def value(self, feature: int) -> tuple[Any, bool]:
-        """A cell, and whether it is a level that the model never saw."""
-        cell = self.table.column(feature)[0]
-        column = self.words.column(feature)
-        if (value := column.decode(cell)) is not None:
-            return value, False
-        if feature in self.strangers:
-            levels, row = self.strangers[feature]
-            value = levels.values[levels.codes[row]] if levels.codes[row] >= 0 else None
-        return value, value is not None
-
-    def reason(self, clause: Clause, how: How, stand_ins: Iterable[Region]) -> Reason:
-        words, feature = self.words, clause.region.feature
-        value, is_unseen = self.value(feature)
-        surrogates = tuple(self.reason(Clause(yes, yes), "value", ()) for yes in stand_ins)
-        name, test = words.name(feature), words.test(clause.region)
+    def reason(self, step: _Step) -> Reason:
+        words, (clause, test, how, *_) = self.words, step
+        feature = clause.region.feature
+        cell, name = float(self.table.column(feature)[0]), words.name(feature)
+        value, state = words.column(feature).decode(cell), "unseen at this node"
+        if value is None and (raw := self.raw_levels.get(feature)) and raw.codes[self.row] >= 0:
+            value, state = raw.values[raw.codes[self.row]], "unseen"
+            how = "rare" if step.rare_levels else how
+        elif value is not None and any(rare.holds_code(int(cell)) for rare in step.rare_levels):
+            how, state = "rare", "rare here"
         fact = f"{name} is missing" if value is None else f"{name} = {show_value(value)}"
-        if how == "value":
-            text = test if test == fact else f"{test} ({fact})"
-        else:
-            if value is not None:
-                fact += " is unseen" + ("" if is_unseen else " at this node")
+        surrogates = tuple(map(self.reason, step.surrogates))
+        if how != "value":
             consequence = _CONSEQUENCES[how].format(
                 test=test, share=percent(clause.share), tests=" and ".join(map(repr, surrogates))
             )
-            text = f"{fact}, so {consequence}"
+            text = f"{fact}{'' if value is None else f' is {state}'}, so {consequence}"
+        elif isinstance(value, float) and words.would_misread(value, clause.region):
+            bounds = zip((">", "<="), clause.region[2:4], strict=True)
+            exact = [
+                Comparison(sign, (plain(bound),)) for sign, bound in bounds if abs(bound) < inf
+            ]
+            text = f"{sentence(name, exact)} ({name} = {plain(cell)})"
+        else:
+            text = test if test == fact else f"{test} ({fact})"
         condition = Condition(words, clause)
         return Reason(words.raw_name(feature), value, condition, how, surrogates, text)
 
@@ -311,4 +351,4 @@ def explain(
     Row 0: class = yes (probability 100%)
       30 < age <= 45 (age = 41)
     """
-    return Explanations(model, X, Wording(model, feature_names))
+    return Explanations(model, X, Wording(model, feature_names, max_levels=LEVELS_SHOWN))

@@ -9,17 +9,24 @@ from html import escape
 from math import inf
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._tabular import Tabular
-from ._arguments import OPTIONAL_COUNT, check_arguments
+from ..tree import Tree
+from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._digits import brief, percent, percents
 from ._splits import Clause, Detour, Path
-from ._wording import Wording
+from ._wording import Wording, one_or_tuple
 
 _STOP_NOTE = "A row that matches no rule above matches one of these, and stops short of a leaf:"
 _BLEND_NOTE = (
     "A row with a missing value, or a level never seen, is blended: it follows every rule that its "
     "known values allow, each weighted by the shares of the training rows that took the rule's "
     "branches on the unknown columns. Its probabilities are the weighted sum of those rules'."
+)
+_RARE_NOTE = (
+    "In {}, the levels that were rare at a node go one way together, and new levels go with them."
 )
 _SURROGATE_NOTE = (
     "Where a marked condition's own value cannot decide, surrogate tests answer in its place:"
@@ -144,11 +151,16 @@ class Rule:
     prediction : label or float
         A tuple, if there are several outputs.
     support : float
-        The training weight at the node, which without weights is the number of rows.
+        The number of training rows that match the rule, whatever their weights.
     share : float
-        The support over that of all the training data.
+        The support over the number of all training rows.
     confidence : float or None
-        The predicted class's probability, a tuple for several outputs, or None in regression.
+        The predicted class's share of those rows, or its probability if there are none. It is a
+        tuple for several outputs, and None in regression.
+    weight : float
+        The training weight of those rows. Without class or sample weights it is the support.
+    probability : float or None
+        What `predict_proba` gives the predicted class. Without weights it is the confidence.
     """
 
     node: int
@@ -157,6 +169,8 @@ class Rule:
     support: float
     share: float
     confidence: Any
+    weight: float
+    probability: Any
     _words: Wording
 
     @property
@@ -165,13 +179,20 @@ class Rule:
         return " AND ".join(map(repr, self.conditions)) or "always"
 
     def __repr__(self) -> str:
-        outcome = self._words.outcome(self.prediction)
-        detail = f"support {brief(self.support)} = {percent(self.share)}"
-        if self.confidence is None:
-            outcome = f"{self._words.statistic} {outcome}"
+        words, outcome = self._words, self._words.outcome(self.prediction)
+        details = [f"support {brief(self.support)} = {percent(self.share)}"]
+        observed = words.observed(self.node) if self.support else None
+        if self.probability is None:
+            outcome = f"{words.statistic} {outcome}"
+            if words.weighted and observed:
+                details.append(f"unweighted mean {' and '.join(words.show_predictions(observed))}")
         else:
-            detail += f", confidence {percents(self.confidence)}"
-        return f"IF {self.premise} THEN {outcome}  ({detail})"
+            if observed:
+                details.append(f"confidence {percents(observed)}")
+            # monotonic_cst, like weights, can move a probability away from the observed rate.
+            if words.weighted or percents(self.probability) != percents(observed or []):
+                details.append(f"{words.weighted}probability {percents(self.probability)}")
+        return f"IF {self.premise} THEN {outcome}  ({', '.join(details)})"
 
 
 class Rules(Sequence[Rule]):
@@ -182,7 +203,7 @@ class Rules(Sequence[Rule]):
     otherwise : list of Rule
         The rules for rows that ID3 or C4.5 has no branch for, which stop at an inner node.
     notes : list of str
-        How surrogates, blends and unseen levels are treated.
+        How surrogates, blends, and rare and new levels are treated.
     """
 
     def __init__(self, words: Wording) -> None:
@@ -195,14 +216,14 @@ class Rules(Sequence[Rule]):
     def _rule(self, node: int, path: Path) -> Rule:
         words, tree = self._words, self._words.tree
         conditions = tuple([Condition(words, clause) for clause in path.values()])
-        weight, confidence = tree.weight.item(node), None
+        rows, weight = _ending_at(tree, words.rows, node), _ending_at(tree, tree.weight, node)
+        confidence = probability = None
         if tree.is_classifier:
-            answers = words.answers(node)
-            slots = (tree.slot_starts[:-1] + tree.majority[node]).tolist()
-            best = [answers[slot] for slot in slots]
-            confidence = best[0] if len(best) == 1 else tuple(best)
-        share = weight / tree.weight.item(0)
-        return Rule(node, conditions, words.prediction_at(node), weight, share, confidence, words)
+            confidence = probability = one_or_tuple(words.probabilities(node))
+            if rows and (observed := words.observed(node)):
+                confidence = one_or_tuple(observed)
+        figures = rows, rows / words.rows.item(0), confidence, weight, probability
+        return Rule(node, conditions, words.prediction_at(node), *figures, words)
 
     def __len__(self) -> int:
         return len(self._rules)
@@ -213,37 +234,47 @@ class Rules(Sequence[Rule]):
     @cached_property
     def notes(self) -> list[str]:
         words = self._words
-        if words.tree.blends:
-            return [_BLEND_NOTE]
         clauses = [condition._clause for rule in self for condition in rule.conditions]
-        detours = {detour.node: detour for clause in clauses for detour in clause.detours}
-        kinds = {words.column(clause.region.feature).kind for clause in clauses}
-        notes = []
-        if words.unseen_is_missing and kinds & {"nominal", "ordinal"}:
-            notes.append("A level that the model never saw counts as missing.")
-        elif "ordinal" in kinds:
-            notes.append(
-                "In an ordinal column, a level that the model never saw counts as missing."
+        features = sorted({clause.region.feature for clause in clauses})
+        incomplete = list(filter(words.shows_missing, features))
+        if words.tree.blends:
+            return (
+                [_BLEND_NOTE] if incomplete or any(words.column(j).levels for j in features) else []
             )
-        if shown := [
-            d for _, d in sorted(detours.items()) if words.shows_missing(d.passed.feature)
-        ]:
+        notes = []
+        if names := ", ".join(words.name(j) for j in features if j in words.pooled_features):
+            notes.append(_RARE_NOTE.format(names))
+        if names := ", ".join(map(words.name, filter(words.new_is_missing, incomplete))):
+            notes.append(f"In {names}, a level that the model never saw counts as missing.")
+        detours = {detour.node: detour for clause in clauses for detour in clause.detours}
+        if shown := [d for _, d in sorted(detours.items()) if d.passed.feature in incomplete]:
             notes += [_SURROGATE_NOTE, *map(self._footnote, shown)]
         return notes
 
     def _footnote(self, detour: Detour) -> str:
         words = self._words
-        return f"[S{detour.node}] If {words.passed(detour)}: {words.detour(detour)}."
+        applies = words.test(detour.passed) + " or missing" * (not words.is_empty(detour.passed))
+        return f"[S{detour.node}] If {applies}: {words.detour(detour)}."
+
+    def _fallback_lines(self) -> list[str]:
+        """The rules of `otherwise`, less those that only a gap in a complete column can meet."""
+        words = self._words
+        shown = [
+            str(rule)
+            for rule in self.otherwise
+            if all(
+                words.shows_missing(region.feature) or not words.is_empty(region)
+                for region in (condition._clause.region for condition in rule.conditions)
+            )
+        ]
+        return [_STOP_NOTE, *shown] if shown else []
 
     def __repr__(self) -> str:
-        parts: list[Iterable[Any]] = [self]
-        if self.otherwise and self._words.show_missing is not False:
-            parts.append([_STOP_NOTE, *self.otherwise])
-        parts += [self.notes] if self.notes else []
-        return "\n\n".join("\n".join(map(str, part)) for part in parts)
+        parts = list(map(str, self)), self._fallback_lines(), self.notes
+        return "\n\n".join("\n".join(part) for part in parts if part)
 
     def _repr_html_(self) -> str:
-        notes = [*([_STOP_NOTE, *map(str, self.otherwise)] if self.otherwise else []), *self.notes]
+        notes = [*self._fallback_lines(), *self.notes]
         shown = notes[: Tabular.max_rows] + ["..."] * (len(notes) > Tabular.max_rows)
         return self._table()._repr_html_() + "".join(f"<p>{escape(note)}</p>" for note in shown)
 
@@ -256,13 +287,37 @@ class Rules(Sequence[Rule]):
             "support": [rule.support for rule in self],
             "share": [rule.share for rule in self],
         }
+        if words.weighted:
+            columns["weight"] = [rule.weight for rule in self]
         if words.tree.is_classifier:
-            return Tabular(columns | by_output(words, "confidence", [r.confidence for r in self]))
-        return Tabular(columns | by_output(words, words.statistic, [r.prediction for r in self]))
+            figures = {"confidence": [rule.confidence for rule in self]}
+            if words.weighted:
+                figures["weighted_probability"] = [rule.probability for rule in self]
+                if not words.tree.unweighted:
+                    del figures["confidence"]
+        else:
+            figures = {words.statistic.replace(" ", "_"): [rule.prediction for rule in self]}
+            if words.weighted and words.tree.unweighted:
+                means = [words.observed(rule.node) or [] for rule in self]
+                figures["unweighted_mean"] = list(map(one_or_tuple, means))
+        for heading, values in figures.items():
+            columns |= by_output(words, heading, values)
+        return Tabular(columns)
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """Return one row for each leaf, as a data frame of "pandas", "polars" or "pyarrow"."""
         return self._table().to_frame(backend)
+
+
+def _ending_at(tree: Tree, amounts: NDArray[np.float64], node: int) -> float:
+    """The part of a node's rows or weight that goes to no child."""
+    total, first, count = (
+        amounts.item(node),
+        tree.first_child.item(node),
+        tree.n_children.item(node),
+    )
+    rest = total - float(amounts[first : first + count].sum()) if count else total
+    return rest if rest > total * 1e-9 else 0.0  # Anything less is rounding error.
 
 
 def by_output(words: Wording, heading: str, values: list[Any]) -> dict[str, list[Any]]:
@@ -277,7 +332,8 @@ def export_rules(
     *,
     feature_names: Iterable[str] | None = None,
     decimals: int | None = None,
-    show_missing: bool | None = True,
+    show_missing: bool | None = None,
+    max_levels: int | None = 30,
 ) -> Rules:
     """List a tree's if-then rules, of which every row matches exactly one.
 
@@ -287,11 +343,13 @@ def export_rules(
     feature_names : list of str, optional
         Names to use in place of the training data's.
     decimals : int, optional
-        Round thresholds in the text, as far as the training rows still match the same rules.
-        By default they keep 15 digits.
-    show_missing : bool or None, default=True
+        Round thresholds between computed values, as far as the training rows still match the same
+        rules. By default they are exact.
+    show_missing : bool or None, default=None
         Whether the text says which rules take missing values. None does so for columns that had
         some in fit.
+    max_levels : int or None, default=30
+        A longer list of levels is cut short, with a count of the rest. None lists them all.
 
     Returns
     -------
@@ -302,9 +360,17 @@ def export_rules(
     --------
     >>> from dtree_fast import DecisionTreeClassifier, export_rules
     >>> model = DecisionTreeClassifier().fit([[25], [35], [55]], ["no", "yes", "no"])
-    >>> export_rules(model, feature_names=["age"], show_missing=False)[1]
+    >>> export_rules(model, feature_names=["age"])[1]
     IF 30 < age <= 45 THEN class = yes  (support 1 = 33%, confidence 100%)
     """
-    check_arguments("export_rules", locals(), {"decimals": OPTIONAL_COUNT})
-    shown = None if show_missing is None else bool(show_missing)
-    return Rules(Wording(model, feature_names, decimals=decimals, show_missing=shown))
+    allowed = {"decimals": OPTIONAL_COUNT, "max_levels": OPTIONAL_POSITIVE}
+    check_arguments("export_rules", locals(), allowed)
+    return Rules(
+        Wording(
+            model,
+            feature_names,
+            decimals=decimals,
+            show_missing=show_missing,
+            max_levels=max_levels,
+        )
+    )

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import inf
 from typing import Any
 
 from .. import _parameters as allow
 from .._records import THRESHOLD
 from ..tree import Tree
-from ._arguments import OPTIONAL_COUNT, check_arguments
+from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
+from ._conditions import RARE_LEVELS, sentence
 from ._digits import fixed
-from ._splits import Clause
 from ._wording import Wording
 
 _ALLOWED = {
     "max_depth": OPTIONAL_COUNT,
     "spacing": [allow.whole_number(1)],
     "decimals": OPTIONAL_COUNT,
+    "max_levels": OPTIONAL_POSITIVE,
 }
-_ALIGNED = {">": "> ", ">=": ">="}  # These line up with the "<=" of the other branch.
 
 
 def export_text(
@@ -32,6 +33,7 @@ def export_text(
     decimals: int | None = 2,
     show_weights: bool = False,
     show_missing: bool | None = None,
+    max_levels: int | None = 30,
 ) -> str:
     """Write a tree as an indented outline, in scikit-learn's layout.
 
@@ -45,12 +47,14 @@ def export_text(
     spacing : int, default=3
         The width of one level of indentation.
     decimals : int or None, default=2
-        The least number of decimals. A threshold gets more where it needs them to divide the
-        training rows rightly and to differ from the others. None does not round.
+        The least number of decimals. Thresholds and predictions get more where rounding would
+        mislead. None does not round.
     show_weights : bool, default=False
         Whether leaves list the weight of each class.
     show_missing : bool or None, default=None
         Whether to say where missing values go. None does so for columns that had some in fit.
+    max_levels : int or None, default=30
+        A longer list of levels is cut short, with a count of the rest. None lists them all.
 
     Returns
     -------
@@ -72,12 +76,13 @@ def export_text(
         decimals=decimals,
         zeros="all",
         max_depth=limit,
+        max_levels=max_levels,
         show_missing=show_missing,
     )
     tree, step, tip = words.tree, "|" + " " * spacing, "|" + "-" * spacing + " "
-    answer = _answerer(words, decimals, show_weights)
+    answer = _leaf_writer(words, decimals, show_weights)
     lines, heights = [], _heights(tree) if tree.max_depth > limit else []
-    tests, is_leaf, deepest = _tester(words), tree.is_leaf.item, limit * len(step)
+    tests, is_leaf, deepest = _branch_writer(words), tree.is_leaf.item, limit * len(step)
     waiting = [("", 0, "", is_leaf(0))]
     while waiting:
         line, node, indent, is_end = waiting.pop()
@@ -95,7 +100,7 @@ def export_text(
     return "".join(lines)
 
 
-def _tester(words: Wording) -> Callable[[int], list[tuple[str, int]]]:
+def _branch_writer(words: Wording) -> Callable[[int], list[tuple[str, int]]]:
     """A function from a node to the text of each of its branches, and the node that it leads to."""
     first_child, n_children, first_split = (
         words.tree.nodes[field].item for field in ("first_child", "n_children", "first_split")
@@ -113,59 +118,55 @@ def _tester(words: Wording) -> Callable[[int], list[tuple[str, int]]]:
             bare[feature] = words.name(feature) if is_bare else ""
         is_cut_in_two = kind_of(split) == THRESHOLD and threshold < inf and n_children(node) == 2
         if not (is_cut_in_two and (name := bare[feature])):
-            return _any_tests(words, node)
-        # Most splits are of this kind, and making their regions would double the time.
+            return _branch_lines(words, node)
+        # A fast path for plain thresholds, the commonest split: it halves the time.
         below, above, text = words.sides(feature, threshold)
         left = first_child(node)
-        return [(f"{name} {below} {text}", left), (f"{name} {_ALIGNED[above]} {text}", left + 1)]
+        return [(f"{name} {below} {text}", left), (f"{name} {above:2} {text}", left + 1)]
 
     return tests
 
 
-def _any_tests(words: Wording, node: int) -> list[tuple[str, int]]:
-    tests = []
+def _branch_lines(words: Wording, node: int) -> list[tuple[str, int]]:
+    lines = []
     for branch in words.splits.branches(node):
-        region = branch.clause.region
+        clause, region = branch.clause, branch.clause.region
         name, shows_missing = words.name(region.feature), words.shows_missing(region.feature)
-        if not branch.stops:
-            before, after = words.parts(region, node)
-            sign, space, rest = after.partition(" ")
-            about = _about_missing(words, branch.clause) if shows_missing else ""
-            tests.append(
-                (f"{before}{name} {_ALIGNED.get(sign, sign)}{space}{rest}{about}", branch.node)
-            )
-        elif shows_missing:
-            tests.append((f"{name} is anything else", node))
-    return tests
+        if branch.stops:
+            lines += [(f"{name} is anything else", node)] * shows_missing
+            continue
+        comparisons = words.comparisons(region, node)
+        if comparisons[-1].sign == ">":  # Padded, to line up with the other branch's "<=".
+            comparisons[-1] = comparisons[-1]._replace(sign="> ")
+        line = sentence(name, comparisons)
+        if gap := words.gap(clause, node):
+            line += f" or {gap}"
+        if words.takes_rare_levels(branch):
+            line += f"  [{RARE_LEVELS}]"
+        if clause.detours and shows_missing:
+            line += f"  [if missing: {words.detour(clause.detours[0])}]"
+        lines.append((line, branch.node))
+    return lines
 
 
-def _about_missing(words: Wording, clause: Clause) -> str:
-    if clause.detours:
-        return f"  [if missing: {words.detour(clause.detours[0])}]"
-    return f" or {gap}" if (gap := words.gap(clause)) else ""
-
-
-def _answerer(words: Wording, decimals: int | None, show_weights: bool) -> Callable[[int], str]:
+def _leaf_writer(words: Wording, decimals: int | None, show_weights: bool) -> Callable[[int], str]:
     """A function from a node to the text of its answer."""
     tree = words.tree
-
-    def row(values: list[float]) -> str:
-        return (
-            f"[{', '.join([repr(v) if decimals is None else fixed(v, decimals) for v in values])}]"
-        )
+    if not tree.is_classifier:
+        return lambda node: f"value: [{', '.join(words.rounded_values(node))}]"
+    is_single, names, majority = tree.n_outputs == 1, words.class_names[0], tree.majority.item
+    show = repr if decimals is None else partial(fixed, decimals=decimals)
 
     def classes(node: int) -> str:
         if is_single:
             return f"class: {names[majority(node)]}"
         return f"class: [{', '.join(words.classes_at(node))}]"
 
-    if not tree.is_classifier:
-        values = tree.value[:, :, 0]
-        return lambda node: f"value: {row(values[node].tolist())}"
-    is_single, names, majority = tree.n_outputs == 1, words.class_names[0], tree.majority.item
-    if show_weights:
-        return lambda node: f"weights: {' '.join(map(row, words.weights(node)))} {classes(node)}"
-    return classes
+    def weights(node: int) -> str:
+        outputs = words.class_amounts(words.amounts(node), show)
+        return f"weights: [{'] ['.join(map(', '.join, outputs))}] {classes(node)}"
+
+    return weights if show_weights else classes
 
 
 def _heights(tree: Tree) -> list[int]:

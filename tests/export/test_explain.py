@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import dtree_fast as dt
+from dtree_fast.export._splits import Region
 from tests.export import zoo
 from tests.oracles.rules import is_unknown, passes
 
@@ -92,3 +93,14 @@ def test_a_path_5000_levels_deep_is_one_reason():
     assert list(map(str, dt.explain(model, rows)[4999].reasons)) == [
         "4998.5 < x <= 4999.5 (x = 4999)"
     ]
+
+
+def test_reasons_cost_no_more_with_many_levels(monkeypatch):
+    codes = np.arange(40_000) % 2000
+    X = pd.DataFrame({"shop": pd.Categorical([f"s{code}" for code in codes])})
+    model = dt.DecisionTreeClassifier(max_depth=1).fit(X, codes % 2)
+    listings, list_levels = [], Region.known_codes
+    monkeypatch.setattr(Region, "known_codes", lambda *a: listings.append(a) or list_levels(*a))
+    reasons = dt.explain(model, X[:300]).to_frame()["reasons"]
+    assert len(listings) == 2  # Once for each leaf, and not for each row.
+    assert reasons.str.len().max() < 120

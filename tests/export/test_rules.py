@@ -52,9 +52,12 @@ def test_the_printed_rules_alone_give_the_models_answer(name):
     # New rows fall right on the thresholds, which lie between the training values.
     model = zoo.RECIPES[name]().fit(X[columns], zoo.labels(score))
     new = zoo.table(80, 2)[0][columns].assign(ratio=lambda f: (f["ratio"] + 0.05).round(2))
+    new["single"] = new["single"].astype(str).astype(float)  # As its owner would write it.
+    written = new.to_dict("records")
+    new["single"] = new["single"].astype(np.float32)
     lines = [line for line in str(dt.export_rules(model)).splitlines() if line.startswith("IF ")]
     rules = [line[3:].split("  (support")[0].split(" THEN class = ") for line in lines]
-    for row, expected in zip(new.to_dict("records"), model.predict(new), strict=True):
+    for row, expected in zip(written, model.predict(new), strict=True):
         matched = [
             then for tests, then in rules if all(reads_true(t, row) for t in tests.split(" AND "))
         ]
@@ -79,7 +82,8 @@ def test_the_weather_table_gives_five_rules():
         ("天气 = 晴朗 AND 湿度 = 正常", "是"),
         ("天气 = 晴朗 AND 湿度 = 高", "否"),
     }
-    assert "IF (天气 not in {下雨, 多云, 晴朗} or missing) THEN 外出 = 是" in str(rules)
+    assert "IF 天气 not in {下雨, 多云, 晴朗} THEN 外出 = 是  (support 0 = 0%, prob" in str(rules)
+    assert [(rule.support, rule.weight) for rule in rules.otherwise] == [(0, 0)] * 3
 
 
 @pytest.mark.parametrize(
@@ -145,6 +149,7 @@ def test_a_deep_chain_has_one_short_condition_a_rule():
 def test_rules_can_mention_only_the_gaps_that_fit_saw():
     X = pd.DataFrame({"whole": [0, 0, 0, 1, 1, 1], "gappy": [1, 2, None, 1, 2, 2]})
     model = dt.DecisionTreeRegressor().fit(X, [1, 2, 2, 90, 90, 90])
+    assert str(dt.export_rules(model)) == str(dt.export_rules(model, show_missing=None))
     for show_missing, expected in [(True, {"whole", "gappy"}), (None, {"gappy"}), (False, set())]:
         rules = dt.export_rules(model, show_missing=show_missing)
         assert {c.column for r in rules for c in r.conditions if "missing" in str(c)} == expected

@@ -3,6 +3,7 @@ import io
 import re
 import shutil
 import subprocess
+import warnings
 from xml.etree import ElementTree
 
 import numpy as np
@@ -109,7 +110,7 @@ def test_printed_thresholds_divide_the_training_rows(export, x):
 
 
 def test_close_thresholds_in_different_branches_differ():
-    X = [[0, 0], [0, 2.002], [1, 0], [1, 2.006]]
+    X = [[0, 0], [0, 2.002 + 1e-8 / 3], [1, 0], [1, 2.006 + 1e-8 / 3]]
     text = dt.export_text(dt.DecisionTreeRegressor().fit(X, [0, 1, 10, 11]))
     assert re.findall(r"feature_1 <= (\S+)", text) == ["1.00", "1.003"]
 
@@ -181,8 +182,9 @@ def test_awkward_text_stays_text_in_dot(special_characters):
 
 def test_dot_takes_thousands_of_levels():
     X = pd.DataFrame({"x": [f"level {k}" for k in range(5000)] * 2})
-    model = dt.DecisionTreeClassifier().fit(X, np.arange(10_000) % 2)
-    assert "level 4998" in " ".join(texts_drawn_by_dot(dt.export_graphviz(model)))
+    model = dt.DecisionTreeClassifier(categorical_split="subset").fit(X, np.arange(10_000) % 2)
+    source = dt.export_graphviz(model, max_levels=None)
+    assert re.search("level 499[89]", " ".join(texts_drawn_by_dot(source)))
 
 
 def test_a_chain_5000_levels_deep():
@@ -211,3 +213,25 @@ def test_a_branch_lists_only_the_levels_that_can_reach_it():
         assert text.count("Ayr") == 1
         assert "= Bath" in text
     assert "Ayr, " not in dt.draw(model).to_svg()
+
+
+def test_ordered_levels_that_cannot_arrive_are_not_listed():
+    X = pd.DataFrame({"grade": pd.Categorical(list("ABCD"), ordered=True)})
+    text = dt.export_text(dt.DecisionTreeRegressor().fit(X, [0, 1, 10, 11]))
+    assert re.findall("grade (.*)", text) == ["in {A, B}", "= A", "= B", "in {C, D}", "= C", "= D"]
+
+
+def test_missing_values_are_not_mentioned_where_none_can_arrive():
+    model = dt.DecisionTreeRegressor().fit(np.c_[[1, np.nan, 2, 3]], [0, 0, 10, 11])
+    for text in (dt.export_text(model), dt.export_graphviz(model)):
+        assert text.count("missing") == 1
+
+
+def test_a_node_lists_only_its_largest_of_many_classes():
+    y = np.append(np.arange(1000), [7] * 5)
+    with warnings.catch_warnings(action="ignore"):  # So many classes look like a regression.
+        model = dt.DecisionTreeClassifier().fit(np.c_[y], y)
+    source = dt.export_graphviz(model, filled=True)
+    assert len(source) < 300 * model.tree_.node_count
+    assert re.search(r"value = \[7: 6, 0: 1, .*\.\.\. 990 more\]", source)
+    assert "weights: [7: 6.00] class: 7" in dt.export_text(model, max_depth=None, show_weights=True)

@@ -62,7 +62,7 @@ def reads_true(text, row):
     if pd.isna(value := row[name]):
         return takes_missing or (verb, rest) == ("is", "missing")
     if verb == "is":
-        return rest == "not missing"
+        return rest in ("not missing", "a known level")
     if verb in _SIGNS:
         return _SIGNS[verb](value, float(rest)) and (not sign or _SIGNS[sign](float(bound), value))
     return (value in rest.strip("{}").split(", ")) == (verb in ("=", "in"))

@@ -1,4 +1,4 @@
-"""What a picture shows for each node, as boxes and labels around the node's top centre."""
+"""What a picture shows for each node, as rectangles and labels around the node's top centre."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._tabular import display_width
+from .._conditions import NEW_LEVEL, RARE_LEVELS, Comparison, wrap_items
 from .._digits import brief, percent
 from .._splits import Branch
 from .._wording import Wording
@@ -24,6 +25,7 @@ LINE = 14  # The height of a line of small text.
 _PADDING, _BAR, _LEAST_WIDTH = 9, 9, 96
 _TITLE_CELLS, _EDGE_CELLS, _EDGE_LINES, _OUTPUTS_SHOWN = 30, 24, 3, 4
 _LONGEST_LINE = 38  # Room for a timestamp with its fraction and zone.
+_SIGNS = {"<": "< ", "<=": "≤ ", ">": "> ", ">=": "≥ ", "is": ""}
 
 
 class Rectangle(NamedTuple):
@@ -32,7 +34,7 @@ class Rectangle(NamedTuple):
     width: float
     height: float
     fill: str
-    outline: str | None = None  # An outlined box has round corners.
+    outline: str | None = None  # An outlined rectangle has round corners.
 
 
 class Label(NamedTuple):
@@ -42,7 +44,7 @@ class Label(NamedTuple):
     size: int = 11
     colour: str = MUTED
     is_bold: bool = False
-    is_flush_left: bool = False  # Within its guessed width.
+    is_flush_left: bool = False  # Start at the left of the guessed width, not at the centre.
 
     @property
     def width(self) -> float:
@@ -66,7 +68,7 @@ class NodeBox(NamedTuple):
     caption_height: float  # The condition of the edge into the node stands above it.
     edge_width: float
     edge_colour: str
-    hint: str
+    tooltip: str
 
 
 def tint(colour: str, strength: float) -> str:
@@ -84,38 +86,24 @@ def _clipped(text: str, cells: int) -> str:
     return text + "…"
 
 
-def _wrapped(text: str) -> list[str]:
-    """A condition on a few short lines, with a count of the levels that do not fit."""
-    first, *items = text.split(", ")
-    lines = [first]
-    for index, item in enumerate(items):
-        if display_width(lines[-1]) + display_width(item) + 2 <= _EDGE_CELLS:
-            lines[-1] += f", {item}"
-        elif len(lines) < _EDGE_LINES - 1 or index == len(items) - 1:
-            lines[-1:] = [lines[-1] + ",", item]
-        else:
-            lines.append(f"and {len(items) - index:,} more")
-            break
-    return [_clipped(line, _LONGEST_LINE) for line in lines]
-
-
-def _unnamed(before: str, after: str) -> str:
-    """A condition for an edge, whose node has named the column."""
-    for written, shown in [("<= ", "≤ "), (">= ", "≥ "), ("!= ", "not "), ("= ", ""), ("is ", "")]:
-        if after.startswith(written):
-            after = shown + after.removeprefix(written)
-            break
-    else:
-        if after.startswith(("in {", "not in {")):
-            after = "none of " * after.startswith("not") + after.partition("{")[2][:-1]
-    if before:
-        bound, sign = before.rstrip().rsplit(" ", 1)
-        return f"{'>' if sign == '<' else '≥'} {bound}, {after}"
-    return after
+def _edge_lines(comparisons: list[Comparison]) -> list[str]:
+    """An edge's condition on a few short lines. The node above names the column."""
+    if comparisons[0].sign not in ("in", "not in"):
+        parts = [_SIGNS[part.sign] + part.values[0] for part in comparisons]
+        return [", ".join(line) for line in wrap_items(parts, _EDGE_CELLS)]
+    sign, levels, n_more, _ = comparisons[0]
+    first, *others = levels or ["none"]
+    if sign == "not in":
+        first = f"{'none of' if others else 'not'} {first}"
+    lines = wrap_items([first, *others], _EDGE_CELLS)
+    if n_more or len(lines) > _EDGE_LINES:
+        lines = lines[: _EDGE_LINES - 1]
+        lines.append([f"and {n_more + 1 + len(others) - sum(map(len, lines)):,} more"])
+    return [", ".join(line) for line in lines]
 
 
 class NodeRenderer:
-    """Makes the boxes of one model."""
+    """Makes the box of each node of one model, and the legend."""
 
     def __init__(self, words: Wording) -> None:
         self.words, self.tree = words, words.tree
@@ -131,7 +119,7 @@ class NodeRenderer:
 
     def _box(self, node: int, depth: int, branch: Branch | None, is_last: bool) -> NodeBox:
         words, tree = self.words, self.tree
-        is_leaf, share = tree.is_leaf.item(node), tree.weight.item(node) / tree.weight.item(0)
+        is_leaf, share = tree.is_leaf.item(node), words.rows.item(node) / words.rows.item(0)
         colour, strength = self._colour(node)
         title = self._answer(node) if is_leaf else words.name(tree.feature.item(node))
         labels = [Label(0, 15, _clipped(title, _TITLE_CELLS), 13, INK, True)]
@@ -150,7 +138,7 @@ class NodeRenderer:
             shapes += (
                 self._mix(node, k, track) if tree.is_classifier else self._spread(node, k, track)
             )
-        caption, hint = self._caption(branch, share) if branch else ([], "")
+        caption, tooltip = self._caption(branch, share) if branch else ([], "")
         return NodeBox(
             node,
             branch.parent if branch else -1,
@@ -161,21 +149,24 @@ class NodeRenderer:
             len(caption) * LINE + 8,
             round(1.2 + 9 * share, 1),
             tint(colour, 0.5 if tree.is_classifier else 0.2 + strength),
-            f"{hint}node {node}: {words.outcome(words.prediction_at(node))}",
+            f"{tooltip}node {node}: {words.outcome(words.prediction_at(node))}",
         )
 
     def _caption(self, branch: Branch, share: float) -> tuple[list[Label], str]:
         words, clause = self.words, branch.clause
-        notes = [f"or {gap}"] if (gap := words.gap(clause)) else []
-        hint = " ".join([words.test(clause.region, branch.parent), *notes]) + "\n"
+        comparisons = words.comparisons(clause.region, branch.parent)
+        notes = [f"or {gap}"] if (gap := words.gap(clause, branch.parent)) else []
+        notes += [RARE_LEVELS] * words.takes_rare_levels(branch)
+        tooltip = " ".join([words.test(clause.region, branch.parent), *notes]) + "\n"
+        if comparisons[0].lists_new and RARE_LEVELS not in notes:
+            notes.insert(0, f"{'or' if comparisons[0].sign == 'in' else 'nor'} {NEW_LEVEL}")
         if clause.detours and words.shows_missing(clause.region.feature):
-            hint += f"if missing: {words.detour(clause.detours[0])}\n"
+            tooltip += f"if missing: {words.detour(clause.detours[0])}\n"
             notes.append("or by surrogate")
-        condition = _unnamed(*words.parts(clause.region, branch.parent))
-        lines = [(line, 12, INK) for line in _wrapped(condition)]
+        lines = [(_clipped(line, _LONGEST_LINE), 12, INK) for line in _edge_lines(comparisons)]
         lines += [(note, 10, MUTED) for note in [*notes, f"{percent(share)} of rows"]]
         top = 4 - len(lines) * LINE
-        return [Label(0, top + k * LINE, *line) for k, line in enumerate(lines)], hint
+        return [Label(0, top + k * LINE, *line) for k, line in enumerate(lines)], tooltip
 
     @cached_property
     def _leaves_below(self) -> np.ndarray:
@@ -189,36 +180,55 @@ class NodeRenderer:
     def _answer(self, node: int) -> str:
         if self.tree.is_classifier:
             return ", ".join(self.words.classes_at(node))
-        return " · ".join(brief(amount) for amount, _ in self.words.amounts(node))
+        return self._numbers([amount for amount, _ in self.words.amounts(node)])
+
+    def _numbers(self, values: list[float]) -> str:
+        return " · ".join(brief(value, self.words.value_digits) for value in values)
 
     def _facts(self, node: int, is_leaf: bool) -> list[str]:
-        tree, n_rows = self.tree, self.tree.n_node_samples.item(node)
-        # C4.5's rows come in fractions, which would be counted as whole.
-        count = tree.weight.item(node) if tree.blends else n_rows
-        rows = f"{brief(round(count, 1) or count)} row{'s' * (count != 1)}"
-        answer = "" if is_leaf else _clipped(self._answer(node), 18)
-        if tree.n_outputs > 1 or not n_rows:
-            return [answer, rows] if answer else [rows]
-        if tree.is_classifier:
-            detail = percent(1 - tree.errors.item(node) / tree.weight.item(node))
-            return [f"{rows} · {detail}"] if is_leaf else [f"{rows} · {detail} {answer}"]
-        return [f"{rows} · {answer} ± {brief(self._spreads.item(node))}".replace("  ", " ")]
+        """The lines under a node's bar: its rows, their rate or spread, and weighted figures."""
+        words, count = self.words, self.words.rows.item(node)
+        count = round(count, 1) or count  # C4.5's rows come in fractions.
+        rows = f"{brief(count)} row{'s' * (count != 1)}"
+        answer = _clipped(self._answer(node), 18)
+        if self.tree.n_outputs > 1 or not count:
+            return [rows] if is_leaf else [answer, rows]
+        observed = words.observed(node)
+        if not self.tree.is_classifier:
+            spread = f"{'' if is_leaf else answer + ' '}± {brief(self._spreads.item(node))}"
+            if not words.weighted:
+                return [f"{rows} · {spread}"]
+            return [
+                rows + f" · mean {self._numbers(observed or [])}" * bool(observed),
+                f"weighted {spread}",
+            ]
+        name = "" if is_leaf and not words.weighted else f" {answer}"
+        facts = [f"{rows} · {percent(observed[0])}{name}" if observed else rows]
+        probability = percent(words.probabilities(node)[0])
+        if words.weighted:
+            facts.append(f"{probability}{name} by weight")
+        elif not observed or probability != percent(observed[0]):  # Moved by monotonic_cst.
+            facts.append(f"probability {probability}")
+        return facts
 
     def _mix(self, node: int, output: int, track: Rectangle) -> list[Rectangle]:
-        """A bar with each class's share."""
-        first, end = self.tree.slot_starts[output : output + 2].tolist()
-        boxes, x = [track], track.x
-        for amount, slot in self.words.amounts(node):
-            if first <= slot < end:
-                width = track.width * amount / self.tree.weight.item(node)
-                colour = PALETTE[(slot - first) % len(PALETTE)]
-                boxes += [track._replace(x=x, width=width, fill=colour)] * (width >= 0.2)
-                x += width
-        return boxes
+        """A bar with each class's share of the rows, or of the weight if only that is known."""
+        slots = range(*self.tree.slot_starts[output : output + 2].tolist())
+        amounts = self.words.unweighted_amounts(node) or self.words.amounts(node)
+        amounts = [(amount, slot - slots.start) for amount, slot in amounts if slot in slots]
+        parts, x, total = [track], track.x, sum(amount for amount, _ in amounts)
+        for amount, label in amounts:
+            width, colour = track.width * amount / total, PALETTE[label % len(PALETTE)]
+            parts += [track._replace(x=x, width=width, fill=colour)] * (width >= 0.2)
+            x += width
+        return parts
 
     @cached_property
     def _spreads(self) -> np.ndarray:
-        """The deviation around each node's prediction. Several outputs record none apart."""
+        """The deviation around each node's prediction. It is 0 for several outputs.
+
+        Their impurity is recorded only as an average.
+        """
         impurity = np.maximum(self.tree.impurity, 0) * (self.tree.n_outputs == 1)
         if self.words.criterion == "absolute_error":
             return impurity
@@ -260,11 +270,16 @@ class NodeRenderer:
                 entries += [(None, words.target_names[output]), *zip(PALETTE, names, strict=False)]
                 if len(names) > len(PALETTE):
                     entries.append((None, f"and {len(names) - len(PALETTE):,} more"))
+            if words.weighted:
+                entries.append((None, f"bars: {'rows' if self.tree.unweighted else 'weight'}"))
+                entries.append((None, "predictions: by weight"))
         else:
             for output in self._outputs:
                 low, high = self._ranges[output]
                 entries.append((None, words.target_names[output]))
-                entries.append((tint(RULE, 0.7), f"{brief(low)} to {brief(high)}"))
+                entries.append(
+                    (tint(RULE, 0.7), f"{self._numbers([low])} to {self._numbers([high])}")
+                )
             entries.append((INK, words.statistic))
             spread = {"absolute_error": "mean deviation", "poisson": "deviation, from the deviance"}
             band = PALETTE[4], f"± {spread.get(words.criterion, 'standard deviation')}"

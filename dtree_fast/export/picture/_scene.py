@@ -25,9 +25,6 @@ def _offsets(boxes: list[NodeBox]) -> dict[int, float]:
     """Each box's distance from its parent's centre, with subtrees as close as their outlines let.
 
     Joining two outlines costs the height of the shorter, so the whole is linear.
-
-    `page.js` repeats this, as it must lay out again after each fold, with no Python at hand, while
-    an SVG must need no script. A test holds the two to the same places.
     """
     waiting: dict[int, list[tuple[int, Outline]]] = {}
     offsets = {0: 0.0}
@@ -93,7 +90,7 @@ def svg_shapes(shapes: Iterable[Shape]) -> str:
 
 
 def svg_box(box: NodeBox) -> str:
-    return f"<title>{escape(box.hint, quote=False)}</title>{svg_shapes(box.shapes)}"
+    return f"<title>{escape(box.tooltip, quote=False)}</title>{svg_shapes(box.shapes)}"
 
 
 class Scene:
@@ -153,10 +150,14 @@ class Scene:
             )
         return "\n".join(lines) + "\n</svg>\n"
 
-    def dot(self, dots_per_inch: float) -> str:
-        """The picture with every shape as a pinned node, for `neato -n2`, whose y runs upward."""
+    def dot(self, dots_per_inch: float, most_inches: int) -> str:
+        """The picture for `neato -n2`: every shape is a pinned node, and y runs upward.
+
+        A picture with a side longer than `most_inches` is scaled down.
+        """
         lines = [
             f"graph {{ graph [outputorder=edgesfirst, dpi={dots_per_inch:.3f}, pad=0.2];",
+            f'graph [size="{most_inches},{most_inches}"];',
             'node [shape=box, fixedsize=true, label="", fontname="Helvetica", penwidth=0];',
         ]
         for box, points, colour in self._edges():

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from ... import _parameters as allow
+from ..._files import replace_file
 from .._arguments import OPTIONAL_COUNT, check_arguments
 from .._wording import Wording
-from ..explanation import Explanations
+from ..explanation import LEVELS_SHOWN, Explanations
 from . import _scene
 from ._node_boxes import NodeRenderer
 
@@ -30,6 +31,8 @@ _PAGE_FIELDS = (
 _POINTS_PER_INCH = 72
 # A PNG has two pixels a point, or fewer if it would pass the limits of Cairo or of most viewers.
 _LONGEST_SIDE, _MOST_PIXELS = 32_000, 80e6
+_LONGEST_PAGE = 199  # In inches. PDF readers stop at 200, which is 14,400 points.
+_TOOLTIP_LEVELS = 200
 
 
 class Drawing:
@@ -114,12 +117,13 @@ class Drawing:
                 f"Graphviz programs. {advice}"
             ) from error
         scene = self._scene(self._max_depth)
-        scale = 1.0
+        scale, longest, area = 1.0, max(scene.width, scene.height), scene.width * scene.height
         if kind == "png":
-            longest, area = max(scene.width, scene.height), scene.width * scene.height
             scale = min(2.0, _LONGEST_SIDE / longest, sqrt(_MOST_PIXELS / area))
         try:
-            source = scene.dot(_POINTS_PER_INCH * scale).encode()
+            source = scene.dot(
+                _POINTS_PER_INCH * scale, _LONGEST_PAGE if kind == "pdf" else longest
+            ).encode()
             return graphviz.pipe("neato", kind, source, neato_no_op=2, quiet=True)
         except graphviz.ExecutableNotFound as error:
             raise RuntimeError(
@@ -142,7 +146,7 @@ class Drawing:
             content = (self.to_svg() if kind == "svg" else self.to_html()).encode()
         else:
             raise ValueError(f"The path must end in .svg, .html, .png or .pdf. Got {str(path)!r}.")
-        Path(path).write_bytes(content)
+        replace_file(path, content)
 
 
 def draw(
@@ -153,7 +157,7 @@ def draw(
     max_depth: int | None = None,
     feature_names: Iterable[str] | None = None,
     class_names: Iterable[Any] | None = None,
-    decimals: int | None = 2,
+    decimals: int | None = None,
     show_missing: bool | None = None,
 ) -> Drawing:
     """Draw a tree: class mix or spread on the nodes, conditions and shares of rows on the edges.
@@ -169,8 +173,9 @@ def draw(
         Leave out deeper nodes. Without it, files hold the whole tree and a notebook shows the top.
     feature_names, class_names : list of str, optional
         Names to use in place of the training data's. Classes are in the order of `classes_`.
-    decimals : int or None, default=2
-        The decimals of thresholds, which get more where they need them. None does not round.
+    decimals : int, optional
+        Round thresholds between computed values, as far as they still divide the training rows
+        rightly. By default they are exact, as in rules and reasons.
     show_missing : bool or None, default=None
         Whether to say where missing values go. None does so for columns that had some in fit.
 
@@ -194,11 +199,13 @@ def draw(
         class_names,
         decimals=decimals,
         max_depth=limit,
+        max_levels=_TOOLTIP_LEVELS,
         show_missing=show_missing,
     )
     rows = None
     if X is not None:
-        rows = Explanations(model, X, Wording(model, words.feature_names, class_names))
+        reason_words = Wording(model, words.feature_names, class_names, max_levels=LEVELS_SHOWN)
+        rows = Explanations(model, X, reason_words)
     if row and row >= len(rows or ()):
         raise ValueError(f"row={row} is not a position in X, which has {len(rows or ())} rows.")
     return Drawing(words, limit, rows, int(row))

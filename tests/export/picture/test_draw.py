@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from xml.etree import ElementTree
 
 import numpy as np
@@ -216,3 +217,25 @@ def test_a_page_lights_a_path_5000_levels_deep(show):
     page = show(dt.draw(model, X[-1:]))
     assert page.text_content("#status").startswith("10,001 of 10,001")
     assert shown(page, ".node.lit")[:2] == [0, 2]
+
+
+def test_a_wide_pdf_stays_within_the_largest_page(tmp_path):
+    require(shutil.which("neato"), "Graphviz is not installed.")
+    x = np.arange(150.0)
+    drawing = dt.draw(dt.DecisionTreeRegressor().fit(np.c_[x], x))
+    assert int(ElementTree.fromstring(drawing.to_svg()).get("width")) > 14_400
+    drawing.save(tmp_path / "tree.pdf")
+    pdf = (tmp_path / "tree.pdf").read_bytes()
+    packed = re.findall(rb"/ObjStm.*?stream\n(.*?)endstream", pdf, re.DOTALL)
+    width = re.search(rb"MediaBox \[ 0 0 (\S+)", b"".join([pdf, *map(zlib.decompress, packed)]))[1]
+    assert 14_000 < float(width) <= 14_400
+
+
+def test_a_read_only_file_is_left_alone(tmp_path):
+    model, path = zoo.model("leaf"), tmp_path / "tree.svg"
+    path.write_text("old")
+    path.chmod(0o444)
+    for save in (dt.draw(model).save, lambda path: dt.export_graphviz(model, path)):
+        with pytest.raises(PermissionError):
+            save(path)
+    assert path.read_text() == "old"
