@@ -24,7 +24,8 @@ from ._sample import Sample
 from ._schema import Column, Schema
 
 Names = tuple[str, ...] | None
-TELLING_ROWS = 8  # The first rows nearly always settle whether an array of text is numbers.
+# An array of text is read as numbers only if these first rows pass, which rules most out quickly.
+TELLING_ROWS = 8
 
 
 def read_sample(

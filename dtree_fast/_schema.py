@@ -90,7 +90,7 @@ class Column:
     def alike(self) -> dict[Any, int]:
         """The index of each level that has other forms, by its likeness, unless two share that."""
         if self.kind == "nominal" and "number" not in self.families:
-            return {}  # Bins are ordered, and other text can have millions of levels.
+            return {}  # Bins are ordinal, and nominal text may have millions of levels.
         codes: dict[Any, int] = {}
         for code, level in enumerate(self.levels):
             if (key := _values.likeness(level)) is not None:

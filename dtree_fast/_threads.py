@@ -1,4 +1,4 @@
-"""Threads for one call. A pool that outlived the call would hang after `fork`."""
+"""A thread pool for the length of one call. One that lived longer would hang after `fork`."""
 
 from __future__ import annotations
 

@@ -122,14 +122,14 @@ def family(value: Any, zone: str | None = None) -> str:
 
 
 def identity(value: Any) -> Any:
-    """A key under which equal plain values meet, as a date and its midnight do."""
+    """A dict key that equal plain values share, such as a date and its midnight."""
     if isinstance(value, datetime):
         return value if value.tzinfo is None else value.astimezone(UTC)
     return datetime.combine(value, time()) if isinstance(value, date) else value
 
 
 def likeness(value: Any) -> Any:
-    """A key under which the forms that libraries give one level meet, or None if it has one form.
+    """A dict key shared by the forms that libraries give one level, or None if it has one form.
 
     A fraction may be float32 or float64, and pandas writes an interval as (0, 2] or (0.0, 2.0].
     """

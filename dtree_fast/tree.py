@@ -252,7 +252,7 @@ class Tree:
         return _frozen((self.missing_outcome == 0).view(np.uint8))
 
     @cached_property
-    def _answering(self) -> NDArray[np.intp]:
+    def _value_source(self) -> NDArray[np.intp]:
         """The node whose values each node answers with: itself, or an empty leaf's parent."""
         own, is_empty = np.arange(self.node_count), self.nodes["n_values"] == 0
         return np.where(is_empty, self.parent, own) if is_empty.any() else own
@@ -270,7 +270,7 @@ class Tree:
     @cached_property
     def majority(self) -> NDArray[np.intp]:
         """The class index that each node predicts, of shape (node_count, n_outputs)."""
-        return _frozen(np.column_stack([slots for slots, _ in self._heaviest])[self._answering])
+        return _frozen(np.column_stack([slots for slots, _ in self._heaviest])[self._value_source])
 
     @cached_property
     def errors(self) -> NDArray[np.float64]:
@@ -317,7 +317,7 @@ class Tree:
     @cached_property
     def _all_answers(self) -> NDArray[np.float64]:
         if self.is_classifier:
-            return walk.shares(self, self._answering, self.slot_starts[-1])
+            return walk.shares(self, self._value_source, self.slot_starts[-1])
         return self.values["amount"][self.nodes["first_value"][:, None] + self.slot_starts[:-1]]
 
     def answers(self, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -326,7 +326,7 @@ class Tree:
         # A dense table is quicker to read from, but with many classes it would dwarf the tree.
         if self.node_count * n_slots <= 8 * len(self.values):
             return self._all_answers.take(nodes, axis=0)
-        return walk.shares(self, self._answering[nodes], n_slots)
+        return walk.shares(self, self._value_source[nodes], n_slots)
 
     def _by_output(self, answers: NDArray[np.float64]) -> NDArray[np.float64]:
         padded = np.zeros((len(answers), self.n_outputs, self.max_n_classes))
@@ -365,7 +365,7 @@ class Tree:
             columns[feature] = column
         nodes = self.nodes.copy()
         is_averaged = ~self.is_leaf & ~np.isin(self.feature, features)
-        # These nodes see NaN and have no split to ask about it, so they blend.
+        # A node without splits uses its fallback, so these divide every row among their children.
         nodes["n_splits"][is_averaged] = 0
         nodes["fallback"][is_averaged] = BLEND
         blending = self._trusting(self.records._replace(nodes=nodes))
@@ -424,7 +424,7 @@ class Tree:
         return bool((self.nodes["fallback"] == BLEND).any())
 
     def reach(self, table: Table) -> Iterator[tuple[slice, sparse.csr_array]]:
-        """Runs of rows, each with the share of its rows that ends at each node."""
+        """Batches of rows, each with a (rows, nodes) matrix of the share that ends at each node."""
         table = table.by_rows()
         step = max(1, _BLENDED_PAIRS // self.node_count if self.blends else table.n_rows)
         for start in range(0, table.n_rows, step):
@@ -551,7 +551,7 @@ def restore_tree(version: int, shape: list[Any], buffers: Sequence[Any]) -> Tree
     tree = trusted_tree(records_from_bytes(buffers), *checked_shape(shape), extras)
     check_links(tree, is_tidy=True)
     check_extras(tree)
-    # Record the weights' traces now, since pruning could remove the nodes that show them.
+    # Store what format 1 only implies, since pruning could remove the nodes that imply it.
     is_unrecorded = "is_weighted" not in extras and tree.is_weighted
     return tree.with_extras(is_weighted=True) if is_unrecorded else tree
 

@@ -167,7 +167,7 @@ def _check_apart(originals: list[Any], floats: NDArray[Any], where: str) -> None
     """Refuse two exact numbers, such as Decimals or large integers, that became one float."""
     first: dict[float, Any] = {}
     for original, number in zip(originals, floats.tolist(), strict=True):
-        # A float stands for any number that rounds to it. NaN meets nothing.
+        # A value that came as a float loses nothing here, and NaN equals no other.
         if not isinstance(original, float) and first.setdefault(number, original) is not original:
             raise too_close(where, first[number], original)
 
@@ -227,7 +227,7 @@ def as_levels(cells: Cells) -> Levels:
     if missing is not None and missing.any():
         if missing.all():
             return Levels(np.full(len(numbers), -1), [])
-        # What lies under a missing cell must not become a level.
+        # The placeholder value of a missing cell must not become a level.
         filled = as_levels(Numbers(np.where(missing, numbers[missing.argmin()], numbers)))
         return Levels(np.where(missing, -1, filled.codes), filled.values)
     if numbers.dtype.kind == "O":

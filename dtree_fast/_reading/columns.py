@@ -118,7 +118,7 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
         if _family(kind, typed.zone) == expected:
             return as_floats(count_in(typed, column.unit, where), column.origin)
     zone = getattr(cells, "zone", None)
-    # The most telling value is one that does not even spell a number.
+    # Quote the clearest offender: 'n/a' explains the error better than '17' does.
     found = (
         (expected == "number" and first_value(cells, is_no_number))
         or first_value(cells, lambda value: _values.family(value, zone) != expected)
@@ -136,7 +136,7 @@ def _family(kind: str, zone: str | None) -> str:
 
 
 def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
-    if not column.levels:  # It had no value in fit, so it showed no kind and no split uses it.
+    if not column.levels:  # It was all missing in fit, so no split uses it.
         return np.full(len(cells.codes), np.nan, np.float32)
     if len(cells.values) > len(cells.codes):  # A few rows of a category with many levels.
         cells = cells.in_use()

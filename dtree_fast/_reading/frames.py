@@ -37,7 +37,7 @@ class Frame:
         return read_array(self.frame[self.labels[position]], where)
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
-        """Some or all columns as one matrix, and which are boolean, if that is the best way."""
+        """The columns as one matrix, and which are boolean. None means: read them one by one."""
         return None
 
 

@@ -17,7 +17,8 @@ _MANY = 20  # Fewer distinct texts than this are taken for real categories.
 _NEARLY_ALL = 0.9
 _SAMPLED = 100  # Levels that are looked at to judge a column's texts.
 _COMPARED = 1000  # The most levels that are searched for two spellings of one value.
-_CODE_LENGTH, _MANY_CODES = 3, 5
+_CODE_LENGTH = 3  # Text up to this long may be a code, in which case can matter.
+_MANY_CODES = 5  # This many pairs of codes that differ only in case are taken to be meant.
 # Digits with any decimal mark, grouping, sign, currency or percent sign.
 _NUMBER = re.compile(r"[\s(+\-−$€£¥￥]*[.,]?\d[\d.,'’\s]{0,60}([eE][+-]?\d+)?[\s)%$€£¥元-]{0,4}")
 _DATE = re.compile(r"\s*(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?![\d.-])")

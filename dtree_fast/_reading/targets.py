@@ -39,7 +39,7 @@ class Outputs(NamedTuple):
 
     columns: Sequence[Any]
     names: tuple[str, ...] | None = None
-    text_type: Any = object  # What holds labels that are text.
+    text_type: Any = object  # The dtype of `classes_` if the labels are text.
 
 
 def split_outputs(y: Any, n_rows: int, subject: str = "y") -> Outputs:

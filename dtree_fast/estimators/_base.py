@@ -30,7 +30,7 @@ from ._state import restore_state, stored_state
 
 
 class Totals(NamedTuple):
-    """The number and the weight of the training rows whose weight is positive."""
+    """The number, total weight and least weight of the training rows of positive weight."""
 
     rows: int
     weight: float
@@ -107,7 +107,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
                 setattr(self, name, value)
 
     def __copy__(self) -> Self:
-        # The default would go through the checks that a pickle needs.
+        # The default copy would serialise and check the whole model, as unpickling does.
         twin = object.__new__(type(self))
         twin.__dict__.update(vars(self))
         return twin
@@ -214,7 +214,7 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         )
 
     def _adopt(self, schema: Schema, tree: Tree, findings: dict[str, Any]) -> Self:
-        """Replace every fitted attribute in one step, which Ctrl-C cannot split."""
+        """Replace every fitted attribute at once, so that Ctrl-C cannot leave half a model."""
         kept = {k: v for k, v in vars(self).items() if not k.endswith("_") or k.startswith("_")}
         self.__dict__ = kept | self._describe(schema) | findings | {"tree_": tree}
         return self

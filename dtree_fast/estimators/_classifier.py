@@ -39,7 +39,7 @@ def weights_of_classes(
 
 
 def _listed_weights(mapping: dict[Any, float], classes: NDArray[Any]) -> NDArray[np.float64]:
-    # tolist turns times in nanoseconds, which are pandas 2's, into integers.
+    # tolist would turn times in nanoseconds, the default of pandas 2, into integers.
     labels = list(map(plain, classes)) if classes.dtype.kind in "Mm" else classes.tolist()
     unweighted = [label for label in labels if label not in mapping]
     # A fold may lack a listed class, so only a key beside an unlisted class suggests a typo.

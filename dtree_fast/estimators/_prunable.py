@@ -20,7 +20,7 @@ from .._schema import Schema
 from ..pruning import METHODS, Decisions, Job, Pruner, PruningPath, by_hand
 from ..pruning._held_out import weights_of
 from ..pruning._nodes import impurity_cost
-from ..pruning.path import Sequence
+from ..pruning.path import PruningSequence
 from ..tree import Tree
 from ._base import Totals, TreeEstimator
 
@@ -54,7 +54,7 @@ class PrunableEstimator(TreeEstimator):
         return super().set_params(**params)
 
     def _encode(self, X: Any) -> Table:
-        # Scorers hand back the encoded rows that cross-validation gave them.
+        # During cross-validation, scorers call predict with rows that are already encoded.
         return X if type(X) is Table else super()._encode(X)
 
     def _grow_and_prune(
@@ -70,7 +70,7 @@ class PrunableEstimator(TreeEstimator):
         alpha = getattr(self, "ccp_alpha", 0.0)
         if alpha == 0:
             return tree
-        sequence = Sequence.of(tree, impurity_cost(tree))
+        sequence = PruningSequence.of(tree, impurity_cost(tree))
         return tree.cut(sequence.steps <= sequence.step_at(float(alpha)))[0]
 
     def _job(
@@ -139,7 +139,7 @@ class PrunableEstimator(TreeEstimator):
         return copy(self)._adopt(self.schema_, *pruned)
 
     def _weigh_known_classes(self, sample: Sample) -> Sample:
-        """Apply class weights. Every tree gets an unseen class wrong, so its weight can stay."""
+        """Apply class weights, except to unseen classes, which cost every pruning the same."""
         if not self._is_classifier or sample.targets.min() >= 0:
             return self._weigh(sample, self.schema_)
         known = np.flatnonzero(sample.targets.min(axis=1) >= 0)
@@ -195,5 +195,5 @@ class PrunableEstimator(TreeEstimator):
         with Progress(self.verbose) as progress:
             sample = self._weigh(sample, schema)
             tree = self._grow(sample, schema, self.n_jobs, progress, counts_rows=False)
-        sequence = Sequence.of(tree, impurity_cost(tree))
+        sequence = PruningSequence.of(tree, impurity_cost(tree))
         return Bunch(ccp_alphas=sequence.alpha, impurities=sequence.cost)

@@ -17,7 +17,8 @@ from ._docs import documented
 
 # A subtree must misclassify this many rows fewer than a leaf would, or it is collapsed.
 _COLLAPSE_MARGIN = 1e-3
-# A column this close to an identifier would raise the average gain out of the others' reach.
+# A column with this many levels per row is nearly an id. It is left out of the average gain,
+# which it would raise above that of every useful column.
 _MANY_LEVELS_PER_ROW = 0.3
 
 

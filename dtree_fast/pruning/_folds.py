@@ -1,4 +1,4 @@
-"""Which rows are held out. A fold is grown from the whole table, with no weight on those."""
+"""Which rows are held out. A fold gives them weight zero, so that the table is not copied."""
 
 from __future__ import annotations
 

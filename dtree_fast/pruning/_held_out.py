@@ -23,8 +23,8 @@ def weights_of(sample: Sample) -> NDArray[np.float64]:
     return np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
 
 
-class Routed:
-    """Rows sent down a tree, as those that end at one node and those that are blended."""
+class RoutedRows:
+    """Rows sent down a tree. `whole` scores those that end at one node; `blended` has the rest."""
 
     def __init__(
         self, tree: Tree, sample: Sample, loss: str, parent: NDArray[np.int32] | None = None
@@ -81,7 +81,10 @@ def _are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
     if job.is_monotonic:
         return True  # Clipped values say nothing exact about the targets.
     if job.criterion == "absolute_error":  # Medians are no sums, but the errors around them are.
-        cost, loss = tree.weight * tree.impurity, Routed(tree, sample, job.loss).whole.by_node()[1]
+        cost, loss = (
+            tree.weight * tree.impurity,
+            RoutedRows(tree, sample, job.loss).whole.by_node()[1],
+        )
         return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
     if tree.is_classifier:  # Class indices stand in for the values of y.
         nodes, classes, amounts = class_weights(tree)

@@ -1,4 +1,4 @@
-"""A scikit-learn scorer's verdict on every tree in a cost-complexity sequence."""
+"""A scikit-learn score for every tree in a cost-complexity sequence."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 
 from .._reading.targets import read_weights
 from ..tree import Tree
-from ._validation import Trial, Trials, Validated, mean_of_folds
+from ._validation import FoldTree, Validated, ValidationRun, mean_of_folds
 
 # These scores follow from a sum over rows, so one pass gives them for every tree.
 _SUMMED_LOSSES = {
@@ -27,17 +27,17 @@ _SUMMED_LOSSES = {
 }
 
 
-def minus_score(trials: Trials, scoring: Any) -> Validated:
+def minus_score(run: ValidationRun, scoring: Any) -> Validated:
     """Minus the mean score over the folds."""
-    scorer = _Scorer(trials, scoring)
-    if all(len(fold.test) == 1 for fold in trials.folds):
-        return mean_of_folds(trials, iter([-scorer.score_together()]))
+    scorer = _Scorer(run, scoring)
+    if all(len(fold.test) == 1 for fold in run.folds):
+        return mean_of_folds(run, iter([-scorer.score_together()]))
     loss = _SUMMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
-    targets, classes = trials.sample.targets, trials.job.schema.classes
+    targets, classes = run.sample.targets, run.job.schema.classes
     is_fitting = loss is not None and (loss == "misclassification") == (classes is not None)
     is_summed = is_fitting and targets.shape[1] == 1 and (classes is None or targets.min() >= 0)
     score = scorer.score_by_sums if is_summed else scorer.score_each_tree
-    return mean_of_folds(trials, (-scores for scores in trials.map(score)))
+    return mean_of_folds(run, (-scores for scores in run.map(score)))
 
 
 def _as_predicted(targets: NDArray[Any], classes: Any, y: Any) -> NDArray[Any]:
@@ -56,43 +56,43 @@ def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
 
 
 class _Scorer:
-    def __init__(self, trials: Trials, scoring: Any) -> None:
-        given = trials.job.given
+    def __init__(self, run: ValidationRun, scoring: Any) -> None:
+        given = run.job.given
         assert given is not None
-        self.trials, self.scoring, self.scorer = trials, scoring, get_scorer(scoring)
+        self.run, self.scoring, self.scorer = run, scoring, get_scorer(scoring)
         self.X = given.X.tocsr() if sparse.issparse(given.X) else given.X
-        self.y = _as_predicted(trials.sample.targets, trials.job.schema.classes, given.y)
-        if trials.sample.targets.shape[1] == 1:
+        self.y = _as_predicted(run.sample.targets, run.job.schema.classes, given.y)
+        if run.sample.targets.shape[1] == 1:
             self.y = self.y.reshape(-1)
         # Class weights shape the tree, but as in a grid search they are no part of the score.
         self.weights = read_weights(given.sample_weight, len(self.y))
 
     def _bound_to(self, rows: NDArray[np.intp]) -> Any:
-        """The scorer as a function of a model. Only a user's own scorer can look into X."""
+        """The scorer as a function of a model. Only a user's own scorer needs X as it was given."""
         is_named = isinstance(self.scoring, str)
-        X = self.trials.sample.table.take(rows) if is_named else _rows_of(self.X, rows)
+        X = self.run.sample.table.take(rows) if is_named else _rows_of(self.X, rows)
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         return lambda model: self.scorer(model, X, self.y[rows], **weights)
 
-    def _prunings(self, trial: Trial) -> Iterator[tuple[int, Tree]]:
-        """Each step at which the trial's tree changes in a way that can count, and that tree."""
-        tree, steps = trial.tree, self.trials.probes.steps(trial.least)
+    def _prunings(self, fold_tree: FoldTree) -> Iterator[tuple[int, Tree]]:
+        """Each step at which pruning can change the fold's score, and the tree at that step."""
+        tree, steps = fold_tree.tree, self.run.probes.steps(fold_tree.least)
         seen = steps
         if isinstance(self.scoring, str):
-            seen = steps[tree.decision_path(self.trials.sample.table.take(trial.rows)).indices]
-        for step in np.union1d(0, seen[seen < len(self.trials.probes)]):
-            self.trials.job.tick()
+            seen = steps[tree.decision_path(self.run.sample.table.take(fold_tree.rows)).indices]
+        for step in np.union1d(0, seen[seen < len(self.run.probes)]):
+            self.run.job.tick()
             tree, origins = tree.cut(steps <= step)
             steps = steps[origins]
             yield step, tree
 
-    def score_by_sums(self, trial: Trial) -> NDArray[np.float64]:
-        targets = self.trials.sample.targets[trial.rows, 0]
-        weights = np.ones(len(targets)) if self.weights is None else self.weights[trial.rows]
+    def score_by_sums(self, fold_tree: FoldTree) -> NDArray[np.float64]:
+        targets = self.run.sample.targets[fold_tree.rows, 0]
+        weights = np.ones(len(targets)) if self.weights is None else self.weights[fold_tree.rows]
         if self.scoring == "balanced_accuracy":
             weights = weights / np.bincount(targets, weights)[targets]
         weights = weights / weights.sum()
-        changes = self.trials.changes(trial, weights, _SUMMED_LOSSES[self.scoring])
+        changes = self.run.changes(fold_tree, weights, _SUMMED_LOSSES[self.scoring])
         loss = np.maximum(np.cumsum(changes[:, 0]), 0)
         if self.scoring == "r2":
             variance = weights @ np.square(targets - weights @ targets)
@@ -101,27 +101,27 @@ class _Scorer:
             return -np.sqrt(loss)
         return -loss if self.scoring.startswith("neg_") else 1 - loss
 
-    def score_each_tree(self, trial: Trial) -> NDArray[np.float64]:
-        score, model_of = self._bound_to(trial.rows), self.trials.job.model_of
-        scored = [(step, score(model_of(tree))) for step, tree in self._prunings(trial)]
+    def score_each_tree(self, fold_tree: FoldTree) -> NDArray[np.float64]:
+        score, model_of = self._bound_to(fold_tree.rows), self.run.job.model_of
+        scored = [(step, score(model_of(tree))) for step, tree in self._prunings(fold_tree)]
         steps, scores = zip(*scored, strict=True)
-        return np.repeat(scores, np.diff([*steps, len(self.trials.probes)]))
+        return np.repeat(scores, np.diff([*steps, len(self.run.probes)]))
 
     def score_together(self) -> NDArray[np.float64]:
         """Score the predictions of all folds at once, since one row has no recall, AUC or R²."""
-        trials = self.trials
+        run = self.run
 
-        def predict(trial: Trial) -> dict[int, Any]:
-            table = trials.sample.table.take(trial.rows)
-            return {step: tree.answer_rows(table)[0] for step, tree in self._prunings(trial)}
+        def predict(fold_tree: FoldTree) -> dict[int, Any]:
+            table = run.sample.table.take(fold_tree.rows)
+            return {step: tree.answer_rows(table)[0] for step, tree in self._prunings(fold_tree)}
 
-        updates: list[dict[int, Any]] = [{} for _ in range(len(trials.probes))]
-        for fold, answers_by_step in enumerate(trials.map(predict)):
+        updates: list[dict[int, Any]] = [{} for _ in range(len(run.probes))]
+        for fold, answers_by_step in enumerate(run.map(predict)):
             for step, answer in answers_by_step.items():
                 updates[step][fold] = answer
-        score = self._bound_to(np.concatenate([fold.test for fold in trials.folds]))
+        score = self._bound_to(np.concatenate([fold.test for fold in run.folds]))
         answers = np.array(list(updates[0].values()))
-        model = _Answered(answers, trials.job.schema.classes)
+        model = _Answered(answers, run.job.schema.classes)
         scores = np.empty(len(updates))
         for step, update in enumerate(updates):
             if update:
@@ -131,7 +131,7 @@ class _Scorer:
 
 
 class _Answered(BaseEstimator):
-    """Shows a scorer the answers that many trees gave, as if one model had given them."""
+    """A stand-in model whose predictions are those of all the leave-one-out trees together."""
 
     def __init__(self, answers: NDArray[np.float64], classes: Any) -> None:
         self.answers, self.classes = answers, classes

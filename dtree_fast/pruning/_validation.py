@@ -1,4 +1,8 @@
-"""The validated cost of every tree in a cost-complexity sequence."""
+"""The validated cost of every tree in a cost-complexity sequence.
+
+Each tree of the sequence is represented by one value of alpha, its probe. A fold's own tree is
+pruned at every probe, and tested on the fold's held-out rows.
+"""
 
 from __future__ import annotations
 
@@ -14,18 +18,18 @@ from .._sample import Sample
 from .._threads import Team, count_threads
 from ..tree import Tree
 from ._folds import Fold
-from ._held_out import Routed, weights_of
+from ._held_out import RoutedRows, weights_of
 from .base import Job
 
 _Result = TypeVar("_Result")
 _FOLDS_AT_A_TIME = 64  # Bounds the memory that their results take.
 
 
-class Trial(NamedTuple):
-    """A tree, and the rows that test its prunings."""
+class FoldTree(NamedTuple):
+    """One fold's tree, and the held-out rows that test its prunings."""
 
     tree: Tree
-    least: NDArray[np.float64]  # Per node: the least probe at which it is a leaf.
+    least: NDArray[np.float64]  # Per node: the least alpha at which it is a leaf.
     parent: NDArray[np.int32] | None
     rows: NDArray[np.intp]
 
@@ -35,16 +39,16 @@ class Validated(NamedTuple):
     standard_error: NDArray[np.float64]
 
 
-class Trials(NamedTuple):
+class ValidationRun(NamedTuple):
     """The folds of a sample, each to be tested at every probe."""
 
     job: Job
     sample: Sample
     probes: Probes
     folds: list[Fold]
-    prepare: Callable[[Fold], Trial]
+    prepare: Callable[[Fold], FoldTree]
 
-    def map(self, function: Callable[[Trial], _Result]) -> Iterator[_Result]:
+    def map(self, function: Callable[[FoldTree], _Result]) -> Iterator[_Result]:
         """The function's result for each fold, in order whatever the number of threads."""
         size = min(count_threads(self.job.n_jobs), len(self.folds))
         with Team(size, self.job.progress) as team:
@@ -53,38 +57,40 @@ class Trials(NamedTuple):
                 yield from team.map(lambda fold: function(self.prepare(fold)), batch)
 
     def changes(
-        self, trial: Trial, weights: NDArray[np.float64], loss: str, unit: float = 1.0
+        self, fold_tree: FoldTree, weights: NDArray[np.float64], loss: str, unit: float = 1.0
     ) -> NDArray[np.float64]:
-        """How Σ w·loss, Σ w²·loss and Σ w²·loss² of the trial's rows move at each probe."""
-        tested = replace(self.sample.take(trial.rows), weights=weights)
+        """How Σ w·loss, Σ w²·loss and Σ w²·loss² of the fold's rows change from probe to probe."""
+        tested = replace(self.sample.take(fold_tree.rows), weights=weights)
         changes = np.zeros((len(self.probes) + 1, 3))  # The last row is for what no probe reaches.
-        Routed(trial.tree, tested, loss, trial.parent).add_changes(
-            trial.least, self.probes, unit, changes
+        RoutedRows(fold_tree.tree, tested, loss, fold_tree.parent).add_changes(
+            fold_tree.least, self.probes, unit, changes
         )
         return changes[:-1]
 
     def repeats(self) -> float:
-        """How often a tested row is tested. Testing it again does not shrink the error."""
+        """The mean number of folds that test a row. Repeats must not shrink the standard error."""
         tested = np.concatenate([fold.test for fold in self.folds])
         return len(tested) / np.count_nonzero(np.bincount(tested))
 
 
-def mean_loss(trials: Trials, unit: float) -> Validated:
-    """The mean loss over all tested rows. `unit` is a typical loss."""
-    weights = weights_of(trials.sample)
+def mean_loss(run: ValidationRun, unit: float) -> Validated:
+    """The mean loss over all tested rows. Sums are in `unit`, a typical loss, to stay in range."""
+    weights = weights_of(run.sample)
     weights = weights / 2.0 ** np.floor(np.log2(weights.max()))
-    totals = np.zeros((len(trials.probes), 3))
-    loss = trials.job.loss
-    for changes in trials.map(lambda trial: trials.changes(trial, weights[trial.rows], loss, unit)):
+    totals = np.zeros((len(run.probes), 3))
+    loss = run.job.loss
+    for changes in run.map(
+        lambda fold_tree: run.changes(fold_tree, weights[fold_tree.rows], loss, unit)
+    ):
         totals += changes
-    tested = np.concatenate([weights[fold.test] for fold in trials.folds])
+    tested = np.concatenate([weights[fold.test] for fold in run.folds])
     losses, weighted, squared = np.cumsum(totals, axis=0).T
     mean = np.maximum(losses, 0) / tested.sum()
     spread = np.maximum(squared - 2 * mean * weighted + mean * mean * np.square(tested).sum(), 0)
-    return Validated(mean * unit, np.sqrt(spread * trials.repeats()) / tested.sum() * unit)
+    return Validated(mean * unit, np.sqrt(spread * run.repeats()) / tested.sum() * unit)
 
 
-def mean_of_folds(trials: Trials, costs: Iterator[NDArray[Any]]) -> Validated:
+def mean_of_folds(run: ValidationRun, costs: Iterator[NDArray[Any]]) -> Validated:
     """The mean of the folds' costs, leaving out folds where they are not all defined."""
     defined = np.array([cost for cost in costs if np.isfinite(cost).all()])
     if not len(defined):
@@ -93,6 +99,6 @@ def mean_of_folds(trials: Trials, costs: Iterator[NDArray[Any]]) -> Validated:
             "stratified folds, or another scoring."
         )
     if len(defined) == 1:
-        return Validated(defined[0], np.full(len(trials.probes), np.nan))
-    variance = defined.var(axis=0, ddof=1) * trials.repeats() / len(defined)
+        return Validated(defined[0], np.full(len(run.probes), np.nan))
+    variance = defined.var(axis=0, ddof=1) * run.repeats() / len(defined)
     return Validated(defined.mean(axis=0), np.sqrt(variance))

@@ -60,11 +60,11 @@ class Job:
 
     @property
     def loss(self) -> str:
-        """What a prediction is judged by."""
+        """The name of the loss on held-out rows."""
         return self.criterion if self.schema.classes is None else "misclassification"
 
     def tick(self) -> None:
-        """Give Ctrl-C and the progress bar a turn."""
+        """Update the progress bar, and raise if the fit was cancelled."""
         self.progress.advance(0.0)
 
     def rows(self, need: str, way_out: str = "") -> Sample:

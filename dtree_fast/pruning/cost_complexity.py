@@ -16,12 +16,12 @@ from .._core.losses import Probes
 from .._sample import Sample, SharedSort
 from ..tree import Tree
 from ._folds import Fold, make_folds
-from ._held_out import Routed, training_rows, weights_of
+from ._held_out import RoutedRows, training_rows, weights_of
 from ._nodes import cheapest_subtree, impurity_cost
 from ._scoring import minus_score
-from ._validation import Trial, Trials, Validated, mean_loss
+from ._validation import FoldTree, Validated, ValidationRun, mean_loss
 from .base import Job, Pruned, Pruner, cut_and_record
-from .path import PruningPath, Sequence
+from .path import PruningPath, PruningSequence
 
 _SPLITTER = allow.Allowed(
     "a scikit-learn splitter or (train, test) pairs",
@@ -125,17 +125,17 @@ class CostComplexity(Pruner):
     def _costs(self, tree: Tree, job: Job, training: Sample | None) -> NDArray[np.float64]:
         """What each node would cost as a leaf."""
         if self.cost == "error" and job.is_monotonic:
-            # The nodes answer with clipped values, whose errors only the rows can tell.
+            # The constraint clips the nodes' values, so errors must be counted on the rows.
             asker = "With monotonic_cst, CostComplexity with cost='error'"
             training = training or training_rows(tree, job, asker)
-            return Routed(tree, training, job.loss).whole.by_node()[0]
+            return RoutedRows(tree, training, job.loss).whole.by_node()[0]
         return tree.errors if self.cost == "error" and tree.is_classifier else impurity_cost(tree)
 
     def _choose(
         self, tree: Tree, cost: NDArray[np.float64], job: Job, folds: list[Fold] | None
     ) -> Pruned:
         """Choose by the folds, by a validation set if they are None, or by alpha if empty."""
-        sequence = Sequence.of(tree, cost)
+        sequence = PruningSequence.of(tree, cost)
         if folds == []:
             validated = Validated(*np.full((2, len(sequence.alpha)), np.nan))
             alpha = float(self.alpha or 0)
@@ -166,35 +166,35 @@ class CostComplexity(Pruner):
         return Pruned(pruned.tree, pruned.findings | {"pruning_path_": path})
 
     def _validate(
-        self, tree: Tree, sequence: Sequence, job: Job, folds: list[Fold] | None
+        self, tree: Tree, sequence: PruningSequence, job: Job, folds: list[Fold] | None
     ) -> Validated:
         sample = job.sample
         assert sample is not None
 
-        def reuse(fold: Fold) -> Trial:
-            return Trial(tree, sequence.alpha[sequence.steps], None, fold.test)
+        def reuse(fold: Fold) -> FoldTree:
+            return FoldTree(tree, sequence.alpha[sequence.steps], None, fold.test)
 
-        def regrow(fold: Fold) -> Trial:
+        def regrow(fold: Fold) -> FoldTree:
             training = fold.training_sample(sample)
             grown = job.grow(training, 1, counts_rows=False)
             _, least, parent = weakest_links(grown, self._costs(grown, job, training))
-            return Trial(grown, least, parent, fold.test)
+            return FoldTree(grown, least, parent, fold.test)
 
         if folds is None:
             everything = [Fold(np.flatnonzero(weights_of(sample)))]
-            trials = Trials(job, sample, Probes(sequence.alpha), everything, reuse)
+            run = ValidationRun(job, sample, Probes(sequence.alpha), everything, reuse)
         else:
-            # Each tree is stood for by the geometric middle of the alphas at which it is best.
+            # As in CART, a tree is tested at the geometric mean of the ends of its alpha range.
             roots = np.sqrt(sequence.alpha)
             probes = Probes(np.append(roots[:-1] * roots[1:], np.inf))
-            trials = Trials(job, sample, probes, folds, regrow)
+            run = ValidationRun(job, sample, probes, folds, regrow)
         if self.scoring is not None:
-            return minus_score(trials, self.scoring)
-        return mean_loss(trials, 1.0 if tree.is_classifier else sequence.cost[-1] or 1.0)
+            return minus_score(run, self.scoring)
+        return mean_loss(run, 1.0 if tree.is_classifier else sequence.cost[-1] or 1.0)
 
     def _best_step(self, validated: Validated) -> int:
         cost, standard_error = validated
-        # Each cost is a running sum, whose rounding only the earlier steps have added to.
+        # Costs are running sums, so their rounding error scales with the largest cost so far.
         slack = ROUNDING * np.maximum.accumulate(np.abs(cost))
         best = np.flatnonzero(cost <= cost.min() + slack)[-1]
         if self.rule == "min":

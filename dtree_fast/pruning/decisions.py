@@ -68,7 +68,8 @@ class Decisions(Tabular):
     ) -> Decisions:
         """Make the table from arrays over all nodes, and the old index of each pruned node."""
         inner = np.flatnonzero(~tree.is_leaf)
-        new_node = np.full(tree.node_count + 1, -1)  # A new leaf's origin, -1, hits the spare.
+        # Raising adds leaves whose origin is -1. The extra last entry takes those writes.
+        new_node = np.full(tree.node_count + 1, -1)
         new_node[origins] = np.arange(len(origins))
         return cls(
             rule,

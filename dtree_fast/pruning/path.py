@@ -14,17 +14,17 @@ from .._tabular import Tabular
 from ..tree import Tree
 
 
-class Sequence(NamedTuple):
-    """The nested trees that are best as alpha rises. Each is a step."""
+class PruningSequence(NamedTuple):
+    """The nested trees that are best as alpha rises, as steps from the largest to the root."""
 
     alpha: NDArray[np.float64]  # Per step, as are the next three.
-    least: NDArray[np.float64]  # What alpha could be, given rounding.
+    least: NDArray[np.float64]  # Alpha less its possible rounding error.
     n_leaves: NDArray[np.intp]
     cost: NDArray[np.float64]
     steps: NDArray[np.intp]  # Per node: the first step at which it is not an inner node.
 
     @classmethod
-    def of(cls, tree: Tree, cost: NDArray[np.float64]) -> Sequence:
+    def of(cls, tree: Tree, cost: NDArray[np.float64]) -> PruningSequence:
         """The sequence for nodes that would cost this much as leaves."""
         alphas, least, parent = weakest_links(tree, cost)
         links = np.flatnonzero(alphas)
@@ -34,7 +34,7 @@ class Sequence(NamedTuple):
         is_first = np.append(True, least[1:] > (alphas + (alphas - least))[:-1])
         steps = np.zeros(tree.node_count, np.intp)
         steps[links] = np.cumsum(is_first[1:])
-        gains = cost - np.bincount(parent[1:], cost[1:], tree.node_count)  # A leaf's is its cost.
+        gains = cost - np.bincount(parent[1:], cost[1:], tree.node_count)  # At a leaf, its cost.
         removed = np.cumsum(np.bincount(steps, np.maximum(tree.n_children - 1, 0)))
         return cls(
             alphas[is_first],

@@ -12,7 +12,7 @@ from .._core.collapse import cheapest
 from .._sample import Sample
 from ..tree import Tree
 from ._folds import hold_out
-from ._held_out import Routed, weights_of
+from ._held_out import RoutedRows, weights_of
 from ._nodes import check_in_range
 from .base import Job, Pruned, Pruner, cut_and_record
 
@@ -58,7 +58,7 @@ class ReducedError(Pruner):
 
 
 def _reduce_error(tree: Tree, validation: Sample, job: Job) -> Pruned:
-    routed = Routed(tree, validation, job.loss)
+    routed = RoutedRows(tree, validation, job.loss)
     as_leaf, at_node = routed.whole.by_node()
     check_in_range(tree, as_leaf)
     if (blended := routed.blended) is None:

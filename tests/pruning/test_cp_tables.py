@@ -7,7 +7,7 @@ from sklearn.model_selection import PredefinedSplit
 from dtree_fast import DecisionTreeClassifier, DecisionTreeRegressor
 from dtree_fast._records import BRANCH, NODE, SPLIT, VALUE, Records
 from dtree_fast.pruning import CostComplexity
-from dtree_fast.pruning.path import Sequence
+from dtree_fast.pruning.path import PruningSequence
 from dtree_fast.tree import trusted_tree
 from tests import reference
 
@@ -50,7 +50,7 @@ def sequence_of(root):
         listed += children
     records = Records(np.array(nodes, NODE), *(np.zeros(0, d) for d in (SPLIT, BRANCH, VALUE)))
     costs = np.array([node["risk"] for node in listed], float)
-    return Sequence.of(trusted_tree(records, 1, [1], False), costs)
+    return PruningSequence.of(trusted_tree(records, 1, [1], False), costs)
 
 
 def fitted_path(name, setting):
