@@ -26,20 +26,14 @@ import dtree_fast
 from dtree_fast._threads import Team
 
 from . import cases, tables
+from .accuracy import many_levels
 from .cases import OURS, case
 from .contenders import fit, make_estimator
+from .figures import Figure
 from .tables import Data, Draw, describe, load
 
 _STATUS = Path("/proc/self/status")
 _LEVEL = 0.005  # Scores this close count as level.
-
-
-class Figure(NamedTuple):
-    title: str
-    value: float
-    unit: str
-    at_least: float | None = None
-    at_most: float | None = None
 
 
 class Cost(NamedTuple):
@@ -230,6 +224,10 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "accuracy_diamonds": partial(accuracy, "Diamonds, price", cases.DIAMONDS, 3),
         "accuracy_cut": partial(accuracy, "Diamonds, cut", cases.DIAMONDS.but(classes=5), 3),
         "accuracy_credit": partial(accuracy, "Credit", cases.CREDIT, 20),
+    },
+    "Columns of many levels": {
+        "levels_pruned": partial(many_levels, "pruned", {"pruning": "cost_complexity"}),
+        "levels_limited": partial(many_levels, "depth 6", {"max_depth": 6, "min_samples_leaf": 20}),
     },
 }
 PROBES = {name: probe for section in SECTIONS.values() for name, probe in section.items()}

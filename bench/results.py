@@ -9,7 +9,7 @@ from typing import Any
 
 from . import cases, probes
 from .cases import OURS
-from .probes import Figure
+from .figures import Figure
 
 
 @dataclass(frozen=True)

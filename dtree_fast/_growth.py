@@ -10,6 +10,7 @@ import numpy as np
 from ._codes import code_columns
 from ._core.grow import Grower
 from ._core.job import Job
+from ._core.presort import argsort
 from ._presort import pays_to_presort, presort
 from ._progress import Progress
 from ._records import DTYPES, THRESHOLD, Records
@@ -85,14 +86,13 @@ def _snap_thresholds(parts: list[Records], rows: TrainingRows) -> None:
     features = [np.where(p.splits["kind"] == THRESHOLD, p.splits["feature"], -1) for p in parts]
     for feature in np.setdiff1d(np.concatenate(features), [-1]):
         column = rows.table.column(feature)
-        known = np.sort(column if rows.origins is None else column[rows.origins])
-        rounding = 2 * np.finfo(known.dtype).eps
-        known = known.astype(np.float64)
+        known = column if rows.origins is None else column[rows.origins]
+        known = known[argsort(known)].astype(np.float64)
         for part, tested in zip(parts, features, strict=True):
             at = np.flatnonzero(tested == feature)
             splits = part.splits[at]
             # A value within rounding of the midpoint counts as the midpoint.
-            reach = splits["threshold"] + rounding * np.maximum(-splits["low"], splits["high"])
+            reach = splits["threshold"] + 2.0**-51 * np.maximum(-splits["low"], splits["high"])
             last = np.searchsorted(
                 known, np.minimum(reach, np.nextafter(splits["high"], -np.inf)), "right"
             )

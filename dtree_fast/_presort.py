@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._core import presort as kernels
-from ._core.job import uses_avx512
 from ._core.table import Table
 from ._progress import Progress
 from ._rules import Rules
@@ -20,7 +19,6 @@ from ._training import TrainingRows
 # Rough nanoseconds a cell: to sort it once, to keep it sorted for a level, to sort it in a node.
 _PRESORT_COST, _PARTITION_COST, _NODE_SORT_COST = 6.0, 0.5, 14.0
 _CELLS_PER_CALL = 1 << 17
-_RADIX_ROWS = range(1 << 12, 1 << 22)  # Where it beats NumPy's sort, unless that has AVX-512.
 
 
 class SortedColumns(NamedTuple):
@@ -104,15 +102,7 @@ def _sort_dense(
         progress.advance(0.0)
 
     def sort(span: tuple[int, int]) -> None:
-        unranked = unsorted = kernels.count_words(table, words, is_truncated, n_distinct, *span)
-        if n_rows in _RADIX_ROWS and not uses_avx512():
-            unsorted = kernels.radix_sort_words(table, words, unranked)
-        if len(unsorted) == span[1] - span[0]:
-            words[span[0] : span[1]].sort()
-        else:
-            for column in unsorted:
-                words[column].sort()
-        kernels.rank_words(table, origins, words, is_truncated, n_distinct, unranked)
+        kernels.sort_columns(table, origins, words, is_truncated, n_distinct, *span)
         progress.advance(0.0)
 
     team.map(write, _ranges(n_rows, 8 * _CELLS_PER_CALL // n_columns))

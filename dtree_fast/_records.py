@@ -6,7 +6,7 @@ The first that does not answer PASS decides. If all pass, the node's `fallback` 
 ==============  ===============  =================  ===============================
 Grown by        `on_missing`     `on_unlisted`      `fallback`
 ==============  ===============  =================  ===============================
-CART            PASS             PASS               the learned or the heavier child
+CART            PASS             a child or PASS    the learned or the heavier child
 ID3             a child or PASS  PASS               STOP
 C4.5            PASS             STOP               BLEND
 ==============  ===============  =================  ===============================
@@ -48,7 +48,7 @@ SPLIT = np.dtype(
         ("feature", "i4"),
         ("kind", "i4"),
         ("on_missing", "i4"),  # The answer to NaN.
-        ("on_unlisted", "i4"),  # The answer to a code without a branch. Negative codes PASS.
+        ("on_unlisted", "i4"),  # The answer to a level without a branch. New ones never STOP.
         ("first_branch", "i4"),
         ("n_branches", "i4"),
         ("threshold", "f8"),

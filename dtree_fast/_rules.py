@@ -21,7 +21,7 @@ class Rules:
     # How columns compete. "cart" takes the largest gain and gives ties to the widest gap. The
     # others need a positive gain and give ties to the first column.
     selection: Literal["cart", "gain", "gain_ratio", "c45"] = "cart"
-    nominal: str = "subset"  # subset, one_vs_rest or multiway
+    nominal: str = "subset"  # auto, subset, one_vs_rest or multiway
     numeric: str = "binary"  # binary, random or intervals
     missing: str = "learn"  # learn, surrogate, branch or blend
     max_depth: int = UNLIMITED
@@ -35,6 +35,7 @@ class Rules:
     min_score: float = 0.0  # ID3's ε.
     min_branch_weight: float = 0.0  # C4.5's M, in rows.
     row_weight: float = 1.0  # The weight that counts as one row.
+    weights_may_count: bool = False  # Small whole weights stand for copies of a row.
     many_levels: float = float("inf")  # C4.5 leaves such columns out of its average gain,
     is_boolean: NDArray[np.bool_] | None = None  # and scores these as nominal.
     monotonic: NDArray[np.int8] | None = None

@@ -16,6 +16,8 @@ from ._sample import Sample
 # Sums of weight × target² must neither overflow nor vanish. Numbers outside this range are
 # multiplied by a power of two, which is exact, so that the largest is at its top.
 _SAFE_EXPONENTS = range(-60, 151)
+# Larger whole weights are more often amounts, such as exposures, than counts of equal rows.
+_MAX_COPIES = 10
 
 
 def _exponent_to_remove(least: float, most: float) -> int:
@@ -34,8 +36,17 @@ class TrainingRows:
     weights: NDArray[np.float64] | None = None  # None if they are all equal.
     key_labels: NDArray[np.int32] | None = None  # The labels, if there are only two.
     weight_unit: float = 1.0  # The user's weight for a weight of 1 here.
+    copy_weight: float = 0.0  # If each weight is a few times this, it may count copies of a row.
     target_exponent: int = 0  # The user's targets are these times 2 to this power,
     impurity_exponent: int = 0  # and likewise their impurities.
+
+    def count_levels(self, n_levels: NDArray[np.int32]) -> NDArray[np.uint32]:
+        """How many of each nominal column's levels these rows hold."""
+        counts = np.zeros(len(n_levels), np.uint32)
+        for index in np.flatnonzero(n_levels):
+            codes = self.table.column(index)[slice(None) if self.origins is None else self.origins]
+            counts[index] = np.count_nonzero(np.bincount(codes[codes >= 0].astype(np.intp)))
+        return counts
 
     def scaled_impurity(self, impurity: float) -> float:
         if self.impurity_exponent == 0:
@@ -69,6 +80,18 @@ def _apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
     if rows.weight_unit != 1:
         weights = np.maximum(weights / rows.weight_unit, np.finfo(float).tiny)
     rows.weights, rows.total_weight = weights, float(weights.sum())
+    if most <= _MAX_COPIES * least:
+        rows.copy_weight = _common_divisor(weights, least / rows.weight_unit, most / least)
+
+
+def _common_divisor(weights: NDArray[np.float64], least: float, spread: float) -> float:
+    """The largest number of which each weight is 1 to `_MAX_COPIES` times, or else 0."""
+    for copies in range(1, int(_MAX_COPIES / spread + 1e-9) + 1):
+        # The first few weights nearly always settle it.
+        counts = (part * (copies / least) for part in (weights[:16], weights))
+        if all(np.abs(part - part.round()).max() < 1e-9 for part in counts):
+            return least / copies
+    return 0.0
 
 
 def _scale_targets(rows: TrainingRows, criterion: str) -> None:

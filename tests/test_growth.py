@@ -97,9 +97,8 @@ def limit_vector_bits():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("bits", [256, 512])
-@pytest.mark.parametrize("n_rows", [300, 5000, 70_001])
-def test_presorting_ranks_as_numpy_does(limit_vector_bits, n_rows, bits, dtype):
+@pytest.mark.parametrize("n_rows", [15, 40, 300, 5000, 70_001, 1_100_000])
+def test_presorting_ranks_as_numpy_does(n_rows, dtype):
     rng = np.random.default_rng(n_rows)
     normal, gaps = rng.normal(size=n_rows), np.where(rng.random(n_rows) < 0.1, np.nan, 0)
     columns = [normal, normal + gaps, normal.round(3), np.exp(15 * normal), np.sort(normal)[::-1]]
@@ -107,7 +106,6 @@ def test_presorting_ranks_as_numpy_does(limit_vector_bits, n_rows, bits, dtype):
     columns += [1.8e9 + normal.round(4) * 1e4 + gaps, np.sign(normal) + normal * 1e-7]
     columns += [1 + rng.integers(n_rows, size=n_rows) * 2.0**-52, rng.integers(n_rows, size=n_rows)]
     X = np.column_stack(columns).astype(dtype)
-    limit_vector_bits(bits)
     with Team(1, Progress()) as team:
         found = _presort._sort_dense(Table(list(X.T)), None, None, team, Progress())
     entries = found.entries.view([("row", np.uint32), ("key", np.uint32)])

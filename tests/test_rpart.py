@@ -92,6 +92,7 @@ class Walk:
         rows, control = is_within(self.result["fit_node"], theirs), self.result["control"]
         kind = dt.DecisionTreeClassifier if self.classes else dt.DecisionTreeRegressor
         model = kind(
+            categorical_split="subset",
             missing="surrogate",
             min_samples_split=control["minsplit"],
             min_samples_leaf=control["minbucket"],

@@ -13,6 +13,7 @@ from .state cimport CANDIDATES, PROPOSALS, Candidate, Plan, Proposal, View, Work
 cdef inline Candidate blank_candidate(Work* work, const View* view) noexcept nogil:
     cdef Candidate candidate
     candidate.gain, candidate.threshold = -INFINITY, NAN
+    candidate.charge, candidate.unlisted_child = 0, PASS
     candidate.gap = candidate.split_cost = candidate.score = candidate.middle = 0
     candidate.column = candidate.order = view.column
     candidate.kind, candidate.missing_child, candidate.n_children = THRESHOLD, PASS, 2

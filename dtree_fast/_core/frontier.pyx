@@ -12,9 +12,9 @@ from .decisions cimport Decision, pop_decision, push_decision
 from .job cimport Job
 from .layout cimport Node, Records
 from .memory cimport Vector, release, reserve
+from .midpoint cimport midpoint
 from .state cimport CANDIDATES, Candidate, Columns, Entry, Plan, Site, Work
 from .summary cimport Ledger, close_ledger, open_ledger, summarise
-from .views cimport midpoint
 
 import numpy as np
 

@@ -243,10 +243,13 @@ cdef class Grower(Hand):
         if borrows:
             self.do_columns(RENUMBER, Columns(NULL, 0, plan.n_sorted))
         cdef const Candidate* best = self.search()
-        if best == NULL or best.gain + site.tolerance < plan.min_decrease * plan.n_outputs:
+        if best == NULL:
+            return False
+        cdef double gain = best.gain + best.charge
+        if gain + site.tolerance < plan.min_decrease * plan.n_outputs:
             return False
         write_split(&self.work, best, &self.output, &decision.split)
-        decision.split.improvement = best.gain if best.gain > site.tolerance else 0
+        decision.split.improvement = gain if gain > site.tolerance else 0
         if self.notes_tolerances:
             decision.split.agreement = site.tolerance
         decision.task, decision.tolerance, decision.middle = site.task, site.tolerance, best.middle

@@ -30,7 +30,7 @@ import numpy as np
 # In the order of the enums in state.pxd.
 CRITERIA = "gini", "entropy", "squared_error", "poisson", "absolute_error"
 SELECTIONS = "cart", "gain", "gain_ratio", "c45"
-NOMINAL_SPLITS = "subset", "one_vs_rest", "multiway"
+NOMINAL_SPLITS = "subset", "one_vs_rest", "multiway", "auto"
 NUMERIC_SPLITS = "binary", "random", "intervals"
 MISSING_POLICIES = "learn", "surrogate", "branch", "blend"
 
@@ -48,10 +48,6 @@ def limit_vector_bits(int bits):
 
 def uses_lanes():
     return vector_bits > 0 and has_lanes() != 0
-
-
-def uses_avx512():
-    return vector_bits >= 512 and has_compress() != 0
 
 
 cdef class Job:
@@ -80,6 +76,7 @@ cdef class Job:
         plan.min_decrease = rows.scaled_impurity(rules.min_decrease / rows.weight_unit)
         plan.row_weight = rules.row_weight / rows.weight_unit
         plan.min_branch_weight = rules.min_branch_weight * plan.row_weight
+        plan.copy_weight = rows.copy_weight if rules.weights_may_count else 0
         plan.many_levels = rules.many_levels
         plan.n_sorted = plan.n_columns
         n_levels, monotonic = rules.n_levels, rules.monotonic
@@ -96,7 +93,7 @@ cdef class Job:
             slot_starts.append(slot_starts[len(slot_starts) - 1] + count)
         plan.slot_starts = <const Py_ssize_t*>self.pin(slot_starts, np.intp)
         plan.labels_in_keys = rows.key_labels is not None
-        plan.uses_lanes, plan.uses_compress = uses_lanes(), uses_avx512()
+        plan.uses_lanes, plan.uses_compress = uses_lanes(), vector_bits >= 512 and has_compress() != 0
         plan.is_presorted = columns is not None
         plan.ranks_break_ties = (
             plan.selection == CART and plan.numeric != RANDOM and plan.max_features == plan.n_columns
@@ -132,6 +129,8 @@ cdef class Job:
             for count in range(plan.n_sorted if plan.lacks_missing else 0):
                 plan.lacks_missing &= rank_of(column_of(&self.root, count)[n_rows - 1]) != MISSING_RANK
                 plan.has_repeats |= plan.n_distinct[count] <= plan.mostly_distinct
+        elif rules.nominal == "auto":
+            plan.n_distinct = <const uint32_t*>self.pin(rows.count_levels(n_levels), np.uint32)
 
         if frame.weights != NULL:
             return

@@ -8,9 +8,10 @@ from libc.stdlib cimport free
 
 from .layout cimport INTERVALS, LEVELS, PASS, STOP, Value
 from .memory cimport append, prefetch, reallocate, release, reserve
+from .midpoint cimport midpoint
 from .state cimport C45, OWN_BRANCH, PRESENCE, SURROGATE, Frame, Proposal, origin_of
 from .table cimport DENSE, Column, value_at
-from .views cimport midpoint, value_of
+from .views cimport value_of
 
 
 @cython.final
@@ -155,7 +156,7 @@ cdef int write_split(
     if plan.missing == OWN_BRANCH:
         split.on_missing = candidate.missing_child
     if candidate.kind >= LEVELS:
-        split.on_unlisted = STOP if plan.selection == C45 else PASS
+        split.on_unlisted = STOP if plan.selection == C45 else candidate.unlisted_child
         return write_branches(work, candidate, output, split)
     if reads_thresholds_last(plan) and candidate.high_row != PRESENCE:
         split.low = origin_of(frame, candidate.low_row)

@@ -15,23 +15,16 @@ def write_words(
     first_row: int,
     end_row: int,
 ) -> None: ...
-def count_words(
-    table: Table,
-    words: NDArray[np.uint64],
-    is_truncated: NDArray[np.uint8],
-    n_distinct: NDArray[np.uint32],
-    first_column: int,
-    end_column: int,
-) -> list[int]: ...
-def radix_sort_words(table: Table, words: NDArray[np.uint64], columns: list[int]) -> list[int]: ...
-def rank_words(
+def sort_columns(
     table: Table,
     origins: NDArray[np.uint32] | None,
     words: NDArray[np.uint64],
     is_truncated: NDArray[np.uint8],
     n_distinct: NDArray[np.uint32],
-    columns: list[int],
+    first_column: int,
+    end_column: int,
 ) -> None: ...
+def argsort(values: NDArray[np.number]) -> NDArray[np.intp]: ...
 def keep_rows(
     everything: NDArray[np.uint64],
     wanted: NDArray[np.intp],

@@ -1,6 +1,6 @@
 """Sort each column once.
 
-A dense cell becomes one 64-bit word, with its value above its row, and NumPy or a radix sort
+A dense cell becomes one 64-bit word, with its value above its row, and a radix sort
 orders the words. A float64 does not fit beside the row, so words that agree in the leading bits
 of their values are ordered again by the full ones. A column of few values is sorted by counting.
 """
@@ -178,72 +178,56 @@ cdef bint count_column(
     return True
 
 
-def count_words(
+def sort_columns(
     Table table not None,
+    const uint32_t[::1] origins,
     uint64_t[:, ::1] words,
     const uint8_t[::1] is_truncated,
     uint32_t[::1] n_distinct,
     Py_ssize_t first_column,
     Py_ssize_t end_column,
 ):
-    """Turn the columns of few values into entries, and list the others."""
-    cdef Py_ssize_t column, n_rows = words.shape[1]
-    cdef Vector scratch = Vector(NULL, 0, 0)
-    cdef uint64_t tail_mask
-    cdef bint is_done
-    others = []
-    reserve(&scratch, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
-    try:
-        for column in range(first_column, end_column):
-            tail_mask = (<uint64_t>1 << row_bits(&table.cells.columns[column], n_rows)) - 1
-            with nogil:
-                is_done = n_rows >= 256 and not is_truncated[column] and count_column(
-                    &words[column, 0], n_rows, tail_mask, scratch.data, &n_distinct[column]
-                )
-            if not is_done:
-                others.append(column)
-    finally:
-        release(&scratch)
-    return others
-
-
-def radix_sort_words(Table table not None, uint64_t[:, ::1] words, list columns):
-    """Sort the words of some columns, and list those in which that did not pay."""
-    cdef Py_ssize_t column, n_rows = words.shape[1]
-    cdef uint64_t[::1] spare = np.empty(n_rows, np.uint64)
-    cdef bint is_done
-    others = []
-    for column in columns:
-        with nogil:
-            is_done = sort_words(
-                &words[column, 0], &spare[0], n_rows, row_bits(&table.cells.columns[column], n_rows)
-            )
-        if not is_done:
-            others.append(column)
-    return others
-
-
-def rank_words(
-    Table table not None,
-    const uint32_t[::1] origins,
-    uint64_t[:, ::1] words,
-    const uint8_t[::1] is_truncated,
-    uint32_t[::1] n_distinct,
-    list columns,
-):
-    """Turn the sorted words of some columns into entries, in place."""
+    """Turn the words of a range of columns into sorted entries, in place."""
     cdef const uint32_t* places = &origins[0] if origins is not None else NULL
-    cdef Vector scratch = Vector(NULL, 0, 0)
-    cdef Py_ssize_t column
+    cdef Py_ssize_t column, n_rows = words.shape[1]
+    cdef Vector spare = Vector(NULL, 0, 0), runs = Vector(NULL, 0, 0)
+    cdef const Column* source
+    cdef int tail_bits
     try:
-        for column in columns:
-            with nogil:
+        reserve(&spare, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
+        with nogil:
+            for column in range(first_column, end_column):
+                source = &table.cells.columns[column]
+                tail_bits = row_bits(source, n_rows)
+                if n_rows >= 256 and not is_truncated[column] and count_column(
+                    &words[column, 0], n_rows, (<uint64_t>1 << tail_bits) - 1, spare.data, &n_distinct[column]
+                ):
+                    continue
+                sort_words(&words[column, 0], <uint64_t*>spare.data, n_rows, tail_bits)
                 n_distinct[column] = rank_column(
-                    &table.cells.columns[column], places, &words[column, 0], words.shape[1],
-                    is_truncated[column], &scratch,
+                    source, places, &words[column, 0], n_rows, is_truncated[column], &runs
                 )
     finally:
-        release(&scratch)
+        release(&spare)
+        release(&runs)
+
+
+def argsort(values):
+    """The stable order of a 1-D array of numbers, with NaN last. Integers must fit a float64."""
+    cdef const double[::1] numbers = np.ascontiguousarray(values, np.float64)
+    cdef Py_ssize_t i, count = numbers.shape[0]
+    result = np.empty(count, np.intp)
+    cdef Py_ssize_t[::1] order = result
+    cdef Vector store = Vector(NULL, 0, 0)
+    cdef Keyed* items = <Keyed*>reserve(&store, 2 * count, sizeof(Keyed))
+    with nogil:
+        for i in range(count):
+            items[i] = Keyed(sort_key(numbers[i]), i, 0)
+        sort_keyed(items, items + count, count)
+        for i in range(count):
+            order[i] = items[i].row
+    release(&store)
+    return result
 
 
 def keep_rows(

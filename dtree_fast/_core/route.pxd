@@ -30,7 +30,8 @@ cdef inline int32_t direction(
         count -= half
     if split.kind == INTERVALS or branch.key == value:
         return branch.child
-    return PASS if value < 0 else split.on_unlisted
+    # A level that the model never saw has a negative code. It counts as missing, not as a reason to stop.
+    return PASS if value < 0 and split.on_unlisted < 0 else split.on_unlisted
 
 
 cdef inline int32_t choose_child(

@@ -9,6 +9,7 @@ from .draws cimport bound_drawn_cuts
 from .histograms cimport search_coded
 from .memory cimport prefetch, reserve
 from .multiway cimport best_multiway
+from .nominal cimport best_subset
 from .quick cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from .settle cimport settle_columns, widest_pair
 from .state cimport (
@@ -24,7 +25,6 @@ from .state cimport (
     origin_of,
     spend,
 )
-from .subsets cimport best_subset
 from .table cimport DENSE, Cells, Column
 from .thresholds cimport best_threshold, describe_cut
 from .views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run

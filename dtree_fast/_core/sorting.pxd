@@ -30,7 +30,7 @@ cdef inline double held_value(const Keyed* cell) noexcept nogil:
 
 
 cdef void sort_keyed(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
-cdef bint sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil
+cdef void sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil
 cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept nogil
 cdef uint32_t rank_keyed(
     const Keyed* items, Py_ssize_t count, Entry* entries, uint32_t* zero_rank

@@ -1,4 +1,4 @@
-"""Stable radix sorts, for use without the GIL and where NumPy's sort is slower."""
+"""Stable radix sorts, which need no GIL. NumPy's sort is several times slower on some processors."""
 
 from libc.math cimport INFINITY
 from libc.string cimport memset
@@ -10,6 +10,7 @@ cdef enum:
     FEW = 20
     MAX_DIGIT_BITS = 11
     MAX_DIGITS = 1 << MAX_DIGIT_BITS
+    CACHED_WORDS = 1 << 20
 
 
 cdef inline void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
@@ -112,48 +113,74 @@ cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept n
 
 
 cdef inline void deal(
-    const uint64_t* words, uint64_t* dealt, Py_ssize_t count, uint32_t* counts, int shift
+    const uint64_t* words, uint64_t* dealt, Py_ssize_t count, uint32_t* counts, int shift, int n_bits
 ) noexcept nogil:
+    """One pass of a radix sort. It leaves each digit's end in `counts`."""
     cdef Py_ssize_t i
-    cdef uint64_t word
+    cdef uint64_t word, mask = (1 << n_bits) - 1
     cdef uint32_t* end
-    count_to_starts(counts, MAX_DIGITS)
+    count_to_starts(counts, 1 << n_bits)
     for i in range(count):
         word = words[i]
-        end = &counts[(word >> shift) & (MAX_DIGITS - 1)]
+        end = &counts[(word >> shift) & mask]
         dealt[end[0]] = word
         end[0] += 1
 
 
-cdef bint sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil:
-    """Sort words whose tails rise: by their three leading digits, and then by insertion.
+cdef int sort_leading_bits(uint64_t* words, uint64_t* spare, Py_ssize_t count, int top) noexcept nogil:
+    """Sort by some of the bits below bit `top`, and return the lowest of them.
 
-    Gives up, with the words in another order, if insertion has much left to do.
+    Words that fit the cache take three digits, the last first. Others take one, and so fall into
+    runs that do fit.
     """
     cdef uint32_t counts[3][<int>MAX_DIGITS]
-    cdef uint64_t word, varying = 1
-    cdef Py_ssize_t i, place, digit, n_moves = 0
-    for i in range(count):
-        varying |= words[i] ^ words[0]
-    cdef int shift = max(highest_bit(varying) + 1 - 3 * <int>MAX_DIGIT_BITS, 0)
-    memset(counts, 0, sizeof(counts))
+    cdef int n_bits = min(highest_bit(count), <int>MAX_DIGIT_BITS), digit
+    cdef int n_digits = 3 if count <= CACHED_WORDS else 1, shift = max(top - n_digits * n_bits, 0)
+    cdef uint64_t word, mask = (1 << n_bits) - 1
+    cdef Py_ssize_t i
+    for digit in range(n_digits):
+        memset(counts[digit], 0, sizeof(uint32_t) << n_bits)
     for i in range(count):
         word = words[i] >> shift
-        for digit in range(3):
-            counts[digit][(word >> digit * <int>MAX_DIGIT_BITS) & (MAX_DIGITS - 1)] += 1
-    deal(words, spare, count, counts[0], shift)
-    deal(spare, words, count, counts[1], shift + <int>MAX_DIGIT_BITS)
-    deal(words, spare, count, counts[2], shift + 2 * <int>MAX_DIGIT_BITS)
-    i = 0
-    while shift > tail_bits and i < count and n_moves < count:
-        word, place = spare[i], i
-        while place and words[place - 1] > word:
-            words[place] = words[place - 1]
-            place -= 1
-        words[place] = word
-        i, n_moves = i + 1, n_moves + i - place
-    memcpy(words + i, spare + i, (count - i) * sizeof(uint64_t))
-    return n_moves < count
+        counts[0][word & mask] += 1
+        if n_digits == 3:
+            counts[1][(word >> n_bits) & mask] += 1
+            counts[2][(word >> 2 * n_bits) & mask] += 1
+    deal(words, spare, count, counts[0], shift, n_bits)
+    if n_digits == 3:
+        deal(spare, words, count, counts[1], shift + n_bits, n_bits)
+        deal(words, spare, count, counts[2], shift + 2 * n_bits, n_bits)
+    memcpy(words, spare, count * sizeof(uint64_t))
+    return shift
+
+
+cdef void sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil:
+    """Sort words whose last `tail_bits` bits already rise."""
+    cdef uint64_t word, varying = 0
+    cdef Py_ssize_t i, place, start = 0
+    if count <= FEW:
+        for i in range(1, count):
+            word, place = words[i], i
+            while place and words[place - 1] > word:
+                words[place] = words[place - 1]
+                place -= 1
+            words[place] = word
+        return
+    for i in range(count):
+        varying |= words[i] ^ words[0]
+    if varying >> tail_bits == 0:
+        return
+    cdef int shift = sort_leading_bits(words, spare, count, highest_bit(varying) + 1)
+    i = 1 if shift > tail_bits else count
+    while i < count:  # Find the runs that agree in those bits and are still out of order.
+        if words[i - 1] > words[i]:
+            start, word = i - 1, words[i] >> shift
+            while start and words[start - 1] >> shift == word:
+                start -= 1
+            while i < count and words[i] >> shift == word:
+                i += 1
+            sort_words(words + start, spare, i - start, tail_bits)
+        i += 1
 
 
 cdef uint32_t rank_keyed(

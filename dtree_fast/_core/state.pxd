@@ -23,6 +23,7 @@ cdef enum NominalSplit:
     SUBSET
     ONE_VS_REST
     MULTIWAY
+    AUTO
 
 cdef enum NumericSplit:
     BINARY
@@ -71,6 +72,7 @@ cdef struct Plan:  # What holds for the whole fit. See `dtree_fast._rules`.
     double min_score
     double min_branch_weight
     double row_weight  # The weight that counts as one row.
+    double copy_weight  # If weights count copies of rows, the weight of one. Otherwise 0.
     double many_levels  # C4.5 leaves columns with this many out of its average gain.
     const int32_t* n_levels
     const uint8_t* is_boolean  # C4.5 only.
@@ -195,7 +197,8 @@ cdef struct Groups:
 
 
 cdef struct Candidate:  # The best split of one column.
-    double gain
+    double gain  # Less `charge`.
+    double charge  # What a search among many levels would gain by chance.
     double gap  # For ties: the ranks between the neighbours, as a share of the column's.
     double split_cost  # Weight × split information.
     double score  # C4.5: the gain less the cost of choosing a threshold.
@@ -205,6 +208,7 @@ cdef struct Candidate:  # The best split of one column.
     int32_t order  # The last tie-break.
     int32_t kind
     int32_t missing_child  # PASS if no row is missing, or the policy places them otherwise.
+    int32_t unlisted_child  # For the rare levels, or PASS.
     int32_t n_children
     uint32_t low_rank
     int32_t low_row  # As in Group. A test for presence has PRESENCE as `high_row`.
@@ -245,6 +249,7 @@ cdef enum Scratch:  # A thread's reusable arrays.
     CHOICES
     VECTORS
     VECTOR_STARTS
+    POOLED
     N_SCRATCH
 
 

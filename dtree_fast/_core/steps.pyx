@@ -20,6 +20,7 @@ cdef enum:  # A step's flags.
     ASKS_ABOUT_NAN = 2
     ASKS = 4
     HAS_BITS = 8
+    UNLISTED_GO_RIGHT = 16
 
 cdef enum Reading:
     FLOAT_ROWS  # Row-major and without NaN, which takes half the instructions.
@@ -74,7 +75,7 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
     cdef const Split* split
     cdef Step* step
     cdef Py_ssize_t index
-    cdef int32_t of_nan
+    cdef int32_t of_nan, of_unlisted
     cdef uint8_t all_flags = 0
     cdef double visits = 0
     packed.tree = tree
@@ -88,12 +89,13 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
         step.test.threshold, step.first_child = split.threshold, node.first_child
         step.column = split.feature if places == NULL else places[split.feature]
         flags[index] = of_nan if 0 <= of_nan <= 1 else <int>ASKS_ABOUT_NAN
+        of_unlisted = of_nan if split.on_unlisted == PASS else split.on_unlisted
         if (
             split.kind == LEVELS and node.n_children == 2 and flags[index] != ASKS_ABOUT_NAN
-            and split.on_missing == PASS and split.on_unlisted == PASS
-            and pack_levels(packed, split, of_nan, step)
+            and split.on_missing == PASS and of_unlisted >= 0
+            and pack_levels(packed, split, of_unlisted, step)
         ):
-            flags[index] |= HAS_BITS
+            flags[index] |= HAS_BITS | UNLISTED_GO_RIGHT * of_unlisted
         elif split.kind != THRESHOLD:
             flags[index] |= ASKS
         all_flags |= flags[index]
@@ -188,7 +190,7 @@ cdef inline Py_ssize_t step_down(
             code = <Py_ssize_t>value
             child = (words[step.test.bits.first_word + (code >> 6)] >> (code & 63)) & 1
         else:
-            child = flags & NAN_GOES_RIGHT
+            child = flags & (<int>NAN_GOES_RIGHT if value != value else <int>UNLISTED_GO_RIGHT) != 0
         lane.node = step.first_child + child
         stops[lane.row], lanes[moving] = lane.node, lane
         moving += steps[lane.node].first_child != lane.node

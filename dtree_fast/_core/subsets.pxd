@@ -1,4 +1,14 @@
-from .state cimport Candidate, View, Work
+from libc.stdint cimport int32_t, uint8_t
+
+from .state cimport Groups, Work
 
 
-cdef int best_subset(Work* work, View* view, double floor, Candidate* candidate) except -1 nogil
+cdef enum Method:
+    ANY_SUBSET
+    ONE_LEVEL
+    DRAWN
+
+
+cdef double divide_levels(
+    Work* work, const Groups* groups, int32_t column, Method method, double floor, uint8_t* choices
+) except? -2 nogil

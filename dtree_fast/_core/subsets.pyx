@@ -2,26 +2,22 @@
 
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memchr, memset
 
-from .candidates cimport gap_share, limits_of, propose
+from .candidates cimport limits_of
 from .cuts cimport Gains, Limits, Order, score_cuts
-from .groups cimport group_view, group_weight
-from .layout cimport LEVELS
+from .groups cimport group_weight
 from .memory cimport reserve
 from .sides cimport Side, add_group, copied_side, empty_side, side_gauge, side_words, split_gain
 from .sorting cimport Keyed, sort_key, sort_keyed
 from .state cimport (
     ABSOLUTE_ERROR,
-    CHOICES,
     KEYED,
     LEARN,
     ONE_VS_REST,
     ORDER,
-    RANDOM,
     TALLIES,
     VECTORS,
-    Groups,
     Item,
     classifies,
     mixed,
@@ -89,7 +85,7 @@ cdef double weigh_levels(Search* search) except? -1 nogil:
             search.keys[group] = prediction_of(&gauge, side.tallies)
         elif not classifies(work.plan):
             search.keys[group] = side.tallies.amount / side.tallies.weight
-        elif gauge.target.present[0] == 0:
+        elif gauge.target.n_present == 2 and gauge.target.present[0] < gauge.target.present[1]:
             search.keys[group] = side.tallies.others / side.tallies.weight
         else:
             search.keys[group] = side.tallies.weight / side.tallies.others
@@ -234,6 +230,11 @@ cdef int leave_one_out(
     """Set each level in a range against `rest` and the range's other levels, by halving."""
     cdef Py_ssize_t group, half, middle = (first + end) // 2
     cdef Side side
+    cdef double bound = search.whole - rest.cost - beside.cost
+    for group in range(first, end):  # Joining groups never lowers their cost.
+        bound -= search.costs[group]
+    if bound < max(search.floor, search.gain) - search.work.site.tolerance:
+        return 0
     if end - first == 1:
         side = copied_side(search.work, beside, block_at(search, depth))
         add_group(search.work, &side, &search.groups, first)
@@ -285,17 +286,17 @@ cdef int draw_subset(Search* search, int32_t column) except -1 nogil:
     return 0
 
 
-cdef int best_subset(Work* work, View* view, double floor, Candidate* candidate) except -1 nogil:
-    """Leaves `candidate` blank if no division can reach `floor`."""
+cdef double divide_levels(
+    Work* work, const Groups* groups, int32_t column, Method method, double floor, uint8_t* choices
+) except? -2 nogil:
+    """Give each group its side in `choices` and return the gain, or -inf if it is below `floor`."""
     cdef Search search
-    group_view(work, view, &search.groups)
-    cdef Py_ssize_t group, n_known = search.groups.n_known
-    cdef Py_ssize_t count = search.groups.count if work.plan.missing == LEARN else n_known
+    cdef Py_ssize_t group, n_known = groups.n_known
+    cdef Py_ssize_t count = groups.count if work.plan.missing == LEARN else n_known
     if count < 2:
-        return 0
-    search.work, search.count, search.limits = work, count, limits_of(work, view.column)
-    search.floor, search.gain, search.single = floor, -INFINITY, 0
-    search.choices = <uint8_t*>reserve(&work.scratch[<int>CHOICES], count, 1)
+        return -INFINITY
+    search.work, search.groups, search.count, search.limits = work, groups[0], count, limits_of(work, column)
+    search.floor, search.gain, search.single, search.choices = floor, -INFINITY, 0, choices
     search.order = <int32_t*>reserve(&work.scratch[<int>ORDER], count, sizeof(int32_t))
     search.keys = <double*>reserve(
         &work.scratch[<int>VECTORS], 2 * count + work.plan.slot_starts[work.plan.n_outputs],
@@ -303,32 +304,33 @@ cdef int best_subset(Work* work, View* view, double floor, Candidate* candidate)
     )
     search.costs = search.keys + count
     if weigh_levels(&search) < floor - work.site.tolerance:
-        return 0
+        return -INFINITY
     cdef bint order_is_exact = work.plan.n_outputs == 1 and work.plan.criterion != ABSOLUTE_ERROR and (
         not classifies(work.plan) or work.site.targets.n_present == 2
     )
-    cdef double unlimited
-    if work.plan.numeric == RANDOM:
-        draw_subset(&search, view.column)
-    elif work.plan.nominal == ONE_VS_REST:
+    cdef double unlimited, in_order
+    cdef bint flips = False
+    if method == DRAWN:
+        draw_subset(&search, column)
+    elif method == ONE_LEVEL:
         best_single_level(&search)
     else:
         unlimited = cut_in_order(&search)
+        in_order = search.gain
         # Once a limit forbids the best cut, the best allowed subset need not be in order.
         if count > 2 and not (order_is_exact and (unlimited <= search.gain or unlimited < floor)):
             if n_known < MAX_ENUMERATED:
                 enumerate_subsets(&search)
             elif not order_is_exact:
                 approximate_subsets(&search, search.costs + count)
+        # The lower prediction goes left. Where there is none, the sides came from rounded sums,
+        # which depend on the order of the rows, so the first level goes left instead.
+        if search.gain > -INFINITY and not (order_is_exact and search.gain == in_order > work.site.tolerance):
+            flips = choices[0]
     if search.gain == -INFINITY or search.gain < floor:
-        return 0
-    cdef bint flips = True  # So that missing rows on their own are on the right.
-    for group in range(n_known):
-        flips &= search.choices[group]
-    for group in range(n_known):
-        propose(work, candidate, search.groups.groups[group].row, 0, search.choices[group] ^ flips)
-    if count > n_known:
-        candidate.missing_child = search.choices[n_known] ^ flips
-    candidate.kind, candidate.gain = LEVELS, search.gain
-    candidate.gap = gap_share(work, view.column, 1)
-    return 0
+        return -INFINITY
+    if memchr(choices, 0, n_known) == NULL:  # Missing rows on their own go right.
+        flips = True
+    for group in range(count):
+        choices[group] ^= flips
+    return search.gain

@@ -61,8 +61,10 @@ cdef int best_threshold(Work* work, View* view, Candidate* candidate) except -1 
     for missing_left in range(1 + learns):
         order.first = missing_left * groups.n_known
         score_cuts(work, &groups, order, limits, &gains)
-        if missing_left:  # Missing rows alone were tried on the right.
-            (<double*>gains.gains)[0] = -INFINITY
+        if missing_left:  # Missing rows alone can only go right, so this cut must not set the floor.
+            gains.best = (<double*>gains.gains)[0] = -INFINITY
+            for place in range(1, order.count - 1):
+                gains.best = max(gains.best, gains.gains[place])
         cut.floor = gains.best - tolerance
         offer_gains(&groups, order, &gains, missing_left * groups.count, &cut)
         place = cut.place - missing_left * groups.count

@@ -70,9 +70,3 @@ cdef inline double random_threshold(
     cdef double share = <int64_t>(mixed(~seed, column) >> 11) / 9007199254740992.0
     cdef double threshold = least * (1 - share) + most * share
     return threshold if least <= threshold < most else least
-
-
-cdef inline double midpoint(double low, double high) noexcept nogil:
-    """A threshold with low <= t < high, without overflow."""
-    cdef double middle = low / 2 + high / 2
-    return middle if low <= middle < high else low

@@ -17,11 +17,14 @@ _SECTIONS = {
             Seeds `max_features` and the random splitter. Without those it has no effect.
         ccp_alpha : float, default=0.0
             Prune every subtree that lowers the weighted impurity by no more than this per leaf.
-        monotonic_cst : array-like of shape (n_features,), default=None
+        monotonic_cst : dict, Series or array-like of shape (n_features,), default=None
             1 where the prediction may not fall as the column rises, -1 where it may not rise,
-            else 0. For two classes, this concerns the probability of the second.
-        categorical_split : {"subset", "one_vs_rest"}, default="subset"
-            Divide the levels into any two sets, or set one level against the others.
+            else 0, by column name or in column order. For two classes, this concerns the
+            probability of the second.
+        categorical_split : {"auto", "subset", "one_vs_rest"}, default="auto"
+            "subset" divides the levels into the best two sets, and "one_vs_rest" sets one level
+            against the others. "auto" is "subset" for columns of up to 12 levels. In the others
+            it pools rare levels, and takes a subset only if it gains more than chance would.
         missing : {"learn", "surrogate"}, default="learn"
             Send missing rows to the better side, or route them by up to five surrogate splits.
         min_impurity : float, default=0.0

@@ -20,6 +20,25 @@ from ._classifier import TreeClassifier
 from ._docs import documented
 from ._prunable import PrunableEstimator
 
+Constraints = ArrayLike | dict[Any, int]
+
+
+def _by_position(constraints: Any, schema: Schema) -> Any:
+    """One sign for each column, from a dict or a Series by column name, or from a plain list."""
+    if not hasattr(constraints, "items"):
+        return constraints
+    named = list(constraints.items())
+    if not isinstance(constraints, dict) and [key for key, _ in named] == [*range(len(named))]:
+        return constraints  # A Series without an index of its own.
+    places = {name: index for index, name in enumerate(schema.feature_names or ())}
+    signs = dict.fromkeys(range(schema.n_features), 0)
+    for key, sign in named:
+        if places.get(key, key) not in signs:
+            known = f"Its columns are {list(places)}." if places else "Its columns have no names."
+            raise ValueError(f"monotonic_cst names {key!r}, which is not a column of X. {known}")
+        signs[places.get(key, key)] = sign
+    return list(signs.values())
+
 
 class Cart(MultiOutputMixin, PrunableEstimator):
     """What CART's classifier and regressor share."""
@@ -35,8 +54,8 @@ class Cart(MultiOutputMixin, PrunableEstimator):
         ],
         "random_state": allow.SEED,
         "ccp_alpha": [allow.number()],
-        "monotonic_cst": [allow.NONE, allow.LIST],
-        "categorical_split": [allow.one_of("subset", "one_vs_rest")],
+        "monotonic_cst": [allow.NONE, allow.LIST, allow.instance_of("a dict", dict)],
+        "categorical_split": [allow.one_of("auto", "subset", "one_vs_rest")],
         "missing": [allow.one_of("learn", "surrogate")],
         "min_impurity": [allow.number()],
     }
@@ -46,7 +65,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
     max_features: float | str | None
     random_state: Any
     ccp_alpha: float
-    monotonic_cst: ArrayLike | None
+    monotonic_cst: Constraints | None
     categorical_split: str
     missing: str
     min_impurity: float
@@ -59,6 +78,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
         rules.numeric = "random" if self.splitter == "random" else "binary"
         rules.missing = self.missing
         rules.row_weight = totals.lightest
+        rules.weights_may_count = getattr(self, "class_weight", None) is None
         rules.min_impurity = float(self.min_impurity)
         rules.max_features = min(self._count_features(n_features), UNLIMITED)
         rules.monotonic = self._monotonic_signs(schema)
@@ -85,7 +105,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
     def _monotonic_signs(self, schema: Schema) -> NDArray[np.int8] | None:
         if self.monotonic_cst is None:
             return None
-        signs = np.asarray(self.monotonic_cst)
+        signs = np.asarray(_by_position(self.monotonic_cst, schema))
         if len(schema.n_classes) > 1:
             raise ValueError(
                 "monotonic_cst: Monotonicity constraints are not supported with multiple outputs."
@@ -165,9 +185,9 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: Constraints | None = None,
         categorical_features: Any = "auto",
-        categorical_split: str = "subset",
+        categorical_split: str = "auto",
         missing: str = "learn",
         min_impurity: float = 0.0,
         pruning: Any = None,
@@ -226,9 +246,9 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
-        monotonic_cst: ArrayLike | None = None,
+        monotonic_cst: Constraints | None = None,
         categorical_features: Any = "auto",
-        categorical_split: str = "subset",
+        categorical_split: str = "auto",
         missing: str = "learn",
         min_impurity: float = 0.0,
         pruning: Any = None,

@@ -59,6 +59,20 @@ def test_sets_of_levels_are_best(case, limit, missing, kind):
     check(case, limit, nominal=(0,), missing=missing, categorical_split=kind)
 
 
+@settings(max_examples=300)
+@given(cases(["gini", "squared_error", "poisson"], ["equal", "whole"], outputs=(1,)), st.data())
+def test_a_constrained_root_is_the_best_allowed_split_with_or_without_gaps(case, data):
+    signs = tuple(data.draw(st.sampled_from([-1, 0, 1])) for _ in case.X.T)
+    y = case.y % 2 if case.criterion == "gini" else case.y
+    model = cart(case.criterion, max_depth=1, monotonic_cst=signs)
+    model.fit(case.X, y[:, 0], case.weights)
+    problem = Problem(case.X, y, case.weights, case.criterion, signs=signs)
+    rows, *children = rows_by_node(model, case.X, np.flatnonzero(case.weights))
+    gains = [problem.gain(*sides) for _, *sides in problem.splits(rows)]
+    assert not children or problem.keeps_order(model.tree_.feature[0], *children)
+    assert float(max(gains, default=0) - (problem.gain(*children) if children else 0)) < 1e-11
+
+
 @pytest.mark.parametrize("criterion", ["gini", "absolute_error"])
 def test_twelve_levels_are_enumerated(criterion):
     rng = np.random.default_rng(1)
@@ -75,7 +89,8 @@ def test_thousands_of_levels_are_sorted_into_their_two_kinds(criterion):
     y = 3 * kind + rng.integers(0, 3, len(levels))
     y = np.column_stack([y, 1 + kind]) if criterion in ("squared_error", "poisson") else y
     y = y + 10 * kind if criterion == "absolute_error" else y
-    model = cart(criterion, max_depth=1, categorical_features="all").fit(levels[:, None], y)
+    model = cart(criterion, max_depth=1, categorical_features="all", categorical_split="subset")
+    model.fit(levels[:, None], y)
     problem = Problem(levels[:, None], y.reshape(len(y), -1), np.ones(len(y)), criterion)
     _, left, right = rows_by_node(model, levels[:, None], np.arange(len(y)))
     planted = problem.gain(np.flatnonzero(kind), np.flatnonzero(1 - kind))

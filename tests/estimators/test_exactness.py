@@ -286,3 +286,29 @@ def test_categories_match_by_value_and_a_new_one_is_routed_as_missing():
     asked = [*towns, "Oslo"]
     test = pd.DataFrame({"town": pd.Categorical(asked, categories=asked[::-1])})
     assert model.predict(test).tolist() == ["yes", "no", "no", "yes", "no"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("unit", ["e-6", "e-1", "e3"])
+def test_a_value_halfway_in_the_datas_own_digits_goes_left(dtype, unit):
+    for low, high in [(low, low + step) for low in range(-30, 990, 37) for step in (2, 6, 14)]:
+        X = np.array([[f"{digits}{unit}"] for digits in (low, high, (low + high) // 2)], float)
+        model = DecisionTreeClassifier().fit(X[:2].astype(dtype), [0, 1])
+        assert model.predict(X.astype(dtype)).tolist() == [0, 1, 0]
+        assert model.predict(X[2:]) == 0
+        assert model.tree_.threshold[0] == pytest.approx(X[2, 0], abs=2e-7 * np.abs(X).max())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_c45_moves_a_threshold_to_the_value_halfway_in_floats_of_any_width(dtype):
+    X = np.array([[0, 0.5]] * 10 + [[0, 0.7]] * 10 + [[1, 0.6]] * 30, np.float32).astype(dtype)
+    model = C45Classifier().fit(X, [0] * 10 + [1] * 10 + [2] * 30)
+    assert np.float32(0.6) in model.tree_.threshold
+
+
+def test_constraints_are_matched_by_name():
+    X, y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [1, 0, 1, 0]
+    for named in (pd.Series({"b": 1, "a": 0}), {"b": 1}, {1: 1}, pd.Series([0, 1])):
+        assert set(DecisionTreeRegressor(monotonic_cst=named).fit(X, y).predict(X)) == {0.5}
+    with pytest.raises(ValueError, match="monotonic_cst names 'c', which is not a column"):
+        DecisionTreeRegressor(monotonic_cst={"c": 1}).fit(X, y)

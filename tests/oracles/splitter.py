@@ -36,6 +36,7 @@ class Problem:
     surrogate: bool = False
     min_rows: int = 1
     min_weight: float = 0.0
+    signs: tuple = ()  # Monotonic constraints. Only the root's split is judged under them.
 
     def cost(self, rows):
         """Weight × impurity, summed over the outputs."""
@@ -57,6 +58,10 @@ class Problem:
             for side in (left, right)
         )
 
+    def keeps_order(self, column, left, right):
+        means = [np.average(self.y[side, 0], weights=self.weights[side]) for side in (left, right)]
+        return not self.signs or self.signs[column] * (means[0] - means[1]) <= 1e-15
+
     def _left_sets(self, column, values):
         if column not in self.nominal:
             return [values[: i + 1] for i in range(len(values))]
@@ -75,8 +80,9 @@ class Problem:
                 if is_missing.any() and not self.surrogate:
                     options = [(below | is_missing, above), (below, above | is_missing)]
                 for left, right in options:
-                    if self.allows(rows[left], rows[right]):
-                        yield column, rows[left], rows[right]
+                    sides = rows[left], rows[right]
+                    if self.allows(*sides) and self.keeps_order(column, *sides):
+                        yield column, *sides
 
 
 def rows_by_node(model, X, rows):

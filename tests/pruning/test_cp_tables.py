@@ -59,6 +59,7 @@ def fitted_path(name, setting):
     recorded = results["settings"][setting]
     kept = data.X.notna().any(axis=1).to_numpy()  # rpart drops rows without any value.
     model = (DecisionTreeClassifier if data.task == "classification" else DecisionTreeRegressor)(
+        categorical_split="subset",
         min_samples_split=recorded["control"]["minsplit"],
         min_samples_leaf=recorded["control"]["minbucket"],
         missing="surrogate",

@@ -1,0 +1,118 @@
+"""The guard against columns of many levels, and what is the same with or without it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import dtree_fast as dt
+from tests.strategies import CLASS_CRITERIA, CRITERIA, assert_same_splits, cart, make_weights
+
+
+def names(codes):
+    return [f"v{code:04}" for code in codes]
+
+
+def target(signal, criterion):
+    return (signal > 0) * 1 if criterion in CLASS_CRITERIA else signal - signal.min() + 1
+
+
+@pytest.mark.parametrize("weights", ["equal", "real", "thousands"])
+@pytest.mark.parametrize("n_levels", [100, 700, 10**4])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_noise_of_many_levels_loses_to_a_weak_honest_column(criterion, n_levels, weights):
+    rng = np.random.default_rng(n_levels)
+    X = pd.DataFrame({"zip": names(rng.integers(0, n_levels, 3000)), "x": rng.random(3000) < 0.5})
+    y = target(0.3 * X.x + rng.normal(size=3000), criterion)
+    w = (
+        rng.integers(1000, 5000, 3000)
+        if weights == "thousands"
+        else make_weights(rng, 3000, weights)
+    )
+    assert cart(criterion, max_depth=1).fit(X, y, w).tree_.feature[0] == 1
+    if n_levels > 100:
+        exact = cart(criterion, max_depth=1, categorical_split="subset").fit(X, y, w)
+        assert exact.tree_.feature[0] == 0
+
+
+@pytest.mark.parametrize("rows_per_level", [6, 30])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_many_levels_that_matter_are_divided_in_one_split(criterion, rows_per_level):
+    rng = np.random.default_rng(0)
+    codes, kinds = np.repeat(np.arange(200), rows_per_level), rng.choice([-1, 1], 200)
+    X = pd.DataFrame({"x": rng.random(len(codes)), "shop": names(codes)})
+    y = target(kinds[codes] + rng.normal(0, 0.1, len(codes)), criterion)
+    leaves = cart(criterion, max_depth=1).fit(X, y).apply(X)
+    assert abs(np.corrcoef(leaves, kinds[codes])[0, 1]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_few_levels_keep_their_exact_subsets_whatever_else_is_declared(criterion):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"a": names(rng.integers(0, 12, 600)), "x": rng.random(600)})
+    X["a"] = pd.Categorical(X.a, names(range(50)))
+    y = target(rng.normal(size=600), criterion)
+    for options in ({}, {"max_features": 1, "random_state": 0}):
+        exact = cart(criterion, categorical_split="subset", **options).fit(X, y)
+        assert_same_splits(cart(criterion, **options).fit(X, y), exact)
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_full_tree_separates_every_level(criterion, missing):
+    rng = np.random.default_rng(2)
+    codes = rng.zipf(1.3, 1500) % 400
+    y = target(rng.normal(size=400), criterion)[codes]
+    X = pd.DataFrame({"id": names(codes)})
+    assert_array_equal(cart(criterion, missing=missing).fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("rare_are_high", [False, True])
+def test_new_levels_go_with_the_rare_ones_and_gaps_their_own_way(rare_are_high):
+    rng = np.random.default_rng(3)
+    shops = ["north"] * 300 + ["south"] * 300 + names(range(100)) + [None] * 50
+    is_rare = (np.arange(750) >= 600) & (np.arange(750) < 700)
+    y = (is_rare == rare_are_high) + rng.normal(0, 0.3, 750)
+    model = dt.DecisionTreeRegressor(max_depth=1).fit(pd.DataFrame({"shop": shops}), y)
+    later = pd.DataFrame({"shop": ["v0007", "new", "north", "south", None]})
+    rare, new, north, south, gap = model.apply(later)
+    assert rare == new != north == south == gap
+    assert [path.indices[-1] for path in model.decision_path(later)] == [rare, new] + [gap] * 3
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
+def test_row_order_does_not_swap_children(criterion, seed):
+    rng = np.random.default_rng(seed)
+    # Classes and levels of equal weight, whose sums round differently in another order.
+    codes = np.repeat(np.arange(4), 12)
+    y = np.repeat(rng.permutation([1, 1, 2, 2] if seed % 2 else [0, 1, 2, 2]), 12)
+    y[0], weights = 0, np.tile(rng.uniform(0.1, 1, 12), 4)
+    weights[0] *= seed % 4 > 1
+    weights[24] *= seed % 4 > 1
+    model = cart(criterion, categorical_features="all", max_depth=1)
+    first = model.fit(codes[:, None], y, weights).apply(codes[:, None])
+    for order in (rng.permutation(48) for _ in range(5)):
+        leaves = model.fit(codes[order, None], y[order], weights[order]).apply(codes[:, None])
+        assert not np.array_equal(leaves, 3 - first)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_small_whole_weights_count_as_copies_at_any_scale(criterion):
+    rng = np.random.default_rng(4)
+    codes, copies = rng.zipf(1.3, 900) % 60, rng.integers(0, 5, 900)
+    X = np.column_stack([codes, rng.random(900)])
+    y = target(rng.normal(size=60)[codes] + rng.normal(size=900), criterion)
+    options = {"categorical_features": [0], "max_depth": 4}
+    repeated = cart(criterion, **options).fit(X.repeat(copies, axis=0), y.repeat(copies))
+    for scale in (1, 1e-3, 1e3):
+        weighted = cart(criterion, **options).fit(X, y, copies * scale)
+        assert_array_equal(weighted.apply(X), repeated.apply(X))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 10}])
+def test_class_weights_do_not_weaken_the_guard(class_weight):
+    rng = np.random.default_rng(5)
+    X = pd.DataFrame({"zip": names(rng.integers(0, 300, 6000)), "x": rng.random(6000) < 0.5})
+    y = (rng.random(6000) < 0.04 + 0.04 * X.x) * 1
+    assert cart("gini", max_depth=1, class_weight=class_weight).fit(X, y).tree_.feature[0] == 1
