@@ -60,10 +60,15 @@ class Comparison(NamedTuple):
     n_more: int = 0  # Levels that were left out to keep the list short.
     lists_new: bool = False  # Whether the list also holds every level that the model never saw.
 
+    @property
+    def items(self) -> list[str]:
+        """The values, then a word on those that are not named."""
+        more = [f"... {self.n_more:,} more"] if self.n_more else []
+        return [*self.values, *more, *[NEW_LEVEL] * self.lists_new]
+
     def lines(self, width: int | None = None) -> list[str]:
         """The text, with a list broken into lines if a width is given."""
-        items = [*self.values, *[f"... {self.n_more:,} more"] * bool(self.n_more)]
-        items += [NEW_LEVEL] * self.lists_new
+        items = self.items
         if self.sign not in ("in", "not in"):
             return [f"{self.sign} {items[0]}"]
         if len(items) == 1 == len(self.values):
@@ -74,6 +79,18 @@ class Comparison(NamedTuple):
 
     def __str__(self) -> str:
         return self.lines()[0]
+
+
+def list_levels(
+    column: Column, codes: list[int], limit: int | None, sign: str = "in", lists_new: bool = False
+) -> Comparison:
+    """Some levels of a nominal column, of which at most `limit` are named."""
+    is_mixed = len(column.families) > 1  # Then quotes tell "1" from 1.
+    texts = tuple(
+        f'"{printable(level)}"' if is_mixed and isinstance(level, str) else show_value(level)
+        for level in map(column.levels.__getitem__, codes[:limit])
+    )
+    return Comparison(sign, texts, len(codes) - len(texts), lists_new)
 
 
 def sentence(name: str, comparisons: Sequence[Comparison]) -> str:
@@ -242,14 +259,9 @@ class SplitWording:
         if not codes:
             state = "not missing" if inside.has_unseen else "a known level"
             return Comparison("is", (state if is_negated else "a new level",))
-        is_mixed = len(column.families) > 1  # Then quotes tell "1" from 1.
-        texts = tuple(
-            f'"{printable(level)}"' if is_mixed and isinstance(level, str) else show_value(level)
-            for level in map(column.levels.__getitem__, codes[: self._max_levels])
-        )
         if is_negated:
-            return Comparison("not in", texts, len(codes) - len(texts), outside.has_unseen)
-        return Comparison("in", texts, len(codes) - len(texts), names_new)
+            return list_levels(column, codes, self._max_levels, "not in", outside.has_unseen)
+        return list_levels(column, codes, self._max_levels, "in", names_new)
 
     def test(self, region: Region, node: int | None = None) -> str:
         """The comparisons as text, with the column's name."""

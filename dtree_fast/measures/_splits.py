@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from math import inf, isnan, log2, nan
+from math import inf, log2, nan
 from numbers import Integral
 from typing import Any
 
@@ -15,12 +15,12 @@ from .._core.table import Table
 from .._data import encode_sample, read_sample
 from .._growth import grow
 from .._progress import Progress
-from .._records import INTERVALS, LEVELS
 from .._rules import UNLIMITED, Rules
 from .._sample import Sample
 from .._schema import Column, Schema
 from .._tabular import Tabular
 from ..estimators._base import Totals
+from ..export._conditions import Comparison, SplitWording, list_levels
 from ..tree import Tree
 from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
@@ -190,7 +190,7 @@ def _tabulate(
                 own = tree.threshold[node]
                 if np.array_equal(values <= own, values <= np.float64(threshold)):
                     threshold = float(own)
-            split = _describe(stump, threshold, column)
+            split = _describe(stump, threshold, column, values)
         row = {"column": f"x{index}" if column.name is None else column.name, "split": split}
         figures = {"threshold": threshold if column.is_plain and threshold < inf else nan}
         if has_classes:
@@ -278,37 +278,30 @@ def _count_cuts(values: NDArray[Any], weights: NDArray[Any], rules: Rules) -> in
     return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least)))
 
 
-def _listed(column: Column, cells: NDArray[Any], separator: str, decode: Any = None) -> str:
-    shown = [_shown((decode or column.decode)(cell)) for cell in cells[:_LISTED].tolist()]
-    return separator.join(shown + [f"... {len(cells):,} in all"] * (len(cells) > _LISTED))
-
-
-def _shown(value: Any) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def _by_level(codes: NDArray[Any], column: Column) -> tuple[NDArray[np.intp], str]:
     """Each row's branch, with 0 for missing, and the description of the branches."""
     branches = np.where(codes >= 0, codes + 1, 0).astype(np.intp)
     present = np.flatnonzero(np.bincount(branches)[1:])
-    names = [_listed(column, present, " | ")] * bool(len(present))
+    names = list_levels(column, present.tolist(), _LISTED).items
     return branches, " | ".join(names + ["(missing)"] * (not branches.all()))
 
 
-def _describe(stump: Tree, threshold: float, column: Column) -> str:
-    if stump.node_count == 1:
-        return "(none)"
-    split = stump.splits[stump.nodes["first_split"][0]]
-    branches = stump.branches[split["first_branch"] :][: split["n_branches"]]
-    if split["kind"] == LEVELS:
-        sides = [branches["key"][branches["child"] == child] for child in range(2)]
-        return " | ".join(
-            f"{{{_listed(column, side, ', ')}}}" if len(side) else "(missing)" for side in sides
-        )
-    cuts = branches["key"][:-1] if split["kind"] == INTERVALS else np.array([threshold])
-    if not len(cuts) or isnan(cuts[0]) or cuts[0] == inf:
-        return "(present) | (missing)"
-    gap = " | (missing)" * bool(stump.n_children[0] > len(cuts) + 1)
-    if column.kind == "boolean":
-        return f"False | True{gap}"
-    return f"<= {_listed(column, cuts, ' | <= ', column.decode_threshold)}{gap}"
+def _describe(stump: Tree, threshold: float, column: Column, values: NDArray[Any]) -> str:
+    """A split's branches, with bars between them. The one above the last threshold is implied."""
+    words = SplitWording(stump, Schema(1, {0: column}))
+    codes = np.unique(values[values >= 0]).astype(int).tolist() if column.kind == "nominal" else []
+    parts = []
+    for region in (branch.clause.region for branch in words.splits.branches(0) if not branch.stops):
+        if codes and (own := list(filter(region.holds_code, codes))):
+            parts.append(f"{{{', '.join(list_levels(column, own, _LISTED).items)}}}")
+        elif codes or words.is_empty(region):
+            parts += ["(missing)"] * region.missing
+        elif (region.low, region.high) == (-inf, inf):
+            parts.append("(present)")
+        elif column.kind == "boolean":
+            parts += words.comparisons(region)[0].values
+        elif region.high < inf:
+            sign, _, text = words.sides(0, threshold if threshold < inf else region.high)
+            parts.append(f"{sign} {text}")
+    shown = Comparison("in", tuple(parts[:_LISTED]), max(0, len(parts) - _LISTED))
+    return " | ".join(shown.items) or "(none)"
