@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from ..dot import quoted
+from ._layout import lay_out
 from ._node_boxes import INK, WHITE, NodeBox, Rectangle, Shape
 
-GAP = 14  # Between neighbouring boxes.
-EDGE_HEIGHT = 36  # Between a box and the tallest caption on the level below.
 _MARGIN, _LEGEND_HEIGHT = 16, 30
 FONTS = (
     "Helvetica, Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', "
@@ -17,58 +16,6 @@ FONTS = (
 )
 _LIT_WIDTH = 2.5
 BEND = 6  # Control points lie this near the far end's level, so edges leave and arrive upright.
-
-Outline = tuple[list[float], list[float], float]  # Left and right edges, deepest first; a shift.
-
-
-def _offsets(boxes: list[NodeBox]) -> dict[int, float]:
-    """Each box's distance from its parent's centre, with subtrees as close as their outlines let.
-
-    Joining two outlines costs the height of the shorter, so the whole is linear.
-    """
-    waiting: dict[int, list[tuple[int, Outline]]] = {}
-    offsets = {0: 0.0}
-    for box in reversed(boxes):
-        outline: Outline = [], [], 0.0
-        places = {}
-        for child, below in reversed(waiting.pop(box.node, [])):
-            outline, places[child] = _beside(outline, below)
-        middle = max(places.values(), default=0) / 2
-        offsets.update({child: place - middle for child, place in places.items()})
-        lefts, rights, shift = outline
-        shift -= middle
-        lefts.append(-box.width / 2 - shift)
-        rights.append(box.width / 2 - shift)
-        waiting.setdefault(box.parent, []).append((box.node, (lefts, rights, shift)))
-    return offsets
-
-
-def _beside(first: Outline, second: Outline) -> tuple[Outline, float]:
-    """The outline of two, once the second is moved clear to the right, and how far it moved."""
-    (lefts, rights, shift), (new_lefts, new_rights, new_shift) = first, second
-    shared = range(-min(len(lefts), len(new_lefts)), 0)
-    move = max((rights[k] + shift + GAP - new_lefts[k] - new_shift for k in shared), default=0.0)
-    new_shift += move
-    if len(lefts) >= len(new_lefts):
-        for k in shared:
-            rights[k] = new_rights[k] + new_shift - shift
-        return first, move
-    for k in shared:
-        new_lefts[k] = lefts[k] + shift - new_shift
-    return (new_lefts, new_rights, new_shift), move
-
-
-def level_tops(boxes: list[NodeBox]) -> list[float]:
-    """Where the boxes of each depth start."""
-    n_levels = 1 + max(box.depth for box in boxes)
-    heights, captions = [0.0] * n_levels, [0.0] * n_levels
-    for box in boxes:
-        heights[box.depth] = max(heights[box.depth], box.height)
-        captions[box.depth] = max(captions[box.depth], box.caption_height)
-    tops = [0.0]
-    for height, caption in zip(heights, captions[1:], strict=False):
-        tops.append(tops[-1] + height + EDGE_HEIGHT + caption)
-    return tops
 
 
 def svg_shapes(shapes: Iterable[Shape]) -> str:
@@ -100,16 +47,13 @@ class Scene:
         self, boxes: list[NodeBox], legend: tuple[list[Shape], float], lit: set[int]
     ) -> None:
         self.boxes, self.legend, self.lit = {box.node: box for box in boxes}, legend[0], lit
-        offsets, tops = _offsets(boxes), level_tops(boxes)
-        xs = {-1: 0.0}
-        for box in boxes:
-            xs[box.node] = xs[box.parent] + offsets[box.node]
-        left = min(xs[box.node] - box.width / 2 for box in boxes)
-        width = max(xs[box.node] + box.width / 2 for box in boxes) - left
+        places = lay_out(boxes)
+        left = min(places[box.node][0] - box.width / 2 for box in boxes)
+        width = max(places[box.node][0] + box.width / 2 for box in boxes) - left
         self.width = round(max(width, legend[1]) + 2 * _MARGIN)
-        x, y = (self.width - width) / 2 - left, _MARGIN + _LEGEND_HEIGHT
-        self.places = {box.node: (xs[box.node] + x, tops[box.depth] + y) for box in boxes}
-        self.height = round(max(tops[box.depth] + box.height for box in boxes) + y + _MARGIN)
+        across, down = (self.width - width) / 2 - left, _MARGIN + _LEGEND_HEIGHT
+        self.places = {node: (x + across, y + down) for node, (x, y) in places.items()}
+        self.height = round(max(self.places[box.node][1] + box.height for box in boxes) + _MARGIN)
 
     def _edges(self) -> Iterator[tuple[NodeBox, list[tuple[float, float]], str]]:
         """For each box but the root, the curve that leads to it, and that curve's colour."""

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from importlib.resources import files
 from math import inf, sqrt
+from operator import attrgetter
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -19,14 +20,21 @@ from .._arguments import OPTIONAL_COUNT, check_arguments
 from .._wording import Wording
 from ..explanation import LEVELS_SHOWN, Explanations
 from . import _scene
+from ._layout import GAP, lay_out
 from ._node_boxes import NodeRenderer
 
 _ALLOWED = {"max_depth": OPTIONAL_COUNT, "decimals": OPTIONAL_COUNT, "row": [allow.whole_number(0)]}
 _NOTEBOOK_NODES = 150  # A notebook shows the top of a larger tree.
 _SMALL_PAGE, _PAGE_NODES = 40, 20  # A larger tree opens with so many nodes unfolded.
 _PAGE_FIELDS = (
-    *("id", "parent", "depth", "width", "height"),
-    *("captionHeight", "edgeWidth", "edgeColour", "markup"),
+    "node",
+    "parent",
+    "depth",
+    "width",
+    "height",
+    "caption_height",
+    "edge_width",
+    "edge_colour",
 )
 _POINTS_PER_INCH = 72
 # A PNG has two pixels a point, or fewer if it would pass the limits of Cairo or of most viewers.
@@ -74,12 +82,15 @@ class Drawing:
         """Return a page that needs no network, with folding, zoom and the chosen rows' paths."""
         boxes = self._renderer.boxes(self._max_depth)
         legend, legend_width = self._renderer.legend()
-        is_small = len(boxes) <= _SMALL_PAGE
+        is_small, places = len(boxes) <= _SMALL_PAGE, lay_out(boxes)
+        fields_of = attrgetter(*_PAGE_FIELDS)
         data = {
-            "fields": _PAGE_FIELDS,
-            "nodes": [[*box[:3], box.width, *box[5:9], _scene.svg_box(box)] for box in boxes],
-            "tops": _scene.level_tops(boxes),
-            "gap": _scene.GAP,
+            "fields": ("x", "y", "markup", *_PAGE_FIELDS),
+            "nodes": [
+                [*(round(v, 1) for v in places[box.node]), _scene.svg_box(box), *fields_of(box)]
+                for box in boxes
+            ],
+            "gap": GAP,
             "bend": _scene.BEND,
             "openDepth": self._depth_within(_SMALL_PAGE if is_small else _PAGE_NODES),
             "rows": [

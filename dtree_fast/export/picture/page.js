@@ -13,65 +13,50 @@ const READABLE_SCALE = 0.6;
 const nodes = data.nodes.map((values) =>
   Object.fromEntries(data.fields.map((field, at) => [field, values[at]])),
 );
-const index = new Map(nodes.map((node) => [node.id, node]));
+const index = new Map(nodes.map((node) => [node.node, node]));
 for (const node of nodes) {
   Object.assign(node, { up: index.get(node.parent), children: [], below: 0, lit: false });
   node.open = node.depth < data.openDepth;
-  node.y = data.tops[node.depth];
+  node.fullX = node.x;
   node.up?.children.push(node);
 }
 for (const node of [...nodes].reverse()) {
   if (node.up) node.up.below += node.below + 1;
 }
+const leftToRight = [...nodes].sort((a, b) => a.fullX - b.fullX);
 let shown = [];
 
-// Move the second outline clear of the first. Edges are listed from the deepest level up.
-function beside(first, second) {
-  const shared = Math.min(first.lefts.length, second.lefts.length);
-  let move = shared ? -Infinity : 0;
-  for (let k = 1; k <= shared; k++) {
-    const right = first.rights.at(-k) + first.shift;
-    move = Math.max(move, right + data.gap - second.lefts.at(-k) - second.shift);
+// Nodes come with their places in the whole tree. This closes the space that folded ones leave:
+// each node moves left, but keeps its order and stays clear of its neighbour on the same level.
+function closeGaps() {
+  const rightEdges = [];
+  let last = null;
+  for (const node of leftToRight.filter((node) => node.shown)) {
+    const step = last && Math.min(node.fullX - last.fullX, (last.width + node.width) / 4);
+    const clear = (rightEdges[node.depth] ?? -Infinity) + data.gap + node.width / 2;
+    node.x = shown.length === nodes.length || !last ? node.fullX : Math.max(last.x + step, clear);
+    rightEdges[node.depth] = node.x + node.width / 2;
+    last = node;
   }
-  second.shift += move;
-  const isFirstDeeper = first.lefts.length >= second.lefts.length;
-  const [kept, other] = isFirstDeeper ? [first, second] : [second, first];
-  const side = isFirstDeeper ? "rights" : "lefts";
-  for (let k = 1; k <= shared; k++) {
-    kept[side][kept[side].length - k] = other[side].at(-k) + other.shift - kept.shift;
-  }
-  return [kept, move];
 }
 
-// As `_offsets` in _scene.py, which says why there are two, but for the unfolded nodes only.
-function layOut() {
+function applyFolds() {
   shown = nodes.filter((node) => (node.shown = !node.up || (node.up.shown && node.up.open)));
-  for (const node of [...shown].reverse()) {
-    const children = node.open ? node.children : [];
-    let outline = { lefts: [], rights: [], shift: 0 };
-    for (const child of children) [outline, child.offset] = beside(outline, child.outline);
-    const middle = (children.at(-1)?.offset ?? 0) / 2;
-    for (const child of children) child.offset -= middle;
-    outline.shift -= middle;
-    outline.lefts.push(-node.width / 2 - outline.shift);
-    outline.rights.push(node.width / 2 - outline.shift);
-    node.outline = outline;
-  }
-  for (const node of shown) node.x = node.up ? node.up.x + node.offset : 0;
+  closeGaps();
   const counts = [shown, nodes].map((list) => list.length.toLocaleString("en"));
   byId("status").textContent = `${counts.join(" of ")} nodes. Click to fold, scroll to zoom.`;
 }
 
 function curve(node) {
   const top = node.up.y + node.up.height;
-  const bottom = node.y - node.captionHeight;
+  const bottom = node.y - node.caption_height;
   const [from, to] = [node.up.x, node.x];
   return `M${from} ${top}C${from} ${bottom - data.bend} ${to} ${top + data.bend} ${to} ${bottom}`;
 }
 
 function edge(node) {
   return `<path class="edge${node.lit ? " lit" : ""}" d="${curve(node)}"
-    stroke="${node.edgeColour}" stroke-width="${node.edgeWidth}"/>`;
+    stroke="${node.edge_colour}" stroke-width="${node.edge_width}"/>`;
 }
 
 function nodeBox(node) {
@@ -82,7 +67,7 @@ function nodeBox(node) {
   const toggle = `<g class="toggle" transform="translate(0 ${node.height + 3})">
     <rect x="${-width / 2}" y="-6" width="${width}" height="13" rx="6.5"/><text y="4">${sign}</text></g>`;
   const role = isInner ? `role="button" tabindex="0" aria-expanded="${node.open}"` : "";
-  return `<g class="${classes}" data-node="${node.id}" ${role}
+  return `<g class="${classes}" data-node="${node.node}" ${role}
     transform="translate(${node.x} ${node.y})">${node.markup}${isInner ? toggle : ""}</g>`;
 }
 
@@ -90,7 +75,7 @@ function nodeBox(node) {
 function sketch(visible) {
   const paths = new Map();
   for (const node of visible) {
-    const colour = node.lit ? "#1f2933" : node.edgeColour;
+    const colour = node.lit ? "#1f2933" : node.edge_colour;
     const box = `M${node.x - node.width / 2} ${node.y}h${node.width}v${node.height}h${-node.width}z`;
     paths.set(colour, (paths.get(colour) ?? "") + box + (node.up ? curve(node) : ""));
   }
@@ -158,7 +143,7 @@ function toggle(target) {
   if (!node?.children.length) return null;
   const before = node.x;
   node.open = !node.open;
-  layOut();
+  applyFolds();
   view.x += (before - node.x) * view.scale; // The node stays under the pointer.
   paint();
   return node;
@@ -166,7 +151,7 @@ function toggle(target) {
 
 function openAll(isOpen) {
   for (const node of nodes) node.open = isOpen || !node.up;
-  layOut();
+  applyFolds();
   fit(shown, READABLE_SCALE);
 }
 
@@ -181,7 +166,7 @@ function light(row) {
   }
   byId("reasons").textContent = reasons;
   canvas.classList.toggle("has-path", ends.length > 0);
-  layOut();
+  applyFolds();
   const isSmall = !ends.length || shown.length < 20;
   fit(isSmall ? shown : shown.filter((node) => node.lit), READABLE_SCALE);
 }
@@ -205,7 +190,7 @@ window.addEventListener("pointerup", () => {
 });
 canvas.addEventListener("keydown", (event) => {
   const node = ["Enter", " "].includes(event.key) && toggle(event.target);
-  if (node) canvas.querySelector(`[data-node="${node.id}"]`)?.focus();
+  if (node) canvas.querySelector(`[data-node="${node.node}"]`)?.focus();
 });
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();

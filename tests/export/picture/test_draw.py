@@ -135,8 +135,22 @@ def test_no_boxes_overlap(show, name, model):
         page.click("#unfold-all")
     boxes = page.evaluate(BOXES)
     assert len(boxes) == zoo.model(model).tree_.node_count
+    assert_apart(boxes)
+
+
+def assert_apart(boxes):
     for a, b in itertools.combinations(boxes, 2):
         assert a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2]
+
+
+@pytest.mark.parametrize("model", ["cart", "c45"])
+def test_a_folded_tree_is_compact_and_no_boxes_overlap(show, model):
+    page = show(dt.draw(zoo.model(model), zoo.probes()[:8]))
+    for row in range(8):
+        page.fill("#row", str(row))
+        assert_apart(boxes := page.evaluate(BOXES))
+        lefts, rights, *_ = np.transpose(boxes)
+        assert rights.max() - lefts.min() < (rights - lefts).sum()
 
 
 @pytest.mark.parametrize("model", ["surrogates", "c45"])
