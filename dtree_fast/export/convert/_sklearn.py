@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from ..._records import BLEND
 from ...estimators._base import TreeEstimator
+from ...estimators.cart import Cart, _by_position
 from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree
 from .._wording import Wording
 from ._binary import BinaryForm
@@ -92,12 +93,8 @@ def _plain_tree(model: TreeEstimator, thresholds: NDArray[np.float64]) -> Any:
     plain = _estimator(model, nodes, form, tree.n_features)
     if schema.feature_names is not None:
         plain.feature_names_in_ = np.array(schema.feature_names, object)
-    signs: Any = deepcopy(getattr(model, "monotonic_cst", None))
-    if hasattr(signs, "keys"):  # scikit-learn's trees take constraints only by position.
-        names = schema.feature_names or [None] * tree.n_features
-        given = dict(signs)
-        signs = [given.get(name, given.get(j, 0)) for j, name in enumerate(names)]
-    plain.monotonic_cst = signs
+    if isinstance(model, Cart):  # By position, since scikit-learn's trees take no names.
+        plain.monotonic_cst = deepcopy(_by_position(model.monotonic_cst, schema))
     if not plain._support_missing_values(None):  # Older releases refuse NaN under constraints.
         plain.monotonic_cst = None
     return plain

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._schema import Column
-from ..._values import family, is_from_float32
+from ..._values import family, is_from_float32, written
 from .._splits import Region
 from ._dialects import Dialect
 
@@ -31,7 +31,13 @@ def _other_forms(column: Column) -> Iterable[tuple[int, Any]]:
     """Values that `predict` takes for a level, each with that level's code.
 
     They are a fraction rounded to float32, and an interval written as (0, 2] or as (0.0, 2.0].
+    Where text is mixed with other levels, they are also 1 or 1.0, and a date or its midnight.
     """
+    spelled = set(map(str, column.levels)) if column.written else set()
+    for text, code in column.written.items():
+        for form in text, f"{text}.0", f"{text} 00:00:00", f"{text}T00:00:00":
+            if code >= 0 and form not in spelled and written(form) == text:
+                yield code, form
     for key, code in column.alike.items():
         forms = [key]
         if isinstance(key, str):

@@ -59,6 +59,13 @@ class TestPlainTree:
         assert list(converted.feature_names_in_) == list(X.columns)
         assert_same(converted, model, X)
 
+    def test_constraints_by_name_hold_in_a_refitted_clone(self):
+        X, y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [1, 0, 3, 2]
+        converted = dt.to_sklearn(dt.DecisionTreeRegressor(monotonic_cst={"b": 1}).fit(X, y))
+        if converted.monotonic_cst is None:
+            pytest.skip("This scikit-learn takes no missing values under constraints.")
+        assert clone(converted).fit(X, y).predict(X).tolist() == [0.5, 0.5, 2.5, 2.5]
+
     def test_several_outputs(self):
         X, y = load_iris(return_X_y=True)
         labels = pd.DataFrame(

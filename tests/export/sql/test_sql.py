@@ -13,7 +13,7 @@ from tests import reference
 from tests.export import zoo
 from tests.export.sql import databases
 
-pytestmark = zoo.quiet
+pytestmark = [zoo.quiet, pytest.mark.filterwarnings("ignore:Column 'colour' holds both")]
 
 
 @pytest.fixture(scope="module", params=[databases.sqlite, databases.duck, databases.postgres])
@@ -285,9 +285,17 @@ def test_bins_match_with_and_without_a_decimal_point(database):
         assert database.answers(dt.export_sql(model, "rows", database.dialect)) == [0, 1, 2]
 
 
+def test_mixed_levels_match_as_a_text_file_holds_them(database):
+    X = pd.DataFrame({"x": [1, 2.0, 2.5, date(2020, 1, 1), "4+"]})
+    model = dt.DecisionTreeRegressor().fit(X, np.arange(5))
+    texts = pd.DataFrame({"x": ["1.0", "2", "2.5", "2020-01-01 00:00:00", "4+", "4+.0"]})
+    assert model.predict(texts)[:5].tolist() == list(range(5))
+    check(database, model, texts)
+
+
 def test_postgres_does_not_compile_a_large_tree():
     X = pd.DataFrame({"x": np.arange(1000.0)})
-    model = dt.DecisionTreeRegressor().fit(X, X["x"])
+    model = dt.DecisionTreeRegressor().fit(X, -X["x"])
     with databases.postgres() as database:
         run = database.connection.execute
         run("CREATE TABLE t AS SELECT random() * 1000 AS x FROM generate_series(1, 100000)")
@@ -328,6 +336,7 @@ def test_a_complete_tree_nests_within_the_limits(database):
     check(database, model, X[::7].reindex([-1, *X.index[::7]]))
 
 
+@pytest.mark.filterwarnings("ignore:Column 'p_0' of X holds the target")
 def test_a_blend_of_many_classes_and_names_like_its_own(database):
     X = pd.DataFrame({"p_0": np.repeat(np.arange(140.0), 3), "x_0": "same"})
     model = dt.C45Classifier(pruning=None).fit(X, X["p_0"].astype(int))
