@@ -52,6 +52,11 @@ def wrap_items(items: Iterable[str], width: int) -> list[list[str]]:
     return lines
 
 
+def with_commas(lines: list[list[str]]) -> list[str]:
+    """Each line of a wrapped list as text, with a comma after every item but the last."""
+    return [", ".join(line) + "," * (line is not lines[-1]) for line in lines]
+
+
 class Comparison(NamedTuple):
     """A test of an unnamed column. `str` gives it as in "<= 45" or "not in {a, b}"."""
 
@@ -68,14 +73,15 @@ class Comparison(NamedTuple):
 
     def lines(self, width: int | None = None) -> list[str]:
         """The text, with a list broken into lines if a width is given."""
-        items = self.items
         if self.sign not in ("in", "not in"):
-            return [f"{self.sign} {items[0]}"]
+            return [f"{self.sign} {self.values[0]}"]
+        items = self.items
         if len(items) == 1 == len(self.values):
             return [f"{'=' if self.sign == 'in' else '!='} {items[0]}"]
-        *lines, last = map(", ".join, wrap_items(items, width) if width and items else [items])
-        lines = [*(f"{line}," for line in lines), f"{last}}}"]
-        return [f"{self.sign} {{{lines[0]}", *lines[1:]]
+        lines = with_commas(wrap_items(items, width) if width and items else [items])
+        lines[0] = f"{self.sign} {{{lines[0]}"
+        lines[-1] += "}"
+        return lines
 
     def __str__(self) -> str:
         return self.lines()[0]
@@ -125,6 +131,7 @@ class SplitWording:
         self._decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
         self._max_levels, self._show_missing, self._unnamed = max_levels, show_missing, unnamed
         self._names: dict[int, str] = {}
+        self._tests: dict[Region, str] = {}
         self._sides: dict[tuple[int, float], tuple[str, str, str]] = {}
 
     def column(self, feature: int) -> Column:
@@ -263,9 +270,12 @@ class SplitWording:
             return list_levels(column, codes, self._max_levels, "not in", outside.has_unseen)
         return list_levels(column, codes, self._max_levels, "in", names_new)
 
-    def test(self, region: Region, node: int | None = None) -> str:
-        """The comparisons as text, with the column's name."""
-        return sentence(self.name(region.feature), self.comparisons(region, node))
+    def test(self, region: Region) -> str:
+        """A region as text, with the column's name."""
+        if (text := self._tests.get(region)) is None:  # Neighbouring rules share most conditions.
+            text = sentence(self.name(region.feature), self.comparisons(region))
+            self._tests[region] = text
+        return text
 
     def gap(self, clause: Clause, node: int | None = None) -> str:
         """How much of the missing values a clause takes, if `comparisons` has not said so."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import ceil, floor, frexp, inf, log10
+from math import ceil, floor, frexp, inf, log10, remainder
 from typing import Literal
 
 import numpy as np
@@ -89,9 +88,8 @@ def exact_threshold(value: float, window: Window | None) -> tuple[float, bool]:
     low, high = window[:2] if window else (-inf, inf)
     if _is_from_float32(value) and all(abs(v) == inf or _is_float32(v) for v in (low, high)):
         # The float32 values on either side of the threshold both state it exactly.
-        nearest = np.float32(value)
-        other = np.nextafter(nearest, np.float32(inf if float(nearest) <= value else -inf))
-        below, above = map(str, sorted([nearest, other]))
+        step = 2.0 ** (frexp(value)[1] - 24)
+        below, above = (str(np.float32((value // step + k) * step)) for k in (0, 1))
         return (float(above), True) if len(above) < len(below) - 1 else (float(below), False)
     short = float(f"{value:.15g}")
     return (
@@ -105,9 +103,12 @@ def _is_float32(value: float) -> bool:
 
 def _is_typed(value: float) -> bool:
     """Whether a value has few digits, as a price or a reading has and a computed ratio has not."""
-    if _is_float32(value) and abs(float(f"{value:.6g}") - value) <= abs(value) * 2**-24:
+    if not 1e-280 < (size := abs(value)) < 1e280:
+        return not value
+    digits = size / 10.0 ** floor(log10(size))
+    if abs(remainder(digits, 1e-11)) < 1e-14:  # 12 digits at most, but for rounding error.
         return True
-    return float(f"{value:.12g}") == value
+    return abs(remainder(digits, 1e-5)) <= digits * 2**-24 and _is_float32(value)  # Or 6.
 
 
 def threshold_text(
@@ -124,9 +125,12 @@ def threshold_text(
         if (rounded := float(text)) == value:
             return text, False
         if not (_is_typed(low) and _is_typed(high)):
-            n_digits = max(2, floor(log10(abs(value))) + decimals + 2)
+            n_digits = 0
             while not least <= rounded < limit and rounded != value:
-                rounded, n_digits = float(text := f"{value:.{n_digits}g}"), n_digits + 1
+                n_digits = (
+                    n_digits + 1 if n_digits else max(2, floor(log10(abs(value))) + decimals + 2)
+                )
+                rounded = float(text := f"{value:.{n_digits}g}")
             return text, False
     number, is_strict = exact_threshold(value, window)
     text = plain(number) if decimals is None else fixed(number, decimals, zeros)
@@ -168,10 +172,11 @@ def brief(value: float, digits: int = 4) -> str:
 def percent(share: float) -> str:
     """A share with two digits of its distance from 0% or 100%: 0.026%, 2.6%, 26%, 97.4%."""
     distance = 100 * min(share, 1 - share)
-    decimals = max(0, 1 - floor(log10(distance))) if distance > 1e-10 else 0
-    return f"{round(100 * share, decimals):.12g}%"
+    if not 1e-10 < distance < 10:
+        return f"{share:.0%}"
+    return f"{round(100 * share, 1 - floor(log10(distance))):.12g}%"
 
 
-def percents(shares: float | Sequence[float]) -> str:
+def percents(shares: float | list[float] | tuple[float, ...]) -> str:
     """The share of one output, or those of several."""
-    return " and ".join(map(percent, shares if isinstance(shares, Sequence) else [shares]))
+    return " and ".join(map(percent, shares if isinstance(shares, (list, tuple)) else [shares]))

@@ -109,15 +109,17 @@ class Wording(SplitWording):
 
     def class_amounts(self, amounts: list[tuple[float, int]], show: Any) -> list[list[str]]:
         """For each output, every class's amount as text, or of many classes the largest by name."""
-        outputs = []
+        by_slot, outputs = {slot: amount for amount, slot in amounts}, []
         for names, slots in zip(self.class_names, self._slots, strict=True):
-            own = {slot - slots.start: amount for amount, slot in amounts if slot in slots}
             if len(names) <= _MOST_LISTED_CLASSES:
-                outputs.append([show(own.get(k, 0.0)) for k in range(len(names))])
+                outputs.append([show(by_slot.get(slot, 0.0)) for slot in slots])
                 continue
-            largest = sorted(own, key=own.__getitem__, reverse=True)[:_LARGEST_CLASSES]
-            outputs.append([f"{names[k]}: {show(own[k])}" for k in largest])
-            outputs[-1] += [f"... {len(own) - len(largest):,} more"] * (len(own) > len(largest))
+            own = sorted(filter(slots.__contains__, by_slot), key=lambda slot: -by_slot[slot])
+            largest, rest = own[:_LARGEST_CLASSES], own[_LARGEST_CLASSES:]
+            outputs.append(
+                [f"{names[slot - slots.start]}: {show(by_slot[slot])}" for slot in largest]
+            )
+            outputs[-1] += [f"... {len(rest):,} more"] * bool(rest)
         return outputs
 
     @cached_property
@@ -126,18 +128,18 @@ class Wording(SplitWording):
         return list(map(range, starts, starts[1:]))
 
     @cached_property
-    def _value_decimals(self) -> NDArray[np.intp]:
-        assert self._decimals is not None
+    def _value_decimals(self) -> list[tuple[NDArray[np.float64], NDArray[np.intp]]]:
         outputs = self.tree.value[:, :, 0].T
-        return np.transpose([_digits.distinguishing_decimals(v, self._decimals) for v in outputs])
+        return [(v, _digits.distinguishing_decimals(v, self._decimals or 0)) for v in outputs]
 
     def rounded_values(self, node: int) -> list[str]:
         """A regression node's predictions, with more decimals where they need them to differ."""
-        values = self.tree.value[node, :, 0].tolist()
         if self._decimals is None:
-            return list(map(repr, values))
-        pairs = zip(values, self._value_decimals[node].tolist(), strict=True)
-        return [_digits.fixed(value, decimals, self._zeros) for value, decimals in pairs]
+            return list(map(repr, self.tree.value[node, :, 0].tolist()))
+        return [
+            _digits.fixed(values.item(node), decimals.item(node), self._zeros)
+            for values, decimals in self._value_decimals
+        ]
 
     @cached_property
     def value_digits(self) -> int:

@@ -16,7 +16,7 @@ import numpy as np
 from .. import _parameters as allow
 from .._files import replace_file
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
-from ._conditions import RARE_LEVELS, Comparison, wrap_items
+from ._conditions import RARE_LEVELS, Comparison, with_commas, wrap_items
 from ._digits import fixed
 from ._splits import Branch
 from ._wording import Wording
@@ -270,7 +270,8 @@ class _Labels:
         words, clause = self.words, first.clause
         lines = [self._name(clause.region.feature)]
         if is_question:
-            lines[0] += " " + self._comparison(words.comparisons(clause.region)[-1])
+            sign, _, text = words.sides(clause.region.feature, clause.region.high)
+            lines[0] += " " + self._comparison(Comparison(sign, (text,)))
         if clause.detours and words.shows_missing(clause.region.feature):
             side = "true" if is_question else "first edge"
             lines.append(f"if missing, {side} by the first known of")
@@ -293,10 +294,13 @@ class _Labels:
 
     def _lists(self, outputs: list[list[str]]) -> str:
         """A bracketed list for each output, wrapped if it is long."""
-        comma, rows = "," + self._joined(["", ""]), []
+        rows = []
         for items in outputs:
-            lines = wrap_items(items, _LINE_WIDTH) if len(items) > 3 else [items]
-            rows.append(f"[{comma.join([self._escaped(', '.join(line)) for line in lines])}]")
+            if len(text := ", ".join(items)) > _LINE_WIDTH:
+                text = self._joined(map(self._escaped, with_commas(wrap_items(items, _LINE_WIDTH))))
+            else:
+                text = self._escaped(text)
+            rows.append(f"[{text}]")
         return rows[0] if len(rows) == 1 else f"[{self._joined(rows)}]"
 
 

@@ -171,6 +171,7 @@ class Rule:
     confidence: Any
     weight: float
     probability: Any
+    _observed: list[float] | None
     _words: Wording
 
     @property
@@ -181,16 +182,16 @@ class Rule:
     def __repr__(self) -> str:
         words, outcome = self._words, self._words.outcome(self.prediction)
         details = [f"support {brief(self.support)} = {percent(self.share)}"]
-        observed = words.observed(self.node) if self.support else None
+        observed = self._observed
         if self.probability is None:
             outcome = f"{words.statistic} {outcome}"
-            if words.weighted and observed:
+            if observed:
                 details.append(f"unweighted mean {' and '.join(words.show_predictions(observed))}")
         else:
             if observed:
                 details.append(f"confidence {percents(observed)}")
             # monotonic_cst, like weights, can move a probability away from the observed rate.
-            if words.weighted or percents(self.probability) != percents(observed or []):
+            if words.weighted or not observed or self.probability != self.confidence:
                 details.append(f"{words.weighted}probability {percents(self.probability)}")
         return f"IF {self.premise} THEN {outcome}  ({', '.join(details)})"
 
@@ -217,12 +218,12 @@ class Rules(Sequence[Rule]):
         words, tree = self._words, self._words.tree
         conditions = tuple([Condition(words, clause) for clause in path.values()])
         rows, weight = _ending_at(tree, words.rows, node), _ending_at(tree, tree.weight, node)
+        observed = words.observed(node) if rows and (tree.is_classifier or words.weighted) else None
         confidence = probability = None
         if tree.is_classifier:
-            confidence = probability = one_or_tuple(words.probabilities(node))
-            if rows and (observed := words.observed(node)):
-                confidence = one_or_tuple(observed)
-        figures = rows, rows / words.rows.item(0), confidence, weight, probability
+            probability = one_or_tuple(words.probabilities(node))
+            confidence = one_or_tuple(observed) if observed else probability
+        figures = rows, rows / words.rows.item(0), confidence, weight, probability, observed
         return Rule(node, conditions, words.prediction_at(node), *figures, words)
 
     def __len__(self) -> int:
@@ -298,7 +299,7 @@ class Rules(Sequence[Rule]):
         else:
             figures = {words.statistic.replace(" ", "_"): [rule.prediction for rule in self]}
             if words.weighted and words.tree.unweighted:
-                means = [words.observed(rule.node) or [] for rule in self]
+                means = [rule._observed or [] for rule in self]
                 figures["unweighted_mean"] = list(map(one_or_tuple, means))
         for heading, values in figures.items():
             columns |= by_output(words, heading, values)

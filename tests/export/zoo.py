@@ -12,7 +12,7 @@ from dtree_fast import _records
 from dtree_fast._schema import Schema
 
 # The probes spell a level in other capitals on purpose, to catch SQL that ignores case.
-quiet = pytest.mark.filterwarnings("ignore:Column 'colour' holds 'RED'")
+quiet = pytest.mark.filterwarnings("ignore:Column 'colour' holds")
 
 SIZES = ["XS", "S", "M", "L", "XL", "2XL", "3XL", "4XL"]
 AWKWARD = ['say "hi"', "it's", "back\\slash\\", "\\N", "<b>&amp;", "two\nlines", "select", "晴朗"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._tabular import display_width
-from .._conditions import NEW_LEVEL, RARE_LEVELS, Comparison, wrap_items
+from .._conditions import NEW_LEVEL, RARE_LEVELS, Comparison, sentence, with_commas, wrap_items
 from .._digits import brief, percent
 from .._splits import Branch
 from .._wording import Wording
@@ -90,7 +90,7 @@ def _edge_lines(comparisons: list[Comparison]) -> list[str]:
     """An edge's condition on a few short lines. The node above names the column."""
     if comparisons[0].sign not in ("in", "not in"):
         parts = [_SIGNS[part.sign] + part.values[0] for part in comparisons]
-        return [", ".join(line) for line in wrap_items(parts, _EDGE_CELLS)]
+        return with_commas(wrap_items(parts, _EDGE_CELLS))
     sign, levels, n_more, _ = comparisons[0]
     first, *others = levels or ["none"]
     if sign == "not in":
@@ -99,7 +99,7 @@ def _edge_lines(comparisons: list[Comparison]) -> list[str]:
     if n_more or len(lines) > _EDGE_LINES:
         lines = lines[: _EDGE_LINES - 1]
         lines.append([f"and {n_more + 1 + len(others) - sum(map(len, lines)):,} more"])
-    return [", ".join(line) for line in lines]
+    return with_commas(lines)
 
 
 class NodeRenderer:
@@ -157,7 +157,7 @@ class NodeRenderer:
         comparisons = words.comparisons(clause.region, branch.parent)
         notes = [f"or {gap}"] if (gap := words.gap(clause, branch.parent)) else []
         notes += [RARE_LEVELS] * words.takes_rare_levels(branch)
-        tooltip = " ".join([words.test(clause.region, branch.parent), *notes]) + "\n"
+        tooltip = " ".join([sentence(words.name(clause.region.feature), comparisons), *notes]) + "\n"
         if comparisons[0].lists_new and RARE_LEVELS not in notes:
             notes.insert(0, f"{'or' if comparisons[0].sign == 'in' else 'nor'} {NEW_LEVEL}")
         if clause.detours and words.shows_missing(clause.region.feature):
@@ -271,8 +271,10 @@ class NodeRenderer:
                 if len(names) > len(PALETTE):
                     entries.append((None, f"and {len(names) - len(PALETTE):,} more"))
             if words.weighted:
-                entries.append((None, f"bars: {'rows' if self.tree.unweighted else 'weight'}"))
-                entries.append((None, "predictions: by weight"))
+                entries.append((None, "Predictions are weighted."))
+                entries.append(
+                    (None, "Bars count rows." if self.tree.unweighted else "So are bars.")
+                )
         else:
             for output in self._outputs:
                 low, high = self._ranges[output]
