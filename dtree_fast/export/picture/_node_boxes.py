@@ -157,7 +157,9 @@ class NodeRenderer:
         comparisons = words.comparisons(clause.region, branch.parent)
         notes = [f"or {gap}"] if (gap := words.gap(clause, branch.parent)) else []
         notes += [RARE_LEVELS] * words.takes_rare_levels(branch)
-        tooltip = " ".join([sentence(words.name(clause.region.feature), comparisons), *notes]) + "\n"
+        tooltip = (
+            " ".join([sentence(words.name(clause.region.feature), comparisons), *notes]) + "\n"
+        )
         if comparisons[0].lists_new and RARE_LEVELS not in notes:
             notes.insert(0, f"{'or' if comparisons[0].sign == 'in' else 'nor'} {NEW_LEVEL}")
         if clause.detours and words.shows_missing(clause.region.feature):
