@@ -3,7 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LINT := $(VENV)-lint
-CORE := setup.py $(wildcard dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd dtree_fast/_core/*.h)
+CYTHON := $(wildcard dtree_fast/_core/*/*.pyx dtree_fast/_core/*/*.pxd)
+CORE := setup.py $(CYTHON) $(wildcard dtree_fast/_core/*/*.h)
 
 .PHONY: demo test lint bench bench-quick wheel test-installs sanitize clean
 .NOTPARALLEL:
@@ -18,8 +19,9 @@ test: $(VENV)/with-test $(VENV)/built
 lint: $(LINT)/ready
 	$(LINT)/bin/ruff check .
 	$(LINT)/bin/ruff format --check .
-	PATH="$(abspath $(LINT))/bin:$$PATH" cython-lint dtree_fast/_core/*.pyx dtree_fast/_core/*.pxd
+	PATH="$(abspath $(LINT))/bin:$$PATH" cython-lint $(CYTHON)
 	$(LINT)/bin/mypy
+	PATH="$(abspath $(LINT))/bin:$$PATH" .ci/layers
 
 bench: $(VENV)/with-bench $(VENV)/built
 	$(BIN)/python -m pytest bench $(ARGS)
@@ -40,7 +42,7 @@ sanitize: $(VENV)/with-test
 	.ci/sanitize $(abspath $(BIN))/python $(ARGS)
 
 clean:
-	rm -rf $(VENV) $(LINT) build dist *.egg-info dtree_fast/_core/*.so
+	rm -rf $(VENV) $(LINT) build dist *.egg-info dtree_fast/_core/*.so dtree_fast/_core/*/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

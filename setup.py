@@ -17,7 +17,7 @@ compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
 unrolling = ["-funroll-loops"]  # It pays in these modules, and slows some others.
-UNROLLED = {"codes", "histograms", "settle", "sorting", "steps", "summary"}
+UNROLLED = {"codes", "histograms", "presorted", "sorting", "steps", "summary"}
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
 inline = "inline __attribute__((always_inline, unused))"
 if sys.platform == "win32":
@@ -28,14 +28,15 @@ elif SANITIZE:
 
 extensions = [
     Extension(
-        f"dtree_fast._core.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         define_macros=[("Py_LIMITED_API", "0x030B0000"), ("CYTHON_INLINE", inline)],
+        include_dirs=["dtree_fast/_core"],
         py_limited_api=True,
         extra_compile_args=compile_flags + (unrolling if source.stem in UNROLLED else []),
         extra_link_args=link_flags,
     )
-    for source in sorted(Path("dtree_fast/_core").glob("*.pyx"))
+    for source in sorted(Path("dtree_fast/_core").rglob("*.pyx"))
 ]
 
 setup(

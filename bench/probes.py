@@ -23,7 +23,7 @@ import pytest
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 
 import dtree_fast
-from dtree_fast._threads import Team
+from dtree_fast._utils.threads import Team
 
 from . import cases, tables
 from .accuracy import many_levels

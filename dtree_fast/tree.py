@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn import get_config
 
-from ._core import walk
-from ._core.check import check_links
-from ._core.route import Router
-from ._core.table import Table
-from ._extras import EXTRAS, Extras, renumbered, without_nodes
-from ._format import FORMAT_VERSION, check_version
-from ._records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
-from ._validation import (
+from ._core.data.table import Table
+from ._core.tree import walk
+from ._core.tree.check import check_links
+from ._core.tree.route import Router
+from ._tree.extras import EXTRAS, Extras, renumbered, without_nodes
+from ._tree.records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
+from ._tree.validation import (
     check_extras,
     checked_shape,
     native_records,
@@ -26,6 +25,7 @@ from ._validation import (
     split_extras,
     to_bytes,
 )
+from ._utils.format import FORMAT_VERSION, check_version
 
 # scikit-learn's markers for a leaf.
 TREE_LEAF = -1
@@ -72,7 +72,7 @@ class Tree:
     Attributes
     ----------
     nodes, splits, branches, values : structured ndarray
-        The records, whose fields `dtree_fast._records` describes.
+        The records, whose fields `dtree_fast._tree.records` describes.
     n_features : int
         The number of columns that the tree reads.
     n_classes : ndarray of shape (n_outputs,)
@@ -376,7 +376,7 @@ class Tree:
         return trusted_tree(records, self.n_features, self.n_classes, self.is_classifier, extras)
 
     def with_extras(self, **arrays: Any) -> Tree:
-        """The same tree with more of the optional arrays that `dtree_fast._extras` lists."""
+        """The same tree with more of the optional arrays that `dtree_fast._tree.extras` lists."""
         added = {name: np.array(a, EXTRAS[name].dtype).ravel() for name, a in arrays.items()}
         return self._trusting(self.records, {**self.extras, **added})
 

@@ -17,9 +17,9 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dtree_fast as dt
-from dtree_fast import _progress
+from dtree_fast._utils import progress as _progress
+from tests.core.test_paths import MODELS, table
 from tests.strategies import assert_same_tree
-from tests.test_growth import MODELS, table
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
 
@@ -174,7 +174,7 @@ def test_no_index_overflows_beyond_two_billion_cells():
     # Overlapping rows make a dense table of that size from little memory.
     ramp = np.arange(2 * n, dtype=np.float32)
     dense = np.lib.stride_tricks.sliding_window_view(ramp, n)[:n]
-    stops = model.tree_.router.stops(dt._core.table.Table(dense[::-1]))
+    stops = model.tree_.router.stops(dt._core.data.table.Table(dense[::-1]))
     assert (stops == model.tree_.children_right[0]).all()
 
 

@@ -14,7 +14,7 @@ import dask
 from distributed import futures_of, get_client, wait
 from distributed.system import MEMORY_LIMIT
 
-from .._progress import Progress
+from .._utils.progress import Progress
 from ._room import Cleanup, EarlySpilling
 
 # A result that stays where it was made. Tasks are given the result itself in its place.

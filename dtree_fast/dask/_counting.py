@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.table import Table
-from .._row_counts import Sums, sums_at_leaves, with_row_counts
-from .._sample import Sample
-from .._training import TrainingRows
+from .._core.data.table import Table
+from .._data.sample import Sample
+from .._fit.row_counts import Sums, sums_at_leaves, with_row_counts
+from .._fit.rows import TrainingRows
 from ..tree import Tree
 from ._cluster import Cluster
 from ._loading import Loaded

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from .. import _parameters as allow
-from .._progress import Progress
-from .._row_counts import needs_row_counts
+from .._fit.row_counts import needs_row_counts
+from .._utils import parameters as allow
+from .._utils.progress import Progress
 from ..estimators._prunable import PrunableEstimator, as_pruner
 from ._cluster import current_cluster
 from ._counting import count_rows

@@ -13,9 +13,9 @@ from dask.array.utils import meta_from_array
 from dask.dataframe.dispatch import concat
 from dask.sizeof import sizeof
 
-from .._data import Names
-from .._reading.arrays import check_shape
-from .._reading.selection import names_of
+from .._data.encoding import Names
+from .._data.reading.arrays import check_shape
+from .._data.reading.selection import names_of
 
 _FINGERPRINT_ROWS = 64
 

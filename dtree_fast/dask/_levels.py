@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.frontier import choose_column, keep_best_first, midpoints
-from .._growth import assemble
-from .._records import Records
-from .._rules import Rules
+from .._core.grow.frontier import choose_column, keep_best_first, midpoints
+from .._fit.growth import assemble
+from .._fit.params import Rules
+from .._tree.records import Records
 from ..tree import Tree, trusted_tree
 from . import _nodes, _subtrees
 from ._cluster import Cluster, Remote

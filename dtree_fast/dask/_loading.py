@@ -15,18 +15,18 @@ import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 
-from .._core.table import Table
-from .._data import TELLING_ROWS, Names, read_columns, text_is_numbers
-from .._presort import presort
-from .._progress import Progress
-from .._reading.arrays import check_shape
-from .._reading.columns import Role
-from .._reading.selection import refuse_duplicates, roles_of
-from .._reading.warn import held_warnings, warn
-from .._rules import Rules
-from .._schema import Column, Schema
-from .._threads import Team
-from .._training import TrainingRows, training_rows
+from .._core.data.table import Table
+from .._data.encoding import TELLING_ROWS, Names, read_columns, text_is_numbers
+from .._data.reading.arrays import check_shape
+from .._data.reading.columns import Role
+from .._data.reading.selection import refuse_duplicates, roles_of
+from .._data.reading.warn import held_warnings, warn
+from .._data.schema import Column, Schema
+from .._fit.params import Rules
+from .._fit.presort import presort
+from .._fit.rows import TrainingRows, training_rows
+from .._utils.progress import Progress
+from .._utils.threads import Team
 from ..estimators._base import Totals
 from . import _inputs
 from ._cluster import Cluster, Remote

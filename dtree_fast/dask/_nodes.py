@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.frontier import Dealer, Scout, group_rows
-from .._core.grow import Grower
-from .._core.job import Job
-from .._core.table import Table
-from .._growth import as_records
-from .._presort import SortedColumns
-from .._progress import Progress
-from .._records import Records
-from .._rules import Rules
-from .._training import TrainingRows
+from .._core.data.job import Job
+from .._core.data.table import Table
+from .._core.grow.frontier import Dealer, Scout, group_rows
+from .._core.grow.growers import Grower
+from .._fit.growth import as_records
+from .._fit.params import Rules
+from .._fit.presort import SortedColumns
+from .._fit.rows import TrainingRows
+from .._tree.records import Records
+from .._utils.progress import Progress
 from ..tree import trusted_tree
 from ._stored import BlockValues, Ranked
 

@@ -12,7 +12,7 @@ import pandas as pd
 from dask.dataframe.utils import make_meta
 from numpy.typing import NDArray
 
-from .._data import match_columns
+from .._data.encoding import match_columns
 from ..estimators._base import TreeEstimator
 from ._inputs import by_rows, columns_of
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as allow
-from .._progress import Progress
-from .._rules import Rules
-from .._schema import Schema
+from .._data.schema import Schema
+from .._fit.params import Rules
+from .._utils import parameters as allow
+from .._utils.progress import Progress
 from ..estimators import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from ..estimators._base import Totals
 from ..estimators._prunable import as_pruner

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from math import ceil
 
-from .._rules import Rules
+from .._fit.params import Rules
 from ._cluster import Cluster, Remote
 
 # Dask lets stored results fill 60% of a worker's memory, and pauses the worker at 80%.

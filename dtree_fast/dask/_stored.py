@@ -13,7 +13,7 @@ import numpy as np
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from .._training import TrainingRows
+from .._fit.rows import TrainingRows
 
 
 def _copied(value: Any) -> Any:

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.table import Table
-from .._presort import SortedColumns
-from .._records import Records
-from .._rules import Rules
-from .._training import TrainingRows
+from .._core.data.table import Table
+from .._fit.params import Rules
+from .._fit.presort import SortedColumns
+from .._fit.rows import TrainingRows
+from .._tree.records import Records
 from ._nodes import Places, Selection, blank_table, deal, grow_node, node_rows, origins_of
 from ._stored import BlockValues, Ranked
 

@@ -15,16 +15,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
-from .. import _parameters as allow
-from .._core.table import Table
-from .._data import encode_table, read_sample
-from .._growth import grow
-from .._progress import Progress
-from .._reading.pairing import check_row_order
-from .._row_counts import count_rows, needs_row_counts
-from .._rules import UNLIMITED, Rules
-from .._sample import Given, Sample, rows_per_weight
-from .._schema import Schema
+from .._core.data.table import Table
+from .._data.encoding import encode_table, read_sample
+from .._data.reading.pairing import check_row_order
+from .._data.sample import Given, Sample, rows_per_weight
+from .._data.schema import Schema
+from .._fit.growth import grow
+from .._fit.params import UNLIMITED, Rules
+from .._fit.row_counts import count_rows, needs_row_counts
+from .._utils import parameters as allow
+from .._utils.progress import Progress
 from ..tree import Tree
 from ._state import restore_state, stored_state
 

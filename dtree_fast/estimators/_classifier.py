@@ -14,12 +14,12 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
-from .. import _parameters as allow
-from .._reading.pairing import check_row_order
-from .._reading.targets import encode_targets, read_weights, split_outputs
-from .._sample import Sample
-from .._schema import Schema
-from .._values import plain
+from .._data.reading.pairing import check_row_order
+from .._data.reading.targets import encode_targets, read_weights, split_outputs
+from .._data.sample import Sample
+from .._data.schema import Schema
+from .._utils import parameters as allow
+from .._utils.values import plain
 from ._prunable import PrunableEstimator
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
-from .. import _parameters as allow
-from .._core.table import Table
-from .._data import encode_sample
-from .._progress import Progress
-from .._reading.pairing import check_row_order
-from .._sample import Given, Sample
-from .._schema import Schema
+from .._core.data.table import Table
+from .._data.encoding import encode_sample
+from .._data.reading.pairing import check_row_order
+from .._data.sample import Given, Sample
+from .._data.schema import Schema
+from .._utils import parameters as allow
+from .._utils.progress import Progress
 from ..pruning import METHODS, Decisions, Job, Pruner, PruningPath, by_hand
 from ..pruning._held_out import weights_of
 from ..pruning._nodes import impurity_cost

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._format import FORMAT_VERSION, check_version
-from .._schema import Schema
-from .._validation import check_columns
+from .._data.schema import Schema
+from .._tree.validation import check_columns
+from .._utils.format import FORMAT_VERSION, check_version
 from ..tree import Tree
 
 if TYPE_CHECKING:

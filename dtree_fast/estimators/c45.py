@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import _parameters as allow
-from .._rules import Rules
-from .._schema import Schema
+from .._data.schema import Schema
+from .._fit.params import Rules
+from .._utils import parameters as allow
 from ..pruning._nodes import row_scale
 from ..tree import Tree
 from ._base import Totals

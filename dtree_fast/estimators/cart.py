@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
-from .. import _parameters as allow
-from .._rules import UNLIMITED, Rules
-from .._schema import Schema
+from .._data.schema import Schema
+from .._fit.params import UNLIMITED, Rules
+from .._utils import parameters as allow
 from ._base import Totals
 from ._classifier import TreeClassifier
 from ._docs import documented

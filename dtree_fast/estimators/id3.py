@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from .. import _parameters as allow
-from .._rules import Rules
-from .._schema import Schema
+from .._data.schema import Schema
+from .._fit.params import Rules
+from .._utils import parameters as allow
 from ._base import Totals
 from ._classifier import OneOutputClassifier
 from ._docs import documented

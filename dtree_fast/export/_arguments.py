@@ -9,8 +9,8 @@ from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
-from .. import _parameters as allow
-from .._schema import Schema
+from .._data.schema import Schema
+from .._utils import parameters as allow
 from ..tree import Tree
 
 OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]

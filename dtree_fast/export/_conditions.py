@@ -11,9 +11,9 @@ from functools import cached_property
 from math import floor, inf
 from typing import Any, NamedTuple
 
-from .._records import LEVELS, STOP
-from .._schema import Column, Schema
-from .._tabular import display_width
+from .._data.schema import Column, Schema
+from .._tree.records import LEVELS, STOP
+from .._utils.tabular import display_width
 from ..tree import Tree
 from . import _digits
 from ._splits import Branch, Clause, Detour, Region, Splits

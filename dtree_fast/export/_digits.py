@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._records import LEVELS, ranges
+from .._tree.records import LEVELS, ranges
 from ..tree import Tree
 
 Zeros = Literal["all", "one", "none"]  # Which trailing zeros are kept: 2.00, 2.0 or 2.

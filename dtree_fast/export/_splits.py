@@ -9,8 +9,8 @@ from collections.abc import Container, Iterator
 from math import inf
 from typing import NamedTuple
 
-from .._records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP, THRESHOLD
-from .._schema import UNSEEN, Schema
+from .._data.schema import UNSEEN, Schema
+from .._tree.records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP, THRESHOLD
 from ..tree import Tree
 
 _NO_CODES: frozenset[int] = frozenset()

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _parameters as allow
-from .._files import replace_file
+from .._utils import parameters as allow
+from .._utils.files import replace_file
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._conditions import RARE_LEVELS, Comparison, with_commas, wrap_items
 from ._digits import fixed

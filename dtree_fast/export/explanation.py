@@ -13,12 +13,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.table import Table
-from .._data import raw_levels
-from .._reading.cells import Levels
-from .._records import BLEND
-from .._schema import Schema
-from .._tabular import Tabular
+from .._core.data.table import Table
+from .._data.encoding import raw_levels
+from .._data.reading.cells import Levels
+from .._data.schema import Schema
+from .._tree.records import BLEND
+from .._utils.tabular import Tabular
 from ._conditions import Comparison, sentence, show_value
 from ._digits import brief, percent, percents, plain
 from ._splits import Branch, Clause, Region

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tabular import Tabular
+from .._utils.tabular import Tabular
 from ..tree import Tree
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._digits import brief, percent, percents

@@ -7,8 +7,8 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from .. import _parameters as allow
-from .._records import THRESHOLD
+from .._tree.records import THRESHOLD
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._conditions import RARE_LEVELS, sentence

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import ask
-from .._core.encode import factorize
+from .._core.data.encode import factorize
+from .._core.split import ask
 
 
 def bits_per_unit(base: float) -> float:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core.encode import factorize_objects
-from .._reading.cells import Levels, UnsupportedTypeError, as_levels, read_array
-from .._reading.targets import read_weights, split_outputs
-from .._values import identity, is_missing
+from .._core.data.encode import factorize_objects
+from .._data.reading.cells import Levels, UnsupportedTypeError, as_levels, read_array
+from .._data.reading.targets import read_weights, split_outputs
+from .._utils.values import identity, is_missing
 from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
 

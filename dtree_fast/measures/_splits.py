@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core.ask import least_side_rows
-from .._core.table import Table
-from .._data import encode_sample, read_sample
-from .._growth import grow
-from .._progress import Progress
-from .._rules import UNLIMITED, Rules
-from .._sample import Sample
-from .._schema import Column, Schema
-from .._tabular import Tabular
+from .._core.data.table import Table
+from .._core.split.ask import least_side_rows
+from .._data.encoding import encode_sample, read_sample
+from .._data.sample import Sample
+from .._data.schema import Column, Schema
+from .._fit.growth import grow
+from .._fit.params import UNLIMITED, Rules
+from .._utils.progress import Progress
+from .._utils.tabular import Tabular
 from ..estimators._base import Totals
 from ..export._conditions import Comparison, SplitWording, list_levels
 from ..tree import Tree

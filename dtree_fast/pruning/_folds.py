@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, check_cv
 from sklearn.utils import check_random_state
 
-from .._reading.cells import as_levels, read_array
-from .._reading.targets import refuse_missing
-from .._sample import Sample
+from .._data.reading.cells import as_levels, read_array
+from .._data.reading.targets import refuse_missing
+from .._data.sample import Sample
 from ._held_out import weights_of
 from .base import Job
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.blended import errors_by_step
-from .._core.losses import Judge, Probes
-from .._sample import Sample
+from .._core.prune.blended import errors_by_step
+from .._core.prune.losses import Judge, Probes
+from .._data.sample import Sample
 from ..tree import Tree
 from ._nodes import class_weights
 from .base import Job

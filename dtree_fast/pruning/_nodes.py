@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import ask
-from .._core.collapse import cheapest
-from .._records import ranges
-from .._sample import rows_per_weight
+from .._core.prune.collapse import cheapest
+from .._core.split import ask
+from .._data.sample import rows_per_weight
+from .._tree.records import ranges
 from ..tree import Tree
 
 

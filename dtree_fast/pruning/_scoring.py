@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 
-from .._reading.targets import read_weights
+from .._data.reading.targets import read_weights
 from ..tree import Tree
 from ._validation import FoldTree, Validated, ValidationRun, mean_of_folds
 

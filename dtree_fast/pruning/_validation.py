@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.losses import Probes
-from .._sample import Sample
-from .._threads import Team, count_threads
+from .._core.prune.losses import Probes
+from .._data.sample import Sample
+from .._utils.threads import Team, count_threads
 from ..tree import Tree
 from ._folds import Fold
 from ._held_out import RoutedRows, weights_of

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .. import _parameters as allow
-from .._progress import Progress
-from .._sample import Given, Sample
-from .._schema import Schema
+from .._data.sample import Given, Sample
+from .._data.schema import Schema
+from .._utils import parameters as allow
+from .._utils.progress import Progress
 from ..tree import Tree
 from .decisions import Decisions
 from .path import PruningPath

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.collapse import cheapest
+from .._core.prune.collapse import cheapest
 from ..tree import Tree
 
 

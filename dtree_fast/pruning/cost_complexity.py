@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer_names
 
-from .. import _parameters as allow
-from .._core.collapse import ROUNDING, weakest_links
-from .._core.losses import Probes
-from .._sample import Sample, SharedSort
+from .._core.prune.collapse import ROUNDING, weakest_links
+from .._core.prune.losses import Probes
+from .._data.sample import Sample, SharedSort
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._folds import Fold, make_folds
 from ._held_out import RoutedRows, training_rows, weights_of

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._schema import Schema
-from .._tabular import Tabular
+from .._data.schema import Schema
+from .._utils.tabular import Tabular
 from ..tree import Tree
 
 _VERDICTS = np.array(["keep", "prune", "raise"])

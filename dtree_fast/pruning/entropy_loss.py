@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from .. import _parameters as allow
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._nodes import cheapest_subtree, class_impurity, row_scale
 from .base import Job, Pruned, Pruner, cut_and_record

@@ -9,11 +9,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _parameters as allow
-from .._core.raising import MARGIN, Raiser, estimates
-from .._records import Records, ranges
-from .._row_counts import count_rows
-from .._sample import Sample
+from .._core.prune.raising import MARGIN, Raiser, estimates
+from .._data.sample import Sample
+from .._fit.row_counts import count_rows
+from .._tree.records import Records, ranges
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._held_out import training_rows
 from ._nodes import cheapest_subtree, class_impurity, row_scale

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _parameters as allow
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._nodes import cheapest_subtree, class_weights, row_scale
 from .base import Job, Pruned, Pruner, cut_and_record

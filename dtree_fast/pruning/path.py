@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.collapse import weakest_links
-from .._tabular import Tabular
+from .._core.prune.collapse import weakest_links
+from .._utils.tabular import Tabular
 from ..tree import Tree
 
 

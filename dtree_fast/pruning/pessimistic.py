@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._core.collapse import ROUNDING
+from .._core.prune.collapse import ROUNDING
 from ..tree import Tree
 from ._nodes import row_scale
 from .base import Job, Pruned, Pruner, cut_and_record

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import _parameters as allow
-from .._core.blended import ErrorReducer
-from .._core.collapse import cheapest
-from .._sample import Sample
+from .._core.prune.blended import ErrorReducer
+from .._core.prune.collapse import cheapest
+from .._data.sample import Sample
+from .._utils import parameters as allow
 from ..tree import Tree
 from ._folds import hold_out
 from ._held_out import RoutedRows, weights_of

@@ -22,8 +22,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, model_selection
 
-from .. import _values, pruning
-from .._format import FORMAT_VERSION
+from .. import pruning
+from .._utils import values as _values
+from .._utils.format import FORMAT_VERSION
 from ..tree import Tree, flatten_tree, restore_tree
 
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}

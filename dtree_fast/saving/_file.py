@@ -17,8 +17,8 @@ from zoneinfo import ZoneInfoNotFoundError
 import numpy as np
 
 from .. import estimators
-from .._files import replace_file
-from .._format import FORMAT_VERSION, check_version
+from .._utils.files import replace_file
+from .._utils.format import FORMAT_VERSION, check_version
 from .._version import __version__
 from ..estimators._base import TreeEstimator
 from ..estimators._state import check_fitted_attributes, restore_state, stored_state

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, cross_validate
 
 import dtree_fast as dt
-from dtree_fast._threads import count_threads
+from dtree_fast._utils.threads import count_threads
 
 rng = np.random.default_rng(0)
 X, y, GROUPS = rng.normal(size=(90, 2)), rng.integers(0, 2, 90), np.arange(90) % 6

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import dtree_fast as dt
-from dtree_fast._records import LEVELS
+from dtree_fast._tree.records import LEVELS
 from tests.export.sql import databases
 
 

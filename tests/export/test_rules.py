@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import dtree_fast as dt
-from dtree_fast import _records
+from dtree_fast._tree import records as _records
 from tests.export import zoo
 from tests.measures import weather
 from tests.oracles.rules import reads_true, share_of

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import dtree_fast as dt
-from dtree_fast import _records
-from dtree_fast._schema import Schema
+from dtree_fast._data.schema import Schema
+from dtree_fast._tree import records as _records
 
 # The probes spell a level in other capitals on purpose, to catch SQL that ignores case.
 quiet = pytest.mark.filterwarnings("ignore:Column 'colour' holds")

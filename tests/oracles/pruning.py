@@ -6,7 +6,7 @@ from itertools import product
 from math import isnan, sqrt
 from statistics import NormalDist
 
-from dtree_fast._records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP
+from dtree_fast._tree.records import BLEND, INTERVALS, LEVELS, PASS, REVERSED, STOP
 
 
 def children_of(tree, node):

@@ -5,7 +5,7 @@ import pytest
 from sklearn.model_selection import PredefinedSplit
 
 from dtree_fast import DecisionTreeClassifier, DecisionTreeRegressor
-from dtree_fast._records import BRANCH, NODE, SPLIT, VALUE, Records
+from dtree_fast._tree.records import BRANCH, NODE, SPLIT, VALUE, Records
 from dtree_fast.pruning import CostComplexity
 from dtree_fast.pruning.path import PruningSequence
 from dtree_fast.tree import trusted_tree

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.stats import entropy
 
 from dtree_fast import C45Classifier
-from dtree_fast._records import LEVELS
+from dtree_fast._tree.records import LEVELS
 from dtree_fast.pruning import ErrorBased
 from tests.oracles import pruning as oracle
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 
 import dtree_fast as dt
 from dtree_fast import pruning
-from dtree_fast._format import FORMAT_VERSION
+from dtree_fast._utils.format import FORMAT_VERSION
 from tests.measures import weather
 from tests.models import SIZES, answers, mixed_table, new_rows
 

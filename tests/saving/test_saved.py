@@ -18,8 +18,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import dtree_fast as dt
-from dtree_fast import _format, _values, pruning, tree
-from dtree_fast._schema import Schema
+from dtree_fast import pruning, tree
+from dtree_fast._data.schema import Schema
+from dtree_fast._utils import format as _format
+from dtree_fast._utils import values as _values
 from dtree_fast.estimators import _state
 from dtree_fast.saving import _file
 from tests.models import RECIPES, answers, chain, fitted, mixed_table, new_rows

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from ..._records import LEVELS, PASS, STOP, ranges
+from ..._tree.records import LEVELS, PASS, STOP, ranges
 from ...tree import Tree
 
 # No training row stopped at an inner node, but shap refuses a leaf without weight.

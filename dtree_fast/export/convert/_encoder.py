@@ -13,11 +13,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from ..._core.ask import mark_outcomes
-from ..._core.table import Table
-from ..._data import encode_table
-from ..._records import PASS, STOP
-from ..._schema import Schema
+from ..._core.data.table import Table
+from ..._core.split.ask import mark_outcomes
+from ..._data.encoding import encode_table
+from ..._data.schema import Schema
+from ..._tree.records import PASS, STOP
 from ...tree import Tree
 from .._splits import Clause, Region
 from .._wording import Wording

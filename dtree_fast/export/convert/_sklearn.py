@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn import tree as sklearn_tree
 from sklearn.pipeline import Pipeline
 
-from ..._records import BLEND
+from ..._tree.records import BLEND
 from ...estimators._base import TreeEstimator
 from ...estimators.cart import Cart, _by_position
 from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._tabular import display_width
+from ..._utils.tabular import display_width
 from .._conditions import NEW_LEVEL, RARE_LEVELS, Comparison, sentence, with_commas, wrap_items
 from .._digits import brief, percent
 from .._splits import Branch

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import _parameters as allow
-from ..._files import replace_file
+from ..._utils import parameters as allow
+from ..._utils.files import replace_file
 from .._arguments import OPTIONAL_COUNT, check_arguments
 from .._wording import Wording
 from ..explanation import LEVELS_SHOWN, Explanations

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._schema import Column
-from ..._values import family, is_from_float32, written
+from ..._data.schema import Column
+from ..._utils.values import family, is_from_float32, written
 from .._splits import Region
 from ._dialects import Dialect
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._values import NANOSECONDS, family, plain
+from ..._utils.values import NANOSECONDS, family, plain
 
 _MICROSECOND = timedelta(microseconds=1)
 _POSTGRES_NAME_BYTES = 63  # It cuts longer names short, without an error.

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import _parameters as allow
-from ..._records import BLEND
+from ..._tree.records import BLEND
+from ..._utils import parameters as allow
 from ...tree import BLEND_TIE
 from .._arguments import check_arguments
 from .._splits import Branch, Clause

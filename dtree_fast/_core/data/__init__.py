@@ -1,0 +1,1 @@
+"""The table, and a tree's rows with their sorted columns."""

@@ -1,0 +1,208 @@
+"""Stable radix sorts, which need no GIL. NumPy's sort is several times slower on some processors."""
+
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
+from ..support.bits cimport highest_bit
+from .state cimport MISSING_RANK
+
+cdef enum:
+    FEW = 20
+    MAX_DIGIT_BITS = 11
+    MAX_DIGITS = 1 << MAX_DIGIT_BITS
+    CACHED_WORDS = 1 << 20
+
+
+cdef inline void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, place
+    cdef Keyed item
+    for i in range(1, count):
+        item, place = items[i], i
+        while place and items[place - 1].key > item.key:
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+
+
+cdef inline uint32_t count_to_starts(uint32_t* counts, Py_ssize_t n_digits) noexcept nogil:
+    """Replace each bucket's count by its start. Returns at least the largest count, and under twice it."""
+    cdef uint32_t start = 0, size, joined = 0
+    cdef Py_ssize_t digit
+    for digit in range(n_digits):
+        size = counts[digit]
+        counts[digit] = start
+        start += size
+        joined |= size
+    return joined
+
+
+cdef void sort_roughly(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    """Sort by leading digits until no item is more than FEW places from its own."""
+    cdef uint32_t ends[1 << <int>MAX_DIGIT_BITS]
+    cdef uint64_t least = items[0].key, most = least
+    cdef Py_ssize_t i, digit, n_digits
+    cdef uint32_t largest
+    cdef int shift = 0
+    for i in range(count):
+        least, most = min(least, items[i].key), max(most, items[i].key)
+    if least == most:
+        return
+    n_digits = min(2 * count, <Py_ssize_t>1 << <int>MAX_DIGIT_BITS)
+    for i in range(5, -1, -1):
+        shift += (((most - least) >> (shift + (1 << i) - 1)) >= <uint64_t>n_digits) << i
+    n_digits = ((most - least) >> shift) + 1
+    memset(ends, 0, n_digits * sizeof(uint32_t))
+    for i in range(count):
+        ends[(items[i].key - least) >> shift] += 1
+    largest = count_to_starts(ends, n_digits)
+    for i in range(count):
+        digit = (items[i].key - least) >> shift
+        spare[ends[digit]] = items[i]
+        ends[digit] += 1
+    memcpy(items, spare, count * sizeof(Keyed))
+    if shift and largest > FEW:
+        sort_buckets(items, spare, ends, n_digits)
+
+
+cdef void sort_buckets(Keyed* items, Keyed* spare, const uint32_t* ends, Py_ssize_t n_digits) noexcept nogil:
+    cdef uint32_t start = 0
+    cdef Py_ssize_t digit
+    for digit in range(n_digits):
+        if ends[digit] - start > FEW:
+            sort_roughly(items + start, spare, ends[digit] - start)
+        start = ends[digit]
+
+
+cdef void sort_keyed(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    if count > FEW:
+        sort_roughly(items, spare, count)
+    insertion_sort(items, count)
+
+
+cdef void sort_values(Keyed* cells, Keyed* ordered, Py_ssize_t count) noexcept nogil:
+    """Sort cells that hold values into `ordered`, with keys. This spoils `cells`.
+
+    Equal steps of the value fill the first buckets far more evenly than its leading bits would.
+    """
+    cdef uint32_t ends[2 << <int>MAX_DIGIT_BITS]
+    cdef Py_ssize_t i, digit, n_digits = min(2 * count, <Py_ssize_t>2 << <int>MAX_DIGIT_BITS)
+    cdef double value, least = INFINITY, most = -INFINITY, last = n_digits - 1
+    for i in range(count):
+        value = held_value(&cells[i])
+        least, most = value if value < least else least, value if value > most else most
+    if count < 2 or not 1e-300 < most - least < INFINITY:
+        for i in range(count):
+            ordered[i] = Keyed(sort_key(held_value(&cells[i])), cells[i].row, cells[i].label)
+        sort_keyed(ordered, cells, count)
+        return
+    cdef double scale = (last - 1) / (most - least)
+    memset(ends, 0, n_digits * sizeof(uint32_t))
+    for i in range(count):
+        value = (held_value(&cells[i]) - least) * scale
+        digit = <Py_ssize_t>(value if value < last else last)  # So NaN comes last.
+        cells[i].label |= digit << 1
+        ends[digit] += 1
+    cdef uint32_t largest = count_to_starts(ends, n_digits)
+    for i in range(count):
+        digit = cells[i].label >> 1
+        ordered[ends[digit]] = Keyed(sort_key(held_value(&cells[i])), cells[i].row, cells[i].label & 1)
+        ends[digit] += 1
+    if largest > FEW:
+        sort_buckets(ordered, cells, ends, n_digits)
+    insertion_sort(ordered, count)
+
+
+cdef inline void deal(
+    const uint64_t* words, uint64_t* dealt, Py_ssize_t count, uint32_t* counts, int shift, int n_bits
+) noexcept nogil:
+    """One pass of a radix sort. It leaves each digit's end in `counts`."""
+    cdef Py_ssize_t i
+    cdef uint64_t word, mask = (1 << n_bits) - 1
+    cdef uint32_t* end
+    count_to_starts(counts, 1 << n_bits)
+    for i in range(count):
+        word = words[i]
+        end = &counts[(word >> shift) & mask]
+        dealt[end[0]] = word
+        end[0] += 1
+
+
+cdef int sort_leading_bits(uint64_t* words, uint64_t* spare, Py_ssize_t count, int top) noexcept nogil:
+    """Sort by some of the bits below bit `top`, and return the lowest of them.
+
+    Words that fit the cache take three digits, the last first. Others take one, and so fall into
+    runs that do fit.
+    """
+    cdef uint32_t counts[3][<int>MAX_DIGITS]
+    cdef int n_bits = min(highest_bit(count), <int>MAX_DIGIT_BITS), digit
+    cdef int n_digits = 3 if count <= CACHED_WORDS else 1, shift = max(top - n_digits * n_bits, 0)
+    cdef uint64_t word, mask = (1 << n_bits) - 1
+    cdef Py_ssize_t i
+    for digit in range(n_digits):
+        memset(counts[digit], 0, sizeof(uint32_t) << n_bits)
+    for i in range(count):
+        word = words[i] >> shift
+        counts[0][word & mask] += 1
+        if n_digits == 3:
+            counts[1][(word >> n_bits) & mask] += 1
+            counts[2][(word >> 2 * n_bits) & mask] += 1
+    deal(words, spare, count, counts[0], shift, n_bits)
+    if n_digits == 3:
+        deal(spare, words, count, counts[1], shift + n_bits, n_bits)
+        deal(words, spare, count, counts[2], shift + 2 * n_bits, n_bits)
+    memcpy(words, spare, count * sizeof(uint64_t))
+    return shift
+
+
+cdef void sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tail_bits) noexcept nogil:
+    """Sort words whose last `tail_bits` bits already rise."""
+    cdef uint64_t word, varying = 0
+    cdef Py_ssize_t i, place, start = 0
+    if count <= FEW:
+        for i in range(1, count):
+            word, place = words[i], i
+            while place and words[place - 1] > word:
+                words[place] = words[place - 1]
+                place -= 1
+            words[place] = word
+        return
+    for i in range(count):
+        varying |= words[i] ^ words[0]
+    if varying >> tail_bits == 0:
+        return
+    cdef int shift = sort_leading_bits(words, spare, count, highest_bit(varying) + 1)
+    i = 1 if shift > tail_bits else count
+    while i < count:  # Find the runs that agree in those bits and are still out of order.
+        if words[i - 1] > words[i]:
+            start, word = i - 1, words[i] >> shift
+            while start and words[start - 1] >> shift == word:
+                start -= 1
+            while i < count and words[i] >> shift == word:
+                i += 1
+            sort_words(words + start, spare, i - start, tail_bits)
+        i += 1
+
+
+cdef uint32_t rank_keyed(
+    const Keyed* items, Py_ssize_t count, Entry* entries, uint32_t* zero_rank
+) noexcept nogil:
+    """Turn sorted cells into entries, and return the number of distinct known values.
+
+    If `zero_rank` is given, the column also holds zeros, which are not among the cells.
+    """
+    cdef uint64_t previous = 0, zero = sort_key(0.0)
+    cdef uint32_t n_ranks = 0, n_negative = 0, rank
+    cdef bint has_zeros = zero_rank != NULL
+    cdef Py_ssize_t i
+    for i in range(count):
+        if items[i].key == <uint64_t>-1:
+            rank = MISSING_RANK
+        else:
+            n_ranks += items[i].key != previous
+            previous = items[i].key
+            n_negative = n_ranks if previous < zero else n_negative
+            rank = n_ranks - 1 + (has_zeros & (previous > zero))
+        entries[i] = Entry(items[i].row, 2 * rank + items[i].label)
+    if has_zeros:
+        zero_rank[0] = n_negative
+    return n_ranks + has_zeros

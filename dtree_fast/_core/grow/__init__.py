@@ -1,0 +1,1 @@
+"""The growers, which call the splitter node after node."""

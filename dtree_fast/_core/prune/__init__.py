@@ -1,0 +1,1 @@
+"""The pruners' inner loops."""

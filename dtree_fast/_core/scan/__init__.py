@@ -1,0 +1,1 @@
+"""The gains of the cuts through one column."""

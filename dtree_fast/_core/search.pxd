@@ -1,4 +1,0 @@
-from .state cimport Columns, Work
-
-
-cdef int search_columns(Work* work, Columns columns) except -1 nogil

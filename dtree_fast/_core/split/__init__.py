@@ -1,0 +1,1 @@
+"""The splitter: the best split of one node, and its children's rows."""

@@ -1,0 +1,4 @@
+from ..data.state cimport Columns, Work
+
+
+cdef int search_columns(Work* work, Columns columns) except -1 nogil

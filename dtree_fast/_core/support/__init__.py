@@ -1,0 +1,1 @@
+"""Memory, bits and vector lanes."""

@@ -1,0 +1,1 @@
+"""A finished tree: its layout, routing, sweeps and checks."""

@@ -1,0 +1,165 @@
+"""Send rows down a tree."""
+
+cimport cython
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from .buffers cimport address, records_of
+from .layout cimport BLEND, Records
+from ..support.memory cimport Vector, append, release
+from .steps cimport Steps, find_stops, pack_steps, release_steps
+from ..data.table cimport DENSE, Column, Table
+
+import numpy as np
+
+cdef object empty = np.empty, intp = np.intp
+
+cdef enum:
+    UNPACKED_ROWS = 16
+
+
+cdef inline void unpack(
+    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, double* block,
+    Py_ssize_t width, bint erases,
+) noexcept nogil:
+    cdef const int32_t* indices = source.indices
+    cdef const char* stored = source.stored.data
+    cdef Py_ssize_t row, at, start, end, stride = source.stored.stride
+    for row in range(first, first + n_rows):
+        start, end = source.starts[row], source.starts[row + 1]
+        if erases:
+            for at in range(start, end):
+                block[places[indices[at]]] = 0
+        elif source.stored.wide:
+            for at in range(start, end):
+                block[places[indices[at]]] = (<const double*>(stored + at * stride))[0]
+        else:
+            for at in range(start, end):
+                block[places[indices[at]]] = (<const float*>(stored + at * stride))[0]
+        block += width
+
+
+@cython.final
+cdef class Router:
+    """The routing of one valid tree. It holds no state between calls, so threads can share it."""
+
+    cdef Records tree
+    cdef object arrays
+    cdef Py_ssize_t n_columns
+    cdef Steps dense_steps
+    # For sparse rows, which are unpacked into only the columns that the tree tests.
+    cdef Steps sparse_steps
+    cdef const int32_t[::1] places
+    cdef Py_ssize_t n_places
+
+    def __init__(self, tree):
+        self.arrays = tree.nodes, tree.splits, tree.branches
+        self.tree = records_of(tree)
+        self.n_columns = tree.n_features
+        pack_steps(self.tree, NULL, &self.dense_steps)
+
+    def __dealloc__(self):
+        release_steps(&self.dense_steps)
+        release_steps(&self.sparse_steps)
+
+    cdef Table checked(self, Table table):
+        if table.cells.n_columns != self.n_columns:
+            raise ValueError(f"The tree reads {self.n_columns} columns, not {table.n_columns}.")
+        return table if table.cells.storage == DENSE else table.by_rows()
+
+    def stops(self, Table table not None):
+        """For each row, the leaf that it reaches, or the node where it stops or is blended."""
+        table = self.checked(table)
+        result = empty(table.cells.n_rows, intp)
+        cdef Py_ssize_t[::1] stops = result
+        cdef const Cells* cells = &table.cells
+        if cells.n_rows and cells.storage != DENSE:
+            self.stop_sparse(cells, &stops[0])
+        elif cells.n_rows:
+            with nogil:
+                find_stops(&self.dense_steps, cells, cells, 0, &stops[0])
+        return result
+
+    cdef int pack_sparse(self) except -1:
+        tested = np.unique(self.arrays[1]["feature"])
+        places = np.zeros(self.n_columns, np.int32)  # Place 0 takes all the other columns.
+        places[tested] = np.arange(1, len(tested) + 1)
+        cdef const int32_t[::1] view = places
+        if self.n_places == 0:  # Another thread may have come first.
+            self.places = view
+            pack_steps(self.tree, &self.places[0], &self.sparse_steps)
+            self.n_places = len(tested) + 1
+        return 0
+
+    cdef int stop_sparse(self, const Cells* source, Py_ssize_t* stops) except -1:
+        if self.n_places == 0:
+            self.pack_sparse()
+        cdef Py_ssize_t width = self.n_places, first = 0
+        cdef Py_ssize_t height = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows)
+        cdef double[:, ::1] block = np.zeros((height, width))
+        cdef Column column = Column(<const char*>&block[0, 0], 8 * width, True)
+        cdef Cells cells
+        cells.storage, cells.is_matrix, cells.columns, cells.column_stride = DENSE, True, &column, 8
+        cells.lacks_nan = source.lacks_nan
+        cdef const int32_t* places = &self.places[0]
+        with nogil:
+            while first < source.n_rows:
+                cells.n_rows = min(height, source.n_rows - first)
+                unpack(source, first, cells.n_rows, places, &block[0, 0], width, False)
+                find_stops(&self.sparse_steps, &cells, source, first, stops + first)
+                unpack(source, first, cells.n_rows, places, &block[0, 0], width, True)
+                first += cells.n_rows
+        return 0
+
+    def visits(self, Table table not None, bint ends_only):
+        """The nodes that each row passes, parents first, following blends into every branch.
+
+        Returns where each row's visits start, and the visits: `share` (of the row), `node`,
+        and `decider`, which is as in `choose_child`, and 0 at a leaf.
+        """
+        table = self.checked(table)
+        row_starts = np.zeros(table.cells.n_rows + 1, np.int64)
+        cdef int64_t[::1] starts = row_starts
+        cdef Vector found = Vector(NULL, 0, 0), waiting = Vector(NULL, 0, 0)
+        cdef Py_ssize_t row
+        try:
+            with nogil:
+                for row in range(table.cells.n_rows):
+                    self.visit(&table.cells, row, ends_only, &waiting, &found)
+                    starts[row + 1] = found.size
+            visits = empty(found.size, [("share", "f8"), ("node", "i4"), ("decider", "i4")])
+            if found.size:
+                memcpy(<void*>address(visits.view("u1")), found.data, found.size * sizeof(Visit))
+        finally:
+            release(&found)
+            release(&waiting)
+        return row_starts, visits
+
+    cdef int visit(
+        self, const Cells* cells, Py_ssize_t row, bint ends_only, Vector* waiting, Vector* found
+    ) except -1 nogil:
+        cdef Visit at = Visit(1.0, 0, 0)
+        cdef const Node* node
+        cdef int32_t child, sibling
+        cdef double share
+        while True:
+            node = &self.tree.nodes[at.node]
+            child, at.decider = PASS, 0
+            if node.n_children:
+                child = choose_child(
+                    node, self.tree.splits, self.tree.branches, cells, row, &at.decider
+                )
+            if not ends_only or (child < 0 and child != BLEND):
+                (<Visit*>append(found, 1, sizeof(Visit)))[0] = at
+            if child >= 0:
+                at.node = node.first_child + child
+                continue
+            if child == BLEND:
+                for sibling in reversed(range(node.first_child, node.first_child + node.n_children)):
+                    if self.tree.nodes[sibling].weight > 0:
+                        share = at.share * (self.tree.nodes[sibling].weight / node.weight)
+                        (<Visit*>append(waiting, 1, sizeof(Visit)))[0] = Visit(share, sibling, 0)
+            if waiting.size == 0:
+                return 0
+            waiting.size -= 1
+            at = (<Visit*>waiting.data)[waiting.size]

@@ -1,0 +1,1 @@
+"""From the user's table and targets to a schema and encoded rows."""

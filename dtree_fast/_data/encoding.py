@@ -1,0 +1,245 @@
+"""Arrays, sparse matrices and data frames as encoded columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._core.data.table import Table
+from .._utils.limits import MAX_ROWS
+from .reading import targets
+from .reading.arrays import as_array, canonical_sparse, check_shape
+from .reading.cells import Cells, Levels, as_levels, parse_numbers, read_array
+from .reading.columns import Role, encode_column, infinite, learn_column
+from .reading.frames import Frame, as_frame
+from .reading.input_warnings import text_warning
+from .reading.numbers import FLOAT32, FLOAT64, exact_floats
+from .reading.pairing import check_row_order, check_target_leak
+from .reading.selection import names_of, positions_of, refuse_duplicates, roles_of
+from .reading.warn import warn
+from .sample import Sample
+from .schema import Column, Schema
+
+Names = tuple[str, ...] | None
+# An array of text is read as numbers only if these first rows pass, which rules most out quickly.
+TELLING_ROWS = 8
+
+
+def read_sample(
+    X: Any, y: Any, sample_weight: Any, categorical_features: Any, *, classify: bool
+) -> tuple[Schema, Sample]:
+    """Learn the schema of training data, and encode the data by it."""
+    source, n_rows, n_columns, names = _open(X)
+    if names is not None:
+        refuse_duplicates(names, names)
+    # y goes first, so that a wrong one is refused before the long work on X.
+    outputs = targets.split_outputs(y, n_rows)
+    encoded, classes = (
+        targets.learn_classes(outputs) if classify else (targets.read_values(outputs), None)
+    )
+    weights = targets.read_weights(sample_weight, n_rows)
+    role, nominal = roles_of(categorical_features, n_columns, names)
+    if role == "auto" and isinstance(source, np.ndarray) and _spells_numbers(source):
+        role = "ordered"
+    described, table = _learn_table(source, range(n_columns), names, role, nominal)
+    n_outputs, incomplete = encoded.shape[1], table.incomplete_columns()
+    schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
+    sample = Sample(table, encoded, weights)
+    check_row_order(X, y=y, sample_weight=sample_weight)
+    check_target_leak(schema, sample)
+    return schema, sample
+
+
+def read_columns(
+    block: Any, indices: range, names: Names, role: Role, nominal: set[int]
+) -> tuple[dict[int, Column], Table]:
+    """Learn and encode a block that holds only the columns `indices` of a training table."""
+    return _learn_table(_open(block)[0], indices, names, role, nominal)
+
+
+def encode_table(X: Any, schema: Schema, estimator_name: str) -> Table:
+    """Encode later rows as the training rows were. Named columns are matched by name."""
+    if (
+        type(X) is np.ndarray
+        and (X.dtype is FLOAT64 or X.dtype is FLOAT32)
+        and schema.is_plain
+        and schema.feature_names is None
+        and X.ndim == 2
+        and X.shape[1] == schema.n_features
+        and 0 < len(X) <= MAX_ROWS
+        and X.flags.aligned
+    ):
+        table = Table(X)
+    else:
+        table = _encode_any(X, schema, estimator_name)
+    _refuse_infinity(table, schema.feature_names)
+    return table
+
+
+def encode_sample(
+    X: Any, y: Any, sample_weight: Any, schema: Schema, estimator_name: str
+) -> Sample:
+    """Encode later rows with their targets. A label that the model never saw is class -1."""
+    table = encode_table(X, schema, estimator_name)
+    encoded = targets.encode_targets(targets.split_outputs(y, table.n_rows), schema)
+    check_row_order(X, y=y, sample_weight=sample_weight)
+    return Sample(table, encoded, targets.read_weights(sample_weight, table.n_rows))
+
+
+def raw_levels(X: Any, schema: Schema, indices: list[int]) -> dict[int, Levels]:
+    """Some of a model's columns as X holds them, with the levels that the model never saw."""
+    source, _, _, names = _open(X)
+    found = {}
+    for index in indices:
+        name = schema.columns[index].name
+        position = index if names is None or name is None else names.index(name)
+        levels = as_levels(_cells(source, position, f"Column {index}"))
+        found[index] = levels._replace(codes=levels.codes.copy())
+    return found
+
+
+def _open(X: Any) -> tuple[Any, int, int, Names]:
+    """X as a `Frame`, an array or a sparse matrix, with its shape and column names."""
+    if (type(X) is not np.ndarray or X.ndim != 2) and not sparse.issparse(X):
+        if frame := as_frame(X):
+            check_shape((frame.n_rows, len(frame.labels)))
+            return frame, frame.n_rows, len(frame.labels), names_of(frame.labels)
+        X = as_array(X, "X")
+    shape = X.shape
+    check_shape(shape)
+    return X, shape[0], shape[1], None
+
+
+def _as_matrix(source: Any, positions: list[int] | None) -> tuple[Any, Any] | None:
+    """A table of plain numbers as one matrix of floats, and its boolean columns. Else None."""
+    booleans: Any = ()
+    if isinstance(source, Frame):
+        if (found := source.matrix(positions)) is None:
+            return None
+        source, booleans = found
+    if not isinstance(source, np.ndarray):
+        return canonical_sparse(source), ()
+    kind = source.dtype.kind
+    if type(source) is not np.ndarray or kind not in "biuf":
+        return None
+    floats = exact_floats(source)
+    return None if floats is None else (floats, range(source.shape[1]) if kind == "b" else booleans)
+
+
+def _where(index: int, names: Names) -> str:
+    return f"Column {index if names is None else names[index]!r}"
+
+
+def _cells(source: Any, position: int, where: str) -> Cells:
+    if isinstance(source, Frame):
+        return source.column(position, where)
+    if sparse.issparse(source):
+        raise ValueError(
+            "A sparse X holds only plain numbers, but this model has categorical or time "
+            "columns. Pass a dense array or a data frame, or change categorical_features."
+        )
+    return read_array(source[:, position], where)
+
+
+def _learn_table(
+    source: Any, indices: range, names: Names, role: Role, nominal: set[int]
+) -> tuple[dict[int, Column], Table]:
+    matrix = None if nominal or role == "nominal" else _as_matrix(source, None)
+    if matrix is None:
+        described, table = _learn_columns(source, indices, names, role, nominal)
+    else:
+        booleans = [indices[j] for j in matrix[1]]
+        described = {j: Column(names and names[j], "boolean") for j in booleans}  # type: ignore[arg-type]
+        table = Table(matrix[0])
+    _refuse_infinity(table, names, indices.start)
+    return described, table
+
+
+def _learn_columns(
+    source: Any, indices: range, names: Names, role: Role, nominal: set[int]
+) -> tuple[dict[int, Column], Table]:
+    described, encoded, messages = {}, [], []
+    for position, index in enumerate(indices):
+        where, name = _where(index, names), None if names is None else names[index]
+        cells = _cells(source, position, where)
+        column, floats = learn_column(cells, name, "nominal" if index in nominal else role, where)
+        encoded.append(floats)
+        if column.kind != "numeric" or column.origin or column.parses_text:
+            described[index] = column
+        if role == "auto" and (message := text_warning(cells, column, where)):
+            messages.append(message)
+    for message in messages:
+        warn(message)
+    return described, Table(encoded)
+
+
+def _spells_numbers(array: NDArray[Any]) -> bool:
+    """Whether an array has text, and nothing but numbers in it, which scikit-learn takes too."""
+    return bool(text_is_numbers(array[:TELLING_ROWS]) and text_is_numbers(array))
+
+
+def text_is_numbers(array: NDArray[Any]) -> bool | None:
+    """Whether all the text in an array spells numbers, or None if it has no text."""
+    verdict = None
+    for index in range(array.shape[1] if array.dtype.kind in "OSUT" else 0):
+        cells = read_array(array[:, index], _where(index, None))
+        if isinstance(cells, Levels):
+            if parse_numbers(cells) is None:
+                return False
+            verdict = True
+    return verdict
+
+
+def match_columns(
+    n_columns: int, names: Names, schema: Schema, estimator_name: str
+) -> list[int] | None:
+    """Where the model's columns are in a later table, or None if they are in their order."""
+    expected, positions = schema.feature_names, None
+    if names is not None and expected is not None:
+        if names != expected:
+            positions = positions_of(expected, names)
+    elif n_columns != schema.n_features:
+        raise ValueError(
+            f"X has {n_columns} features, but {estimator_name} is expecting "
+            f"{schema.n_features} features as input."
+        )
+    elif expected is not None:
+        warn(
+            f"X does not have valid feature names, but {estimator_name} was fitted with feature "
+            "names. Its columns are read by position."
+        )
+    elif names is not None:
+        warn(
+            f"X has feature names, but {estimator_name} was fitted without feature names. Its "
+            "columns are read by position."
+        )
+    return positions
+
+
+def _encode_any(X: Any, schema: Schema, estimator_name: str) -> Table:
+    source, _, n_columns, names = _open(X)
+    positions = match_columns(n_columns, names, schema, estimator_name)
+    if schema.is_plain and (matrix := _as_matrix(source, positions)) is not None:
+        return Table(matrix[0])
+    encoded, numeric = [], Column()
+    for index, position in enumerate(positions or range(n_columns)):
+        where = _where(index, schema.feature_names or names)
+        cells = _cells(source, position, where)
+        encoded.append(encode_column(cells, schema.described.get(index, numeric), where))
+    return Table(encoded)
+
+
+def _refuse_infinity(table: Table, names: Names, first_index: int = 0) -> None:
+    if not table.has_infinity():
+        return
+    if table.is_sparse:
+        entries = table.data.tocoo()
+        index = int(entries.col[np.isinf(entries.data)].min())
+    else:
+        index = next(j for j in range(table.n_columns) if np.isinf(table.column(j)).any())
+    column = table.column(index)
+    row = int(np.isinf(column).argmax())
+    raise infinite(_where(first_index + index, names), column[row], row)

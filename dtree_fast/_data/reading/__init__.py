@@ -1,0 +1,1 @@
+"""From the user's arrays and frames to encoded columns. `_data.encoding` is the entry point."""

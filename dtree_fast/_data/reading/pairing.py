@@ -1,0 +1,111 @@
+"""Warnings about X and y together: rows that do not line up, and a target that X gives away."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from narwhals.stable.v2.dependencies import get_pandas
+from numpy.typing import NDArray
+
+from ..._core.data.table import Table
+from ..sample import Sample
+from ..schema import Column, Schema
+from .warn import warn
+
+# In fewer rows than this, as in a textbook's table, a column can match the target by chance.
+_LEAST_ROWS = 100
+_PROBED_ROWS = 16  # A few rows rule out nearly all good input, so that few checks read every row.
+
+
+def check_row_order(X: Any, **others: Any) -> None:
+    """Warn of each pandas argument that has the same index labels as X, but in another order."""
+    pd = get_pandas()
+    if pd is None or not isinstance(X, pd.DataFrame):
+        return
+    for subject, other in others.items():
+        if isinstance(other, (pd.Series, pd.DataFrame)) and _is_reordered(X.index, other.index):
+            warn(
+                f"The index of {subject} has the same labels as that of X, but in another order, "
+                f"and rows are matched by position. To match them by label, pass "
+                f"{subject}.loc[X.index]. If the positions are right, pass {subject}.to_numpy()."
+            )
+
+
+def _is_reordered(index: Any, other: Any) -> bool:
+    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+        return False
+    probes = index[:: max(len(index) // _PROBED_ROWS, 1)]
+    try:
+        if not probes.isin(other[other.isin(probes)]).all():
+            return False
+        return bool(index.isin(other).all() and other.isin(index).all())
+    except (TypeError, ValueError, NotImplementedError):  # The labels are of different types.
+        return False
+
+
+def check_target_leak(schema: Schema, sample: Sample) -> None:
+    """Warn of a named column that is a copy of a target, or that a target was made from."""
+    names, table = schema.feature_names, sample.table
+    if names is None or len(names) < 2 or table.is_sparse:
+        return
+    is_long = table.n_rows >= _LEAST_ROWS
+    for output, y in enumerate(sample.targets.T):
+        name = schema.target_names and schema.target_names[output]
+        suspects = [names.index(name)] if name in names else []
+        if not (suspects or is_long) or y.min() == y.max():
+            continue
+        classes = None if schema.classes is None else schema.classes[output]
+        if is_long:
+            suspects += _matching_on_a_few_rows(table, y, classes is not None)
+        for index in suspects:
+            cells = table.column(index)
+            if _is_copy(cells, schema.columns[index], y, classes) or (
+                is_long and names[index] == name and _is_recoding(cells, y, classes)
+            ):
+                warn(
+                    f"Column {names[index]!r} of X holds the target, so the tree will read the "
+                    f"answer from it and learn nothing else. Drop {names[index]!r} from X."
+                )
+                break
+
+
+def _matching_on_a_few_rows(table: Table, y: NDArray[Any], has_classes: bool) -> list[int]:
+    """The columns that agree with y on some rows, among them rows of its rarer values."""
+    extremes = [np.flatnonzero(y == value)[:_PROBED_ROWS] for value in (y.min(), y.max())]
+    rows = np.concatenate([*extremes, np.arange(0, len(y), len(y) // _PROBED_ROWS)])
+    probed = table.take(rows).data
+    cells, wanted = np.array(probed) if isinstance(probed, list) else probed.T, y[rows]
+    if has_classes:  # A column has codes of its own, so only compare which rows are alike.
+        cells, wanted = cells == cells[:, :1], wanted == wanted[0]
+    return np.flatnonzero((cells == wanted).all(axis=1)).tolist()
+
+
+def _cell_of_each_class(
+    cells: NDArray[Any], y: NDArray[Any], n_classes: int
+) -> NDArray[Any] | None:
+    """The one cell that the rows of each class have, or None if some class has several."""
+    by_class = np.empty(n_classes, cells.dtype)
+    by_class[y] = cells
+    return by_class if np.array_equal(by_class[y], cells) else None
+
+
+def _is_copy(
+    cells: NDArray[Any], column: Column, y: NDArray[Any], classes: NDArray[Any] | None
+) -> bool:
+    if classes is None:
+        return column.is_plain and np.array_equal(cells, y)
+    by_class = _cell_of_each_class(cells, y, len(classes))
+    return by_class is not None and list(map(column.decode, by_class)) == classes.tolist()
+
+
+def _is_recoding(cells: NDArray[Any], y: NDArray[Any], classes: NDArray[Any] | None) -> bool:
+    """Whether the classes are the column's values renamed, or y rises with it, as its log does."""
+    if classes is not None:
+        by_class = _cell_of_each_class(cells, y, len(classes))
+        return by_class is not None and len(np.unique(by_class)) == len(classes)
+    rows = np.arange(0, len(y), max(len(y) // 1000, 1))
+    rows = rows[np.argsort(cells[rows])]
+    # In a series that only rises, a later value of the column rises with it too, and is no leak.
+    is_trend = len(set(np.sign(np.diff(cells[np.sort(rows)]))) - {0}) < 2
+    return not is_trend and np.array_equal(np.sign(np.diff(cells[rows])), np.sign(np.diff(y[rows])))

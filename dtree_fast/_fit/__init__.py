@@ -1,0 +1,1 @@
+"""From parameters and encoded rows to a `Tree`."""

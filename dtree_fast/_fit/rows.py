@@ -1,0 +1,110 @@
+"""A sample as the grower takes it: only the rows that count, at a scale that cannot overflow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import frexp, ldexp
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.data.table import Table
+from .._data.sample import Sample
+from .params import Rules
+
+# Sums of weight × target² must neither overflow nor vanish. Numbers outside this range are
+# multiplied by a power of two, which is exact, so that the largest is at its top.
+_SAFE_EXPONENTS = range(-60, 151)
+# Larger whole weights are more often amounts, such as exposures, than counts of equal rows.
+_MAX_COPIES = 10
+
+
+def _exponent_to_remove(least: float, most: float) -> int:
+    is_safe = frexp(least)[1] in _SAFE_EXPONENTS and frexp(most)[1] in _SAFE_EXPONENTS
+    return 0 if is_safe else max(frexp(most)[1] - _SAFE_EXPONENTS[-1], -1074)
+
+
+@dataclass
+class TrainingRows:
+    """The rows of positive weight, numbered from 0."""
+
+    table: Table
+    targets: NDArray[Any]  # Of shape (n_outputs, n_rows).
+    total_weight: float
+    origins: NDArray[np.uint32] | None = None  # Each row's place in the table.
+    weights: NDArray[np.float64] | None = None  # None if they are all equal.
+    key_labels: NDArray[np.int32] | None = None  # The labels, if there are only two.
+    weight_unit: float = 1.0  # The user's weight for a weight of 1 here.
+    copy_weight: float = 0.0  # If each weight is a few times this, it may count copies of a row.
+    target_exponent: int = 0  # The user's targets are these times 2 to this power,
+    impurity_exponent: int = 0  # and likewise their impurities.
+
+    def count_levels(self, n_levels: NDArray[np.int32]) -> NDArray[np.uint32]:
+        """How many of each nominal column's levels these rows hold."""
+        counts = np.zeros(len(n_levels), np.uint32)
+        for index in np.flatnonzero(n_levels):
+            codes = self.table.column(index)[slice(None) if self.origins is None else self.origins]
+            counts[index] = np.count_nonzero(np.bincount(codes[codes >= 0].astype(np.intp)))
+        return counts
+
+    def scaled_impurity(self, impurity: float) -> float:
+        if self.impurity_exponent == 0:
+            return impurity
+        with np.errstate(over="ignore", under="ignore"):
+            return float(np.ldexp(impurity, -self.impurity_exponent))
+
+
+def training_rows(sample: Sample, rules: Rules) -> TrainingRows:
+    rows = TrainingRows(sample.table.by_columns(), sample.targets.T, sample.table.n_rows)
+    if sample.weights is not None:
+        _apply_weights(rows, sample.weights)
+    rows.targets = np.ascontiguousarray(rows.targets)
+    if not rules.classifies:
+        _scale_targets(rows, rules.criterion)
+    elif len(rules.n_classes) == 1 and rules.n_classes[0] <= 2:
+        rows.key_labels = rows.targets[0]
+    return rows
+
+
+def _apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        rows.origins, weights = kept.astype(np.uint32), weights[kept]
+        rows.targets = rows.targets.take(kept, axis=1)
+    least, most = float(weights.min()), float(weights.max())
+    if least == most:
+        rows.weight_unit, rows.total_weight = most, len(weights)
+        return
+    rows.weight_unit = ldexp(1.0, _exponent_to_remove(least, most))
+    if rows.weight_unit != 1:
+        weights = np.maximum(weights / rows.weight_unit, np.finfo(float).tiny)
+    rows.weights, rows.total_weight = weights, float(weights.sum())
+    if most <= _MAX_COPIES * least:
+        rows.copy_weight = _common_divisor(weights, least / rows.weight_unit, most / least)
+
+
+def _common_divisor(weights: NDArray[np.float64], least: float, spread: float) -> float:
+    """The largest number of which each weight is 1 to `_MAX_COPIES` times, or else 0."""
+    for copies in range(1, int(_MAX_COPIES / spread + 1e-9) + 1):
+        # The first few weights nearly always settle it.
+        counts = (part * (copies / least) for part in (weights[:16], weights))
+        if all(np.abs(part - part.round()).max() < 1e-9 for part in counts):
+            return least / copies
+    return 0.0
+
+
+def _scale_targets(rows: TrainingRows, criterion: str) -> None:
+    least, most = float(rows.targets.min()), float(rows.targets.max())
+    if criterion == "poisson" and least < 0:
+        raise ValueError(
+            f"Some value(s) of y are negative, such as {least}, which is not allowed for "
+            "Poisson regression."
+        )
+    if criterion == "poisson" and most == 0:
+        raise ValueError("Sum of y is not positive, which is necessary for Poisson regression.")
+    size = max(-least, most)
+    rows.target_exponent = _exponent_to_remove(size, size)
+    if rows.target_exponent:
+        rows.targets = np.ldexp(rows.targets, -rows.target_exponent)
+        rows.impurity_exponent = rows.target_exponent * (2 if criterion == "squared_error" else 1)

@@ -1,0 +1,1 @@
+"""The arrays behind a `Tree`, and their checks."""

@@ -1,0 +1,67 @@
+"""The optional arrays that a tree stores beside its records.
+
+To add one, give it a line in `EXTRAS`, and attach it with `Tree.with_extras`. Pruning, pickles
+and saved files then carry it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .records import ranges
+
+Extras = Mapping[str, NDArray[Any]]
+
+# The nonzero entries of a matrix with a row for each node, sorted by node and then by slot. Its
+# slots are those of the tree's values, followed by one for the node's number of rows.
+ROW_COUNT = np.dtype([("amount", "f8"), ("node", "i4"), ("slot", "i4")])
+
+
+class Extra(NamedTuple):
+    dtype: np.dtype[Any]
+    is_valid: Callable[[NDArray[Any], Any], bool]  # Takes an array from a file, and its tree.
+    is_by_node: bool = False  # Whether it is sorted by a field "node", which pruning renumbers.
+
+
+def _is_flag(array: NDArray[Any], tree: Any) -> bool:
+    return array.tolist() in ([0], [1])
+
+
+def _are_row_counts(entries: NDArray[Any], tree: Any) -> bool:
+    amounts, nodes, slots = entries["amount"], entries["node"], entries["slot"]
+    n_slots = int(tree.slot_starts[-1])
+    is_count = (slots == n_slots) | tree.is_classifier
+    return bool(
+        ((nodes >= 0) & (nodes < tree.node_count) & (slots >= 0) & (slots <= n_slots)).all()
+        and (np.diff(nodes.astype(np.int64) * (n_slots + 1) + slots) > 0).all()
+        and np.isfinite(amounts).all()
+        and (amounts[is_count] > 0).all()
+        and ((nodes == 0) & (slots == n_slots)).any()
+    )
+
+
+EXTRAS = {
+    "is_weighted": Extra(np.dtype("u1"), _is_flag),
+    "row_counts": Extra(ROW_COUNT, _are_row_counts, is_by_node=True),
+}
+
+
+def without_nodes(extras: Extras) -> Extras:
+    """The extras that still hold for a tree with other nodes."""
+    return {name: array for name, array in extras.items() if not EXTRAS[name].is_by_node}
+
+
+def renumbered(extras: Extras, origins: NDArray[np.intp], node_count: int) -> Extras:
+    """The extras of the tree that keeps the nodes `origins`, out of `node_count`."""
+    kept = dict(extras)
+    for name, entries in extras.items():
+        if EXTRAS[name].is_by_node:
+            counts = np.bincount(entries["node"], minlength=node_count)
+            starts = np.cumsum(counts) - counts
+            kept[name] = entries[ranges(starts[origins], counts[origins])]
+            kept[name]["node"] = np.repeat(np.arange(len(origins)), counts[origins])
+    return kept
