@@ -23,7 +23,7 @@ import pytest
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 
 import dtree_fast
-from dtree_fast._utils.threads import Team
+from dtree_fast._utils.threads import ThreadPool
 
 from . import cases, tables
 from .accuracy import many_levels
@@ -163,20 +163,20 @@ def export_growth(draw: Draw) -> Iterator[Figure]:
 
 def serial_share(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
     """The calling thread's processor time, over that of all threads. It only waits in `map`."""
-    shared, team_map = [], Team.map
+    shared, pool_map = [], ThreadPool.map
 
-    def timed_map(team: Team, function: Callable[[Any], Any], items: Any) -> list[Any]:
+    def timed_map(pool: ThreadPool, function: Callable[[Any], Any], items: Any) -> list[Any]:
         def timed(item: Any) -> Any:
             start = thread_time()
             result = function(item)
             shared.append(thread_time() - start)
             return result
 
-        return team_map(team, timed if team.size > 1 else function, items)
+        return pool_map(pool, timed if pool.size > 1 else function, items)
 
     estimator, table = _estimator(data, draw, n_jobs=2), load(data, draw)
     shares = []
-    with patch.object(Team, "map", timed_map):
+    with patch.object(ThreadPool, "map", timed_map):
         for _ in range(5):
             shared.clear()
             start = thread_time()

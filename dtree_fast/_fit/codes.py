@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._core.data.codes import PADDING, Coder
 from .._core.data.job import uses_lanes
 from .._utils.progress import Progress
-from .params import Rules
+from .params import GrowParams
 from .rows import TrainingRows
 
 # Every node pays for every value and class, however few rows it has. These limits are where
@@ -32,40 +32,40 @@ class CodedColumns(NamedTuple):
     others: NDArray[np.intp]
 
 
-def _histograms_apply(rows: TrainingRows, rules: Rules) -> bool:
+def _histograms_apply(rows: TrainingRows, params: GrowParams) -> bool:
     return (
         rows.targets.shape[1] >= _MIN_ROWS
-        and (rules.selection, rules.numeric, rules.missing) == ("cart", "binary", "learn")
-        and rules.criterion in _MAX_VALUES
-        and rules.max_features >= rows.table.n_columns >= _MIN_COLUMNS
-        and len(rules.n_classes) == 1
-        and rules.n_classes[0] <= _MAX_CLASSES
+        and (params.selection, params.numeric, params.missing) == ("cart", "binary", "learn")
+        and params.criterion in _MAX_VALUES
+        and params.max_features >= rows.table.n_columns >= _MIN_COLUMNS
+        and len(params.n_classes) == 1
+        and params.n_classes[0] <= _MAX_CLASSES
         and not rows.table.is_sparse
         and uses_lanes()
         # A histogram of weights does not count rows.
-        and (rows.weights is None or (rules.min_leaf_rows == 1 and rules.criterion != "entropy"))
+        and (rows.weights is None or (params.min_leaf_rows == 1 and params.criterion != "entropy"))
     )
 
 
-def _max_values(rules: Rules, n_rows: int) -> int:
-    n_leaves = min(2 ** min(rules.max_depth, 31), rules.max_leaves or n_rows)
-    rows_per_leaf = max(n_rows // n_leaves, rules.min_split_rows // 2, 1)
+def _max_values(params: GrowParams, n_rows: int) -> int:
+    n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or n_rows)
+    rows_per_leaf = max(n_rows // n_leaves, params.min_split_rows // 2, 1)
     return (
-        _MAX_VALUES[rules.criterion]
+        _MAX_VALUES[params.criterion]
         * min(rows_per_leaf, 8)
-        // (1 if rules.n_classes[0] <= 10 else 2)
+        // (1 if params.n_classes[0] <= 10 else 2)
     )
 
 
-def code_columns(rows: TrainingRows, rules: Rules, progress: Progress) -> CodedColumns | None:
+def code_columns(rows: TrainingRows, params: GrowParams, progress: Progress) -> CodedColumns | None:
     """The ordered, unconstrained columns of few values and no missing one, if there are enough."""
-    if not _histograms_apply(rows, rules):
+    if not _histograms_apply(rows, params):
         return None
-    is_plain = rules.n_levels == 0
-    if rules.monotonic is not None:
-        is_plain &= rules.monotonic == 0
+    is_plain = params.n_levels == 0
+    if params.monotonic is not None:
+        is_plain &= params.monotonic == 0
     n_rows = rows.targets.shape[1]
-    coder = Coder(rows.table, rows.origins, is_plain.nonzero()[0], _max_values(rules, n_rows))
+    coder = Coder(rows.table, rows.origins, is_plain.nonzero()[0], _max_values(params, n_rows))
     width = coder.read(None, 0, _MIN_ROWS)  # Most other columns fail here.
     if width < _MIN_COLUMNS or (rows.weights is not None and rows.weights.min() < _MIN_WEIGHT):
         return None

@@ -12,7 +12,7 @@ UNLIMITED = 2**31 - 1
 
 
 @dataclass
-class Rules:
+class GrowParams:
     """How to grow a tree, with every share already turned into a count or a weight."""
 
     criterion: str  # gini, entropy, squared_error, poisson or absolute_error

@@ -12,8 +12,8 @@ from .._core.data import presort as kernels
 from .._core.data.table import Table
 from .._data.sample import SharedSort
 from .._utils.progress import Progress
-from .._utils.threads import Team
-from .params import Rules
+from .._utils.threads import ThreadPool
+from .params import GrowParams
 from .rows import TrainingRows
 
 # Rough nanoseconds a cell: to sort it once, to keep it sorted for a level, to sort it in a node.
@@ -30,18 +30,18 @@ class SortedColumns(NamedTuple):
     zero_ranks: NDArray[np.uint32] | None = None  # and the rank of zero in each column.
 
 
-def pays_to_presort(rows: TrainingRows, rules: Rules) -> bool:
+def pays_to_presort(rows: TrainingRows, params: GrowParams) -> bool:
     """The tree is the same either way."""
     table = rows.table
-    if rules.numeric == "random":
-        return table.is_sparse and rules.max_features >= table.n_columns
-    if table.is_sparse and rules.missing == "blend":
+    if params.numeric == "random":
+        return table.is_sparse and params.max_features >= table.n_columns
+    if table.is_sparse and params.missing == "blend":
         return not np.isnan(table.data.data).any()  # Only dense columns can be copied by branch.
-    if rules.max_features >= table.n_columns or rules.missing == "surrogate":
+    if params.max_features >= table.n_columns or params.missing == "surrogate":
         return True
-    depth = min(rules.max_depth, log2(min(rules.max_leaves or table.n_rows, table.n_rows) + 1))
+    depth = min(params.max_depth, log2(min(params.max_leaves or table.n_rows, table.n_rows) + 1))
     kept_sorted = table.n_columns * (_PRESORT_COST / depth + _PARTITION_COST)
-    return not table.is_sparse and kept_sorted < rules.max_features * _NODE_SORT_COST
+    return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
 
 
 def _ranges(count: int, step: int) -> list[tuple[int, int]]:
@@ -51,7 +51,7 @@ def _ranges(count: int, step: int) -> list[tuple[int, int]]:
 
 def presort(
     rows: TrainingRows,
-    team: Team,
+    pool: ThreadPool,
     progress: Progress,
     shared: SharedSort | None = None,
     wanted: NDArray[np.intp] | None = None,
@@ -63,7 +63,7 @@ def presort(
     if shared is None and not table.is_sparse:
         if wanted is not None:
             table = Table([table.column(column) for column in wanted.tolist()])
-        return _sort_dense(table, rows.origins, rows.key_labels, team, progress)
+        return _sort_dense(table, rows.origins, rows.key_labels, pool, progress)
     # Each row of the table as twice its number plus its label, or -1 if it is left out.
     tails = np.full(table.n_rows, -1, np.int32)
     tails[slice(None) if rows.origins is None else rows.origins] = np.arange(
@@ -73,7 +73,7 @@ def presort(
         return SortedColumns(*kernels.sort_sparse(table, tails, n_rows, progress.advance))
     with shared.lock:
         if shared.columns is None:
-            shared.columns = _sort_dense(table, None, None, team, progress)
+            shared.columns = _sort_dense(table, None, None, pool, progress)
     wanted = np.arange(table.n_columns) if wanted is None else wanted
     entries = np.empty((len(wanted), n_rows), np.uint64)
     n_distinct = np.empty(len(wanted), np.uint32)
@@ -82,7 +82,7 @@ def presort(
         kernels.keep_rows(shared.columns.entries, wanted, tails, entries, n_distinct, *span)
         progress.advance(0.0)
 
-    team.map(keep, _ranges(len(wanted), 8 * _CELLS_PER_CALL // table.n_rows))
+    pool.map(keep, _ranges(len(wanted), 8 * _CELLS_PER_CALL // table.n_rows))
     return SortedColumns(entries, n_distinct)
 
 
@@ -90,7 +90,7 @@ def _sort_dense(
     table: Table,
     origins: NDArray[np.uint32] | None,
     labels: NDArray[np.int32] | None,
-    team: Team,
+    pool: ThreadPool,
     progress: Progress,
 ) -> SortedColumns:
     n_rows, n_columns = table.n_rows if origins is None else len(origins), table.n_columns
@@ -105,6 +105,6 @@ def _sort_dense(
         kernels.sort_columns(table, origins, words, is_truncated, n_distinct, *span)
         progress.advance(0.0)
 
-    team.map(write, _ranges(n_rows, 8 * _CELLS_PER_CALL // n_columns))
-    team.map(sort, _ranges(n_columns, _CELLS_PER_CALL // n_rows))
+    pool.map(write, _ranges(n_rows, 8 * _CELLS_PER_CALL // n_columns))
+    pool.map(sort, _ranges(n_columns, _CELLS_PER_CALL // n_rows))
     return SortedColumns(words, n_distinct)

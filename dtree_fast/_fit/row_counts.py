@@ -11,7 +11,7 @@ from scipy import sparse
 from .._data.sample import Sample
 from .._tree.extras import ROW_COUNT
 from ..tree import Tree
-from .params import Rules
+from .params import GrowParams
 
 # Targets are summed at this scale, so that 2**31 of the largest floats do not overflow.
 _TARGET_SCALE = 2.0**-32
@@ -22,10 +22,10 @@ _DENSE_SLOTS = 8
 Sums: TypeAlias = NDArray[np.float64] | sparse.csr_array
 
 
-def needs_row_counts(tree: Tree, rules: Rules) -> bool:
+def needs_row_counts(tree: Tree, params: GrowParams) -> bool:
     """Whether the tree's values are weighted, clipped or medians, rather than counts and means."""
-    is_clipped = rules.monotonic is not None and bool(rules.monotonic.any())
-    return tree.is_weighted or is_clipped or rules.criterion == "absolute_error"
+    is_clipped = params.monotonic is not None and bool(params.monotonic.any())
+    return tree.is_weighted or is_clipped or params.criterion == "absolute_error"
 
 
 def count_rows(tree: Tree, sample: Sample) -> Tree:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._core.data.table import Table
 from .._data.sample import Sample
-from .params import Rules
+from .params import GrowParams
 
 # Sums of weight × target² must neither overflow nor vanish. Numbers outside this range are
 # multiplied by a power of two, which is exact, so that the largest is at its top.
@@ -55,14 +55,14 @@ class TrainingRows:
             return float(np.ldexp(impurity, -self.impurity_exponent))
 
 
-def training_rows(sample: Sample, rules: Rules) -> TrainingRows:
+def training_rows(sample: Sample, params: GrowParams) -> TrainingRows:
     rows = TrainingRows(sample.table.by_columns(), sample.targets.T, sample.table.n_rows)
     if sample.weights is not None:
         _apply_weights(rows, sample.weights)
     rows.targets = np.ascontiguousarray(rows.targets)
-    if not rules.classifies:
-        _scale_targets(rows, rules.criterion)
-    elif len(rules.n_classes) == 1 and rules.n_classes[0] <= 2:
+    if not params.classifies:
+        _scale_targets(rows, params.criterion)
+    elif len(params.n_classes) == 1 and params.n_classes[0] <= 2:
         rows.key_labels = rows.targets[0]
     return rows
 

@@ -22,7 +22,7 @@ def count_threads(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
 
 
-class Team:
+class ThreadPool:
     """Runs calls side by side, or inline with one thread. An error or Ctrl-C stops them all."""
 
     def __init__(self, size: int, progress: Progress) -> None:

@@ -13,7 +13,7 @@ from ._counting import count_rows
 from ._inputs import by_rows, columns_of
 from ._levels import grow
 from ._loading import load
-from ._settings import checked_rules
+from ._settings import checked_params
 
 _Estimator = TypeVar("_Estimator", bound=PrunableEstimator)
 
@@ -56,15 +56,15 @@ def fit(
             f"hand_over_rows must be None or an int of at least 1. Got {hand_over_rows!r} instead."
         )
     X = by_rows(X, "X")
-    rules = checked_rules(estimator, columns_of(X)[0])
+    params = checked_params(estimator, columns_of(X)[0])
     with Progress(estimator.verbose) as progress:
         with current_cluster(progress) as cluster:
-            table = load(cluster, estimator, rules, X, y, sample_weight)
-            rules = estimator._rules(table.schema, table.totals)
-            tree = grow(cluster, table, rules, hand_over_rows)
+            table = load(cluster, estimator, params, X, y, sample_weight)
+            params = estimator._grow_params(table.schema, table.totals)
+            tree = grow(cluster, table, params, hand_over_rows)
             tree = estimator._apply_ccp_alpha(estimator._tidy(tree))
             tree = tree.with_extras(is_weighted=table.totals.is_weighted)
-            if needs_row_counts(tree, rules):
+            if needs_row_counts(tree, params):
                 tree = count_rows(cluster, table, tree)
         findings: dict[str, Any] = {}
         if estimator.pruning is not None:

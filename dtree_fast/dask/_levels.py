@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._core.grow.frontier import choose_column, keep_best_first, midpoints
 from .._fit.growth import assemble
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._tree.records import Records
 from ..tree import Tree, trusted_tree
 from . import _nodes, _subtrees
@@ -35,37 +35,37 @@ class Node(NamedTuple):
     position: int  # Among the nodes of its depth, from the left. Grafting keeps that.
 
 
-def grow(cluster: Cluster, table: Loaded, rules: Rules, hand_over_rows: int | None) -> Tree:
-    growth = _Growth(cluster, table, _rules_apart(rules), hand_over_rows)
+def grow(cluster: Cluster, table: Loaded, params: GrowParams, hand_over_rows: int | None) -> Tree:
+    growth = _Growth(cluster, table, _params_apart(params), hand_over_rows)
     while growth.shared:
         growth.split_level()
     tree = growth.finish()
-    if rules.max_leaves is not None:
-        tree = tree.cut(~keep_best_first(tree, rules.max_leaves))[0]
+    if params.max_leaves is not None:
+        tree = tree.cut(~keep_best_first(tree, params.max_leaves))[0]
     records = Records(*map(np.copy, tree.records))
     records.splits["agreement"] = 1  # It held the tolerances.
-    return assemble(table.units, rules, records, {})
+    return assemble(table.units, params, records, {})
 
 
-def _rules_apart(rules: Rules) -> Rules:
-    """Rules under which subtrees, grown apart, have every split that best-first growth keeps."""
-    if rules.max_leaves is None:
-        return rules
+def _params_apart(params: GrowParams) -> GrowParams:
+    """GrowParams under which subtrees, grown apart, have every split that best-first growth keeps."""
+    if params.max_leaves is None:
+        return params
     # A subtree could spend its leaves on a multiway split that the whole tree has no room for.
-    max_leaves = None if rules.nominal == "multiway" else rules.max_leaves
-    max_depth = min(rules.max_depth, rules.max_leaves - 1)
-    return replace(rules, max_depth=max_depth, max_leaves=max_leaves)
+    max_leaves = None if params.nominal == "multiway" else params.max_leaves
+    max_depth = min(params.max_depth, params.max_leaves - 1)
+    return replace(params, max_depth=max_depth, max_leaves=max_leaves)
 
 
 class _Growth:
     def __init__(
-        self, cluster: Cluster, table: Loaded, rules: Rules, hand_over_rows: int | None
+        self, cluster: Cluster, table: Loaded, params: GrowParams, hand_over_rows: int | None
     ) -> None:
-        self.cluster, self.table, self.rules = cluster, table, rules
+        self.cluster, self.table, self.params = cluster, table, params
         self.n_rows, self.n_columns = table.totals.rows, table.schema.n_features
-        most_leaves = rules.max_leaves or self.n_rows // rules.min_leaf_rows
-        if rules.nominal != "multiway":
-            most_leaves = min(most_leaves, 2 ** min(rules.max_depth, 31))
+        most_leaves = params.max_leaves or self.n_rows // params.min_leaf_rows
+        if params.nominal != "multiway":
+            most_leaves = min(most_leaves, 2 ** min(params.max_depth, 31))
         self.hand_over_rows = hand_over_rows or hand_over_size(
             cluster, self.n_rows, self.n_columns, most_leaves
         )
@@ -80,8 +80,8 @@ class _Growth:
 
     def _graft(self, nodes: list[Node], subtrees: list[Records]) -> Tree:
         if self.top is None:
-            rules = self.rules
-            return trusted_tree(subtrees[0], self.n_columns, rules.n_classes, rules.classifies)
+            params = self.params
+            return trusted_tree(subtrees[0], self.n_columns, params.n_classes, params.classifies)
         # Nodes of one depth are numbered from the left.
         by_depth = np.argsort(self.top.depth, kind="stable")
         starts = np.searchsorted(self.top.depth[by_depth], [node.depth for node in nodes])
@@ -90,10 +90,10 @@ class _Growth:
 
     def _choose_columns(self) -> dict[Node, int]:
         """The winning column of each shared node."""
-        cluster, rules, nodes = self.cluster, self.rules, self._select(self.shared)
+        cluster, params, nodes = self.cluster, self.params, self._select(self.shared)
         searches = [
             cluster.run(
-                partial(_nodes.search_block, rules, block.columns, nodes),
+                partial(_nodes.search_block, params, block.columns, nodes),
                 *(block.ranked, self.table.rows, self.places),
                 home=block.home,
             )
@@ -102,7 +102,7 @@ class _Growth:
         winners = {}
         for node, *found in zip(self.shared, *cluster.fetch(searches), strict=True):
             weights, tolerances, candidates = zip(*found, strict=True)
-            column = choose_column(rules, weights[0], tolerances[0], b"".join(candidates))
+            column = choose_column(params, weights[0], tolerances[0], b"".join(candidates))
             # Without a winner, any column gives the node's record as a leaf.
             winners[node] = max(column, 0)
         return winners
@@ -115,7 +115,7 @@ class _Growth:
                 columns = [winners[node] for node in won]
                 split = cluster.run(
                     partial(
-                        _nodes.split_nodes, self.rules, block.columns, self._select(won), columns
+                        _nodes.split_nodes, self.params, block.columns, self._select(won), columns
                     ),
                     *(block.cells, block.ranked, self.table.rows, self.places),
                     home=block.home,
@@ -134,15 +134,15 @@ class _Growth:
 
     def _open_children(self, stumps: dict[Node, Records]) -> dict[Node, NDArray[np.intp]]:
         """Replace the shared nodes by their children, and return each child's place."""
-        rules, parents, self.shared = self.rules, self.shared, []
+        params, parents, self.shared = self.params, self.shared, []
         n_small, position, destinations = len(self.small), 0, {}
         # The parents' places are used again, so that a place nearly always fits one byte.
         free = [parent.place for parent in parents]
         for parent in parents:
             children, depth = stumps[parent].nodes[1:], parent.depth + 1
-            is_open = (children["n_rows"] >= rules.min_split_rows) & (depth < rules.max_depth)
-            if rules.classifies:
-                is_open &= children["n_values"] > len(rules.n_classes)
+            is_open = (children["n_rows"] >= params.min_split_rows) & (depth < params.max_depth)
+            if params.classifies:
+                is_open &= children["n_values"] > len(params.n_classes)
             destinations[parent] = np.zeros(len(children), np.intp)
             for child in np.flatnonzero(is_open).tolist():
                 place = destinations[parent][child] = free.pop() if free else self.n_places
@@ -178,7 +178,7 @@ class _Growth:
         cluster, blocks, is_sent = (
             self.cluster,
             self.table.blocks,
-            _subtrees.sends_values(self.rules),
+            _subtrees.sends_values(self.params),
         )
         nodes = self._select([node for batch in batches for node in batch])
         sizes, parts = list(map(len, batches)), []
@@ -202,7 +202,7 @@ class _Growth:
         parts, records, neighbours = self._deal(batches), [], []
         for index, batch in enumerate(batches):
             depths, home = [node.depth for node in batch], cluster.home(index)
-            task = partial(_subtrees.grow_subtrees, self.rules, self._select(batch), depths)
+            task = partial(_subtrees.grow_subtrees, self.params, self._select(batch), depths)
             grown = cluster.run(task, parts.pop(0), self.table.rows, self.places, home=home)
             records.append(cluster.item(grown, 0, home))
             neighbours.append(cluster.item(grown, 1, home))
@@ -220,7 +220,7 @@ class _Growth:
     ) -> list[Records]:
         """Put the values that were looked up, block after block, in place of the row numbers."""
         splits = np.concatenate([subtree.splits for subtree in subtrees])
-        asked = np.flatnonzero(~_subtrees.sends_values(self.rules)[splits["feature"]])
+        asked = np.flatnonzero(~_subtrees.sends_values(self.params)[splits["feature"]])
         ends = [block.columns.stop for block in self.table.blocks]
         asked = asked[
             np.searchsorted(ends, splits["feature"][asked], "right").argsort(kind="stable")

@@ -22,11 +22,11 @@ from .._data.reading.columns import Role
 from .._data.reading.selection import refuse_duplicates, roles_of
 from .._data.reading.warn import held_warnings, warn
 from .._data.schema import Column, Schema
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._fit.presort import presort
 from .._fit.rows import TrainingRows, training_rows
 from .._utils.progress import Progress
-from .._utils.threads import Team
+from .._utils.threads import ThreadPool
 from ..estimators._base import Totals
 from . import _inputs
 from ._cluster import Cluster, Remote
@@ -68,7 +68,7 @@ class Loaded:
 
 
 def load(
-    cluster: Cluster, estimator: Any, rules: Rules, X: Any, y: Any, sample_weight: Any
+    cluster: Cluster, estimator: Any, params: GrowParams, X: Any, y: Any, sample_weight: Any
 ) -> Loaded:
     n_columns, names = _inputs.columns_of(X)
     if names is not None:
@@ -85,7 +85,7 @@ def load(
     check_shape((n_rows, n_columns))
     is_weighted = sample_weight is not None or getattr(estimator, "class_weight", None) is not None
     n_outputs = y.shape[1] if len(getattr(y, "shape", ())) == 2 else 1
-    row_bytes = least_row_bytes(rules, n_outputs, is_weighted)
+    row_bytes = least_row_bytes(params, n_outputs, is_weighted)
     check_rows_fit(cluster, n_rows, row_bytes)
     if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
         role = "ordered"
@@ -99,7 +99,7 @@ def load(
         else cluster.run(partial(copy, given[k]), home=cluster.home(0))
         for k in ("y", "sample_weight")
     )
-    task = partial(_read_targets, reader, rules, n_rows)
+    task = partial(_read_targets, reader, params, n_rows)
     read = cluster.run(task, y, sample_weight, home=cluster.home(0))
     rows, outline = (cluster.item(read, index, cluster.home(0)) for index in range(2))
     del y, sample_weight, read
@@ -180,12 +180,12 @@ def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
 
 
 def _read_targets(
-    reader: Any, rules: Rules, n_rows: int, y: Any, sample_weight: Any
+    reader: Any, params: GrowParams, n_rows: int, y: Any, sample_weight: Any
 ) -> tuple[Rows, tuple[Schema, Totals, TrainingRows, list[str]]]:
     with held_warnings() as warnings:
         schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
     sample = reader._weigh(sample, schema)
-    rows = training_rows(sample, replace(rules, n_classes=schema.n_classes))
+    rows = training_rows(sample, replace(params, n_classes=schema.n_classes))
     rows.table = blank_table(0, 1)
     # The labels travel once, as `targets`. An empty array records that keys hold them too.
     rows.key_labels = None if rows.key_labels is None else np.empty(0, np.int32)
@@ -206,5 +206,5 @@ def _read_block(
 def _sort(cells: BlockValues, rows: Rows) -> Ranked:
     labels = None if rows.key_labels is None else rows.targets[0]
     rows = replace(rows, table=Table(cells.data), key_labels=labels)
-    columns = presort(rows, Team(1, Progress()), Progress())
+    columns = presort(rows, ThreadPool(1, Progress()), Progress())
     return Ranked(columns.entries, columns.n_distinct)

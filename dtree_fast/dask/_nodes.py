@@ -18,7 +18,7 @@ from .._core.data.table import Table
 from .._core.grow.frontier import Dealer, Scout, group_rows
 from .._core.grow.growers import Grower
 from .._fit.growth import as_records
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._fit.presort import SortedColumns
 from .._fit.rows import TrainingRows
 from .._tree.records import Records
@@ -75,14 +75,14 @@ def deal(entries: NDArray[np.uint64], members: list[Members]) -> list[NDArray[np
     return Dealer(nodes, entries.shape[1]).deal(entries) if nodes else [entries]
 
 
-def grow_node(rules: Rules, rows: TrainingRows, columns: SortedColumns) -> Records:
-    grower = Grower(Job(rules, rows, columns), Progress())
+def grow_node(params: GrowParams, rows: TrainingRows, columns: SortedColumns) -> Records:
+    grower = Grower(Job(params, rows, columns), Progress())
     grower.notes_tolerances = True
     return as_records(grower.grow()[0])
 
 
 def search_block(
-    rules: Rules,
+    params: GrowParams,
     columns: range,
     nodes: Selection,
     ranked: Ranked,
@@ -90,18 +90,18 @@ def search_block(
     places: Places,
 ) -> list[tuple[float, float, bytes]]:
     """For each node, what `choose_column` needs to know of these columns."""
-    rules = replace(rules, n_levels=rules.n_levels[columns.start : columns.stop])
+    params = replace(params, n_levels=params.n_levels[columns.start : columns.stop])
     members, found = nodes.members(places), []
     for node, entries in zip(members, deal(ranked.entries, members), strict=True):
         own_rows = node_rows(rows, node, blank_table(entries.shape[1], len(columns)))
-        job = Job(rules, own_rows, SortedColumns(entries, ranked.n_distinct))
+        job = Job(params, own_rows, SortedColumns(entries, ranked.n_distinct))
         found.append(Scout(job, Progress()).search(columns.start))
         del job, own_rows
     return found
 
 
 def split_nodes(
-    rules: Rules,
+    params: GrowParams,
     columns: range,
     nodes: Selection,
     winners: list[int],
@@ -116,8 +116,8 @@ def split_nodes(
     for winner in set(winners):
         won = [node for node, column in enumerate(winners) if column == winner]
         at = slice(winner - columns.start, winner - columns.start + 1)
-        stump_rules = replace(
-            rules, n_levels=rules.n_levels[[winner]], max_depth=1, max_leaves=None
+        stump_params = replace(
+            params, n_levels=params.n_levels[[winner]], max_depth=1, max_leaves=None
         )
         column, n_distinct = Table([table.column(at.start)]), ranked.n_distinct[at]
         parts = deal(ranked.entries[at], [members[node] for node in won])
@@ -125,20 +125,20 @@ def split_nodes(
             own_rows = node_rows(rows, members[node], column)
             own_rows.origins = origins_of(rows, members[node])
             # Children that cannot be split leave the entries as they are.
-            stump = grow_node(stump_rules, own_rows, SortedColumns(entries, n_distinct))
-            children = _children(stump, stump_rules, own_rows)
+            stump = grow_node(stump_params, own_rows, SortedColumns(entries, n_distinct))
+            children = _children(stump, stump_params, own_rows)
             stump.splits["feature"] = winner
             grown[node] = stump, children
     stumps, sides = zip(*(grown[node] for node in range(len(winners))), strict=True)
     return list(stumps), list(sides)
 
 
-def _children(stump: Records, rules: Rules, rows: TrainingRows) -> NDArray[Any]:
+def _children(stump: Records, params: GrowParams, rows: TrainingRows) -> NDArray[Any]:
     """The child that each row takes: one bit a row, unless there are more than two."""
     n_children = len(stump.nodes) - 1
     if n_children == 0:
         return np.empty(0, np.uint8)
-    tree = trusted_tree(Records(*map(np.copy, stump)), 1, rules.n_classes, rules.classifies)
+    tree = trusted_tree(Records(*map(np.copy, stump)), 1, params.n_classes, params.classifies)
     children = np.empty(rows.targets.shape[1], np.min_scalar_type(n_children - 1))
     for start in range(0, len(children), _ROUTED_ROWS):
         run = slice(start, start + _ROUTED_ROWS)

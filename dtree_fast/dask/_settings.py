@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.schema import Schema
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._utils import parameters as allow
 from .._utils.progress import Progress
 from ..estimators import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
@@ -20,7 +20,7 @@ def _unsupported(setting: str, reason: str, way_out: str) -> ValueError:
     return ValueError(f"dtree_fast.dask.fit does not support {setting}: {reason}. {way_out}.")
 
 
-def checked_rules(estimator: Any, n_columns: int) -> Rules:
+def checked_params(estimator: Any, n_columns: int) -> GrowParams:
     """The estimator's rules, as far as they do not depend on the data."""
     name = type(estimator).__name__
     if not isinstance(estimator, (DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier)):
@@ -45,7 +45,7 @@ def checked_rules(estimator: Any, n_columns: int) -> Rules:
         pruner = as_pruner(estimator.pruning)
         pruner.check(estimator._job(schema, Progress(), None, None))
         _refuse_need_of_rows(pruner, estimator.pruning)
-    return estimator._rules(schema, Totals(1, 1.0))
+    return estimator._grow_params(schema, Totals(1, 1.0))
 
 
 def _refuse_need_of_rows(pruner: Pruner, given: Any) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from math import ceil
 
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from ._cluster import Cluster, Remote
 
 # Dask lets stored results fill 60% of a worker's memory, and pauses the worker at 80%.
@@ -21,10 +21,10 @@ _UNEVENNESS = 4 / 3
 _SMALL_CELLS = 100_000  # Growing a whole subtree of this size takes less than one shared level.
 
 
-def least_row_bytes(rules: Rules, n_outputs: int, is_weighted: bool) -> int:
+def least_row_bytes(params: GrowParams, n_outputs: int, is_weighted: bool) -> int:
     """What a task on a single column needs for each row, with its inputs."""
-    targets = n_outputs * (4 if rules.classifies else 8) + 8 * is_weighted
-    medians = _MEDIAN_ROW_BYTES * (rules.criterion == "absolute_error")
+    targets = n_outputs * (4 if params.classifies else 8) + 8 * is_weighted
+    medians = _MEDIAN_ROW_BYTES * (params.criterion == "absolute_error")
     # A task holds the targets and weights of all rows, and a copy of its node's.
     return _COLUMN_ROW_BYTES + 2 * targets + medians
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.data.table import Table
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._fit.presort import SortedColumns
 from .._fit.rows import TrainingRows
 from .._tree.records import Records
@@ -32,9 +32,9 @@ class NodePart(NamedTuple):
     values: list[NDArray[Any] | None]  # By column.
 
 
-def sends_values(rules: Rules) -> NDArray[np.bool_]:
+def sends_values(params: GrowParams) -> NDArray[np.bool_]:
     """Mark the columns whose splits place rows by value."""
-    return (rules.n_levels > 0) | (rules.numeric == "intervals")
+    return (params.n_levels > 0) | (params.numeric == "intervals")
 
 
 def deal_block(
@@ -58,7 +58,7 @@ def deal_block(
 
 
 def grow_subtrees(
-    rules: Rules,
+    params: GrowParams,
     nodes: Selection,
     depths: list[int],
     blocks: list[list[NodePart]],
@@ -77,11 +77,11 @@ def grow_subtrees(
         # These are copies, which the grower may reorder.
         entries = np.concatenate([part.entries for part in parts])
         columns = SortedColumns(entries, np.concatenate([part.n_distinct for part in parts]))
-        own_rules = replace(rules, max_depth=rules.max_depth - depth)
-        subtrees.append(grow_node(own_rules, node_rows(rows, node, Table(values)), columns))
+        own_params = replace(params, max_depth=params.max_depth - depth)
+        subtrees.append(grow_node(own_params, node_rows(rows, node, Table(values)), columns))
         del entries, columns
     splits = np.concatenate([subtree.splits for subtree in subtrees])
-    splits = splits[~sends_values(rules)[splits["feature"]]]
+    splits = splits[~sends_values(params)[splits["feature"]]]
     neighbours = np.empty(len(splits), NEIGHBOURS)
     for field in ("feature", "low", "high"):
         neighbours[field] = np.nan_to_num(splits[field], posinf=-1)

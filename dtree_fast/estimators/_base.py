@@ -21,7 +21,7 @@ from .._data.reading.pairing import check_row_order
 from .._data.sample import Given, Sample, rows_per_weight
 from .._data.schema import Schema
 from .._fit.growth import grow
-from .._fit.params import UNLIMITED, Rules
+from .._fit.params import UNLIMITED, GrowParams
 from .._fit.row_counts import count_rows, needs_row_counts
 from .._utils import parameters as allow
 from .._utils.progress import Progress
@@ -185,23 +185,23 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
     ) -> Tree:
         """An unpruned tree. This changes nothing, so folds can call it side by side."""
         totals = Totals.of(sample)
-        rules = self._rules(schema, totals)
-        tree = self._tidy(grow(sample, rules, n_jobs, progress))
+        params = self._grow_params(schema, totals)
+        tree = self._tidy(grow(sample, params, n_jobs, progress))
         tree = tree.with_extras(is_weighted=totals.is_weighted)
-        return count_rows(tree, sample) if counts_rows and needs_row_counts(tree, rules) else tree
+        return count_rows(tree, sample) if counts_rows and needs_row_counts(tree, params) else tree
 
     def _tidy(self, tree: Tree) -> Tree:
         """What the algorithm does to every grown tree, pruned or not."""
         return tree
 
     @abstractmethod
-    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
         """The grower's settings for this estimator and these rows."""
 
-    def _limited_rules(self, criterion: str, schema: Schema, totals: Totals) -> Rules:
+    def _size_limits(self, criterion: str, schema: Schema, totals: Totals) -> GrowParams:
         min_leaf_rows = _row_count(self.min_samples_leaf, totals.rows)
         max_leaves = self.max_leaf_nodes
-        return Rules(
+        return GrowParams(
             criterion,
             schema.n_levels,
             schema.n_classes,

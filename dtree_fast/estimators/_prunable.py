@@ -76,15 +76,15 @@ class PrunableEstimator(TreeEstimator):
     def _job(
         self, schema: Schema, progress: Progress, given: Given | None, sample: Sample | None
     ) -> Job:
-        rules = self._rules(schema, Totals(1, 1.0))
+        params = self._grow_params(schema, Totals(1, 1.0))
         grower = copy(self)
-        if rules.seed:
+        if params.seed:
             # Folds must not draw seeds in the order that their threads happen to run.
-            grower.random_state = rules.seed
+            grower.random_state = params.seed
         return Job(
             schema,
-            rules.criterion,
-            rules.monotonic is not None and bool(rules.monotonic.any()),
+            params.criterion,
+            params.monotonic is not None and bool(params.monotonic.any()),
             given,
             sample,
             lambda rows, n_jobs, counts_rows=True: self._apply_ccp_alpha(

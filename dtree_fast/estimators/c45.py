@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._data.schema import Schema
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._utils import parameters as allow
 from ..pruning._nodes import row_scale
 from ..tree import Tree
@@ -75,16 +75,16 @@ class C45Classifier(OneOutputClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _rules(self, schema: Schema, totals: Totals) -> Rules:
-        rules = self._limited_rules("entropy", schema, totals)
-        rules.selection, rules.nominal, rules.missing = "c45", "multiway", "blend"
-        rules.min_branch_weight = float(self.min_branch_weight)
-        rules.row_weight = totals.row_weight
-        rules.is_boolean = np.array([column.kind == "boolean" for column in schema.columns])
-        many_levels = _MANY_LEVELS_PER_ROW * totals.weight / rules.row_weight - 1e-6
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
+        params = self._size_limits("entropy", schema, totals)
+        params.selection, params.nominal, params.missing = "c45", "multiway", "blend"
+        params.min_branch_weight = float(self.min_branch_weight)
+        params.row_weight = totals.row_weight
+        params.is_boolean = np.array([column.kind == "boolean" for column in schema.columns])
+        many_levels = _MANY_LEVELS_PER_ROW * totals.weight / params.row_weight - 1e-6
         if schema.n_levels.min() < many_levels:
-            rules.many_levels = many_levels
-        return rules
+            params.many_levels = many_levels
+        return params
 
     def _tidy(self, tree: Tree) -> Tree:
         saved_errors = tree.errors - tree.sum_over_leaves(tree.errors)

@@ -13,7 +13,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from .._data.schema import Schema
-from .._fit.params import UNLIMITED, Rules
+from .._fit.params import UNLIMITED, GrowParams
 from .._utils import parameters as allow
 from ._base import Totals
 from ._classifier import TreeClassifier
@@ -70,21 +70,21 @@ class Cart(MultiOutputMixin, PrunableEstimator):
     missing: str
     min_impurity: float
 
-    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
         synonyms = {"log_loss": "entropy", "friedman_mse": "squared_error"}
-        rules = self._limited_rules(synonyms.get(self.criterion, self.criterion), schema, totals)
+        params = self._size_limits(synonyms.get(self.criterion, self.criterion), schema, totals)
         n_features = len(schema.n_levels)
-        rules.nominal = self.categorical_split
-        rules.numeric = "random" if self.splitter == "random" else "binary"
-        rules.missing = self.missing
-        rules.row_weight = totals.lightest
-        rules.weights_may_count = getattr(self, "class_weight", None) is None
-        rules.min_impurity = float(self.min_impurity)
-        rules.max_features = min(self._count_features(n_features), UNLIMITED)
-        rules.monotonic = self._monotonic_signs(schema)
-        if rules.max_features < n_features or self.splitter == "random":
-            rules.seed = self._seed()
-        return rules
+        params.nominal = self.categorical_split
+        params.numeric = "random" if self.splitter == "random" else "binary"
+        params.missing = self.missing
+        params.row_weight = totals.lightest
+        params.weights_may_count = getattr(self, "class_weight", None) is None
+        params.min_impurity = float(self.min_impurity)
+        params.max_features = min(self._count_features(n_features), UNLIMITED)
+        params.monotonic = self._monotonic_signs(schema)
+        if params.max_features < n_features or self.splitter == "random":
+            params.seed = self._seed()
+        return params
 
     def _seed(self) -> int:
         # Seeding a RandomState takes longer than growing a small tree.
@@ -257,7 +257,7 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _rules(self, schema: Schema, totals: Totals) -> Rules:
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
         if self.criterion == "friedman_mse":
             warnings.warn(
                 "criterion='friedman_mse' is deprecated in scikit-learn. It grows the same tree "
@@ -265,7 +265,7 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
                 FutureWarning,
                 stacklevel=2,
             )
-        return super()._rules(schema, totals)
+        return super()._grow_params(schema, totals)
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
         """Predict the target of each row.

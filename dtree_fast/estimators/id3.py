@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from .._data.schema import Schema
-from .._fit.params import Rules
+from .._fit.params import GrowParams
 from .._utils import parameters as allow
 from ._base import Totals
 from ._classifier import OneOutputClassifier
@@ -75,10 +75,10 @@ class ID3Classifier(OneOutputClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _rules(self, schema: Schema, totals: Totals) -> Rules:
-        rules = self._limited_rules("entropy", schema, totals)
-        rules.selection = "gain" if self.criterion == "gain" else "gain_ratio"
-        rules.nominal, rules.numeric, rules.missing = "multiway", self.numeric_split, "branch"
-        rules.min_score = float(self.min_gain)
-        rules.row_weight = totals.row_weight
-        return rules
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
+        params = self._size_limits("entropy", schema, totals)
+        params.selection = "gain" if self.criterion == "gain" else "gain_ratio"
+        params.nominal, params.numeric, params.missing = "multiway", self.numeric_split, "branch"
+        params.min_score = float(self.min_gain)
+        params.row_weight = totals.row_weight
+        return params

@@ -16,7 +16,7 @@ from .._data.encoding import encode_sample, read_sample
 from .._data.sample import Sample
 from .._data.schema import Column, Schema
 from .._fit.growth import grow
-from .._fit.params import UNLIMITED, Rules
+from .._fit.params import UNLIMITED, GrowParams
 from .._utils.progress import Progress
 from .._utils.tabular import Tabular
 from ..estimators._base import Totals
@@ -94,13 +94,13 @@ def split_table(
             f"split_table takes one target, but y has {len(schema.n_classes)} columns."
         )
     totals = Totals.of(sample)
-    rules = Rules(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
-    rules.row_weight = totals.row_weight
+    params = GrowParams(criterion, schema.n_levels, schema.n_classes, nominal=categorical_split)
+    params.row_weight = totals.row_weight
     if categorical_split == "multiway" and criterion == "entropy":
-        rules.selection, rules.missing = "gain", "branch"
+        params.selection, params.missing = "gain", "branch"
     if sample.weights is not None:
         sample = sample.take(np.flatnonzero(sample.weights))
-    return _tabulate(sample, schema, rules, base)
+    return _tabulate(sample, schema, params, base)
 
 
 def node_split_table(
@@ -149,7 +149,9 @@ def node_split_table(
     if not weights.any():
         raise ValueError(f"No row of X reaches node {node}, so there is nothing to split.")
     reached = replace(sample, weights=weights).take(np.flatnonzero(weights))
-    return _tabulate(reached, schema, model._rules(schema, Totals.of(sample)), base, tree, node)
+    return _tabulate(
+        reached, schema, model._grow_params(schema, Totals.of(sample)), base, tree, node
+    )
 
 
 def _shares_at(tree: Tree, table: Table, node: int) -> NDArray[np.float64]:
@@ -167,7 +169,7 @@ def _shares_at(tree: Tree, table: Table, node: int) -> NDArray[np.float64]:
 def _tabulate(
     sample: Sample,
     schema: Schema,
-    rules: Rules,
+    params: GrowParams,
     base: float,
     tree: Tree | None = None,
     node: int = 0,
@@ -178,11 +180,11 @@ def _tabulate(
     classes, rows = sample.targets[:, 0], []
     for index, column in enumerate(schema.columns):
         values = table.column(index)
-        if rules.nominal == "multiway" and column.kind == "nominal":
+        if params.nominal == "multiway" and column.kind == "nominal":
             branches, split = _by_level(values, column)
             threshold = nan
         else:
-            stump = _stump(replace(sample, table=Table([values])), rules, index)
+            stump = _stump(replace(sample, table=Table([values])), params, index)
             branches = stump.router.stops(Table([values]))
             threshold = float(stump.threshold[0]) if stump.node_count > 1 else nan
             # C4.5 moves a threshold to a value that the node's own rows may lack.
@@ -194,11 +196,11 @@ def _tabulate(
         row = {"column": f"x{index}" if column.name is None else column.name, "split": split}
         figures = {"threshold": threshold if column.is_plain and threshold < inf else nan}
         if has_classes:
-            figures |= _measures(values, branches, classes, weights, rules, column)
+            figures |= _measures(values, branches, classes, weights, params, column)
         else:
             after = stump.sum_over_leaves(stump.weight * stump.impurity)[0] / stump.weight[0]
             figures["impurity"] = after
-        if tree is not None and rules.selection == "cart":
+        if tree is not None and params.selection == "cart":
             figures["decrease"] = stump.compute_feature_importances(normalize=False)[0]
         rows.append(row | {k: v / unit if k in _IN_BITS else v for k, v in figures.items()})
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
@@ -215,18 +217,18 @@ def _tabulate(
     return SplitTable(columns, title)
 
 
-def _stump(sample: Sample, rules: Rules, index: int) -> Tree:
+def _stump(sample: Sample, params: GrowParams, index: int) -> Tree:
     """The best split of one column, whether or not it is good enough to be taken."""
     one_split = replace(
-        rules,
-        n_levels=rules.n_levels[[index]],
-        monotonic=None if rules.monotonic is None else rules.monotonic[[index]],
-        is_boolean=None if rules.is_boolean is None else rules.is_boolean[[index]],
+        params,
+        n_levels=params.n_levels[[index]],
+        monotonic=None if params.monotonic is None else params.monotonic[[index]],
+        is_boolean=None if params.is_boolean is None else params.is_boolean[[index]],
         # The stumps of CART's thresholds are binary, whatever is shown for nominal columns.
         nominal="subset"
-        if (rules.selection, rules.nominal) == ("cart", "multiway")
-        else rules.nominal,
-        numeric="binary" if rules.numeric == "random" else rules.numeric,
+        if (params.selection, params.nominal) == ("cart", "multiway")
+        else params.nominal,
+        numeric="binary" if params.numeric == "random" else params.numeric,
         max_depth=1,
         max_leaves=None,
         max_features=UNLIMITED,
@@ -243,21 +245,21 @@ def _measures(
     branches: NDArray[Any],
     classes: NDArray[Any],
     weights: NDArray[Any],
-    rules: Rules,
+    params: GrowParams,
     column: Column,
 ) -> dict[str, float]:
     counted = np.ones(len(values), bool)
-    if rules.missing in ("blend", "surrogate") and branches.any():
+    if params.missing in ("blend", "surrogate") and branches.any():
         # These judge a split on the rows that have a value, and scale its gain by their share.
         counted = ~np.isnan(values)
         branches = np.where(counted, branches, 0)
     table = Contingency(branches[counted], classes[counted], weights[counted])
     gain = table.gain() * weights[counted].sum() / weights.sum()
     extra = {}
-    if rules.selection == "c45":
+    if params.selection == "c45":
         is_threshold = column.kind != "nominal" and branches.any()
-        n_cuts = _count_cuts(values[counted], weights[counted], rules) if is_threshold else 1
-        extra["threshold_cost"] = log2(n_cuts) * rules.row_weight / weights.sum()
+        n_cuts = _count_cuts(values[counted], weights[counted], params) if is_threshold else 1
+        extra["threshold_cost"] = log2(n_cuts) * params.row_weight / weights.sum()
         gain -= extra["threshold_cost"]
     split_information = bits(np.bincount(branches, weights))
     return {
@@ -270,10 +272,10 @@ def _measures(
     }
 
 
-def _count_cuts(values: NDArray[Any], weights: NDArray[Any], rules: Rules) -> int:
+def _count_cuts(values: NDArray[Any], weights: NDArray[Any], params: GrowParams) -> int:
     """How many thresholds leave C4.5's least weight on both sides."""
-    rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) / rules.row_weight
-    least = least_side_rows(rows.sum(), rules.n_classes[0], rules.min_branch_weight)
+    rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) / params.row_weight
+    least = least_side_rows(rows.sum(), params.n_classes[0], params.min_branch_weight)
     below = np.cumsum(rows)[:-1]
     return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least)))
 

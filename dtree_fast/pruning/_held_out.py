@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.prune.blended import errors_by_step
-from .._core.prune.losses import Judge, Probes
+from .._core.prune.losses import HeldOutLoss, Probes
 from .._data.sample import Sample
 from ..tree import Tree
 from ._nodes import class_weights
@@ -43,12 +43,12 @@ class RoutedRows:
             tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
         )
         predictions, targets = (np.ascontiguousarray(a, float) for a in (predictions, targets))
-        self.whole = Judge(loss, self.parent, predictions, stops, targets, weights)
+        self.whole = HeldOutLoss(loss, self.parent, predictions, stops, targets, weights)
 
     def add_changes(
         self, least: NDArray[np.float64], probes: Probes, unit: float, changes: NDArray[np.float64]
     ) -> None:
-        """Add how the sums of the losses move at each probe, as `Judge.by_step` describes."""
+        """Add how the sums of the losses move at each probe, as `HeldOutLoss.by_step` describes."""
         self.whole.by_step(least, probes, unit, changes)
         if self.blended is None:
             return

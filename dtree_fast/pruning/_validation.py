@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .._core.prune.losses import Probes
 from .._data.sample import Sample
-from .._utils.threads import Team, count_threads
+from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree
 from ._folds import Fold
 from ._held_out import RoutedRows, weights_of
@@ -51,10 +51,10 @@ class ValidationRun(NamedTuple):
     def map(self, function: Callable[[FoldTree], _Result]) -> Iterator[_Result]:
         """The function's result for each fold, in order whatever the number of threads."""
         size = min(count_threads(self.job.n_jobs), len(self.folds))
-        with Team(size, self.job.progress) as team:
+        with ThreadPool(size, self.job.progress) as pool:
             for first in range(0, len(self.folds), _FOLDS_AT_A_TIME):
                 batch = self.folds[first : first + _FOLDS_AT_A_TIME]
-                yield from team.map(lambda fold: function(self.prepare(fold)), batch)
+                yield from pool.map(lambda fold: function(self.prepare(fold)), batch)
 
     def changes(
         self, fold_tree: FoldTree, weights: NDArray[np.float64], loss: str, unit: float = 1.0

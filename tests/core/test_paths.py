@@ -13,7 +13,7 @@ from dtree_fast._fit import growth as _growth
 from dtree_fast._fit import presort as _presort
 from dtree_fast._fit.codes import code_columns
 from dtree_fast._utils.progress import Progress
-from dtree_fast._utils.threads import Team
+from dtree_fast._utils.threads import ThreadPool
 from tests.strategies import assert_same_splits, assert_same_tree, cart, make_weights
 
 
@@ -107,8 +107,8 @@ def test_presorting_ranks_as_numpy_does(n_rows, dtype):
     columns += [1.8e9 + normal.round(4) * 1e4 + gaps, np.sign(normal) + normal * 1e-7]
     columns += [1 + rng.integers(n_rows, size=n_rows) * 2.0**-52, rng.integers(n_rows, size=n_rows)]
     X = np.column_stack(columns).astype(dtype)
-    with Team(1, Progress()) as team:
-        found = _presort._sort_dense(Table(list(X.T)), None, None, team, Progress())
+    with ThreadPool(1, Progress()) as pool:
+        found = _presort._sort_dense(Table(list(X.T)), None, None, pool, Progress())
     entries = found.entries.view([("row", np.uint32), ("key", np.uint32)])
     for column, entry, n_distinct in zip(X.T, entries, found.n_distinct, strict=True):
         assert_array_equal(entry["row"], column.argsort(kind="stable"))

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._fit.params import Rules
+from ..._fit.params import GrowParams
 from ..._utils.progress import Progress
 from ...tree import Tree
 
@@ -16,7 +16,9 @@ class Dealer:
     def __init__(self, members: Sequence[NDArray[np.uint32]], n_rows: int) -> None: ...
     def deal(self, columns: NDArray[np.uint64]) -> list[NDArray[np.uint64]]: ...
 
-def choose_column(rules: Rules, weight: float, tolerance: float, candidates: bytes) -> int: ...
+def choose_column(
+    params: GrowParams, weight: float, tolerance: float, candidates: bytes
+) -> int: ...
 def group_rows(
     places: NDArray[Any], groups: NDArray[np.int32], n_groups: int
 ) -> list[NDArray[np.uint32]]: ...

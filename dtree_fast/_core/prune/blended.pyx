@@ -51,7 +51,7 @@ def errors_by_step(
     const double[::1] weights,
     double[:, ::1] changes,
 ):
-    """As `Judge.by_step`, for the router's visits and the step at which each node is a leaf."""
+    """As `HeldOutLoss.by_step`, for the router's visits and the step at which each node is a leaf."""
     cdef const Visit* visits = <const Visit*>address(all_visits.view("u1"))
     cdef Py_ssize_t n_steps = changes.shape[0], n_classes = answers.shape[1]
     cdef double[:, ::1] moves = np.zeros((n_steps + 1, n_classes))
@@ -124,7 +124,7 @@ cdef class ErrorReducer:
     def prune(self, whole_as_leaf, whole_at_node):
         """Each node's errors as a leaf and as a subtree, and the marks of those that are cut.
 
-        The arguments are `Judge.by_node` for the rows that are not blended.
+        The arguments are `HeldOutLoss.by_node` for the rows that are not blended.
         """
         cdef Py_ssize_t row, n_cuts = 1
         self.whole_as_leaf, self.whole_at_node = whole_as_leaf, whole_at_node

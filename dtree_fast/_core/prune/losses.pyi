@@ -8,7 +8,7 @@ class Probes:
     def __len__(self) -> int: ...
     def steps(self, least: NDArray[np.float64]) -> NDArray[np.intp]: ...
 
-class Judge:
+class HeldOutLoss:
     def __init__(
         self,
         loss: str,

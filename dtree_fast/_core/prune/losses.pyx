@@ -23,7 +23,7 @@ _LOSSES = {
 
 
 @cython.final
-cdef class Judge:
+cdef class HeldOutLoss:
     """Rows that each end at one node, whose ancestors are the other nodes that may answer them.
 
     `predictions` has a row per node and `targets` one per row. Classes are given by index.
