@@ -48,7 +48,7 @@ def grow(cluster: Cluster, table: Loaded, params: GrowParams, hand_over_rows: in
 
 
 def _params_apart(params: GrowParams) -> GrowParams:
-    """GrowParams under which subtrees, grown apart, have every split that best-first growth keeps."""
+    """Settings under which subtrees, grown apart, have every split that best-first growth keeps."""
     if params.max_leaves is None:
         return params
     # A subtree could spend its leaves on a multiway split that the whole tree has no room for.
