@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _digits
 from ._arguments import fitted_parts, listed_names
 from ._conditions import SplitWording, printable
+from ._target_class import plain_labels
 
 _MOST_LISTED_CLASSES = 50  # With more, a node names only its own largest classes.
 _LARGEST_CLASSES = 10
@@ -170,8 +171,3 @@ class Wording(SplitWording):
 def one_or_tuple(values: list[Any]) -> Any:
     """The value of a single output, or a tuple of those of several."""
     return values[0] if len(values) == 1 else tuple(values)
-
-
-def plain_labels(labels: Any) -> list[Any]:
-    """An array's items as Python's types. Times stay NumPy's, as they might become integers."""
-    return list(labels) if labels.dtype.kind in "Mm" else labels.tolist()

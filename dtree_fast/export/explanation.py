@@ -22,7 +22,8 @@ from .._utils.tabular import Tabular
 from ._conditions import Comparison, sentence, show_value
 from ._digits import brief, percent, percents, plain
 from ._splits import Branch, Clause, Region
-from ._wording import Wording, one_or_tuple, plain_labels
+from ._target_class import plain_labels
+from ._wording import Wording, one_or_tuple
 from .rules import Condition, by_output
 
 How = Literal["value", "rare", "surrogate", "default", "blend", "stop"]

@@ -15,7 +15,8 @@ from ..._utils import parameters as allow
 from ...tree import BLEND_TIE
 from .._arguments import check_arguments
 from .._splits import Branch, Clause
-from .._wording import Wording, plain_labels
+from .._target_class import class_index, plain_labels
+from .._wording import Wording
 from ._column import SqlColumn
 from ._dialects import DIALECTS, Dialect, joined
 
@@ -88,7 +89,10 @@ def export_sql(
             "output=, or pass table= for a SELECT of them all."
         )
     writer = _Writer(words, engine)
-    expressions = [writer.expression(k, _class_index(words, k, probability_of)) for k in outputs]
+    expressions = [
+        writer.expression(k, class_index(words.schema, probability_of, "probability_of", k))
+        for k in outputs
+    ]
     if table is None:
         return expressions[0]
     alias = alias or ("prediction" if probability_of is None else "probability")
@@ -111,17 +115,6 @@ def _outputs(words: Wording, output: int | str | None) -> Sequence[int]:
     if output not in every:
         raise ValueError(f"output must be one of {[*every, *names]}. Got {output!r}.")
     return [int(output)]
-
-
-def _class_index(words: Wording, output: int, label: Any) -> int | None:
-    if label is None:
-        return None
-    if words.schema.classes is None:
-        raise ValueError("probability_of needs a classifier, and this model is a regressor.")
-    labels = plain_labels(words.schema.classes[output])
-    if label not in labels:
-        raise ValueError(f"probability_of must be one of the classes {labels}. Got {label!r}.")
-    return labels.index(label)
 
 
 def _distinct_keys(names: Iterable[str], dialect: Dialect, way_out: str) -> set[str]:
