@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterable
-from importlib.resources import files
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from math import inf, sqrt
-from operator import attrgetter
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
@@ -17,52 +14,78 @@ import numpy as np
 from ..._utils import parameters as allow
 from ..._utils.files import replace_file
 from .._arguments import OPTIONAL_COUNT, check_arguments
+from .._target_class import class_index, plain_labels
 from .._wording import Wording
 from ..explanation import LEVELS_SHOWN, Explanations
-from . import _scene
-from ._layout import GAP, lay_out
-from ._node_boxes import NodeRenderer
+from ._figures import Figures
+from ._key import Key
+from ._legend import legend, title
+from ._node_boxes import NodeRenderer, counted
+from ._page import page_html
+from ._scene import Scene
+from ._shapes import POINTS_PER_INCH
+from ._style import palette
 
-_ALLOWED = {"max_depth": OPTIONAL_COUNT, "decimals": OPTIONAL_COUNT, "row": [allow.whole_number(0)]}
+_FONT = allow.Allowed(
+    "the name of a font", lambda v: isinstance(v, str) and v.isprintable() and bool(v.strip())
+)
+_ALLOWED = {
+    "max_depth": OPTIONAL_COUNT,
+    "decimals": OPTIONAL_COUNT,
+    "row": [allow.whole_number(0)],
+    "colors": [allow.NONE, allow.instance_of("a colour, a dict", str, Mapping), allow.LIST],
+    "font": [allow.NONE, _FONT],
+}
 _NOTEBOOK_NODES = 150  # A notebook shows the top of a larger tree.
 _SMALL_PAGE, _PAGE_NODES = 40, 20  # A larger tree opens with so many nodes unfolded.
-_PAGE_FIELDS = (
-    "node",
-    "parent",
-    "depth",
-    "width",
-    "height",
-    "caption_height",
-    "edge_width",
-    "edge_colour",
-)
-_POINTS_PER_INCH = 72
 # A PNG has two pixels a point, or fewer if it would pass the limits of Cairo or of most viewers.
 _LONGEST_SIDE, _MOST_PIXELS = 32_000, 80e6
 _LONGEST_PAGE = 199  # In inches. PDF readers stop at 200, which is 14,400 points.
-_TOOLTIP_LEVELS = 200
+
+
+class _PictureWording(Wording):
+    """Words in which predictions, like the boxes, go by the user's `class_names`."""
+
+    def show_predictions(self, values: Iterable[Any]) -> list[str]:
+        if not self.tree.is_classifier or self.tree.n_outputs > 1:
+            return super().show_predictions(values)
+        return [self._names_by_label[value] for value in values]
+
+    @cached_property
+    def _names_by_label(self) -> dict[Any, str]:
+        (labels,) = self.schema.classes or ()
+        return dict(zip(plain_labels(labels), self.class_names[0], strict=True))
 
 
 class Drawing:
     """A picture of a tree, which shows itself in a notebook. `draw` makes one."""
 
     def __init__(
-        self, words: Wording, max_depth: float, rows: Explanations | None, row: int
+        self,
+        figures: Figures,
+        max_depth: float,
+        rows: Explanations | None,
+        row: int,
+        node_ids: bool,
+        font: str | None,
     ) -> None:
-        self._renderer, self._tree, self._max_depth = NodeRenderer(words), words.tree, max_depth
-        self._rows, self._row = rows, row
+        self._figures, self._tree, self._max_depth = figures, figures.tree, max_depth
+        self._rows, self._row, self._node_ids, self._font = rows, row, node_ids, font
 
     def __repr__(self) -> str:
         return f"<Drawing of {self._tree!r}: save it as .svg, .html, .png or .pdf>"
 
-    def _scene(self, max_depth: float) -> _scene.Scene:
+    def _scene(self, max_depth: float, is_printed: bool = False) -> Scene:
         lit: set[int] = set()
         for way in [] if self._rows is None else self._rows[self._row].paths:
             node = way.node
             while node >= 0 and node not in lit:
                 lit.add(node)
                 node = self._tree.parent.item(node)
-        return _scene.Scene(self._renderer.boxes(max_depth), self._renderer.legend(), lit)
+        key = Key(is_printed)
+        entries = legend(self._figures, key)
+        boxes = NodeRenderer(self._figures, key, self._node_ids).boxes(max_depth)
+        return Scene(boxes, entries, key, lit)
 
     def _depth_within(self, n_nodes: int) -> int:
         """The last depth down to which the tree has at most so many nodes."""
@@ -70,53 +93,18 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         is_chosen = self._max_depth < inf
-        return self._scene(
-            self._max_depth if is_chosen else self._depth_within(_NOTEBOOK_NODES)
-        ).svg()
+        depth = self._max_depth if is_chosen else self._depth_within(_NOTEBOOK_NODES)
+        return self._scene(depth).svg(title(self._figures), self._font)
 
     def to_svg(self) -> str:
         """Return the picture as SVG text."""
-        return self._scene(self._max_depth).svg()
+        return self._scene(self._max_depth).svg(title(self._figures), self._font)
 
     def to_html(self) -> str:
         """Return a page that needs no network, with folding, zoom and the chosen rows' paths."""
-        boxes = self._renderer.boxes(self._max_depth)
-        legend, legend_width = self._renderer.legend()
-        is_small, places = len(boxes) <= _SMALL_PAGE, lay_out(boxes)
-        fields_of = attrgetter(*_PAGE_FIELDS)
-        data = {
-            "fields": ("x", "y", "markup", *_PAGE_FIELDS),
-            "nodes": [
-                [*(round(v, 1) for v in places[box.node]), _scene.svg_box(box), *fields_of(box)]
-                for box in boxes
-            ],
-            "gap": GAP,
-            "bend": _scene.BEND,
-            "openDepth": self._depth_within(_SMALL_PAGE if is_small else _PAGE_NODES),
-            "rows": [
-                [[self._shown_end(way.node) for way in row.paths], repr(row)]
-                for row in self._rows or ()
-            ],
-            "row": self._row,
-        }
-        page, style, script = (
-            files(__package__).joinpath(f"page.{kind}").read_text("utf-8")
-            for kind in ("html", "css", "js")
-        )
-        return Template(page).substitute(
-            style=style,
-            script=script,
-            fonts=_scene.FONTS,
-            legend=_scene.svg_shapes(legend),
-            legend_width=round(legend_width),
-            # No "<" is left that could end the script element.
-            data=json.dumps(data, ensure_ascii=False, separators=",:").replace("<", "\\u003c"),  # type: ignore[arg-type]
-        )
-
-    def _shown_end(self, node: int) -> int:
-        while self._tree.depth.item(node) > self._max_depth:
-            node = self._tree.parent.item(node)
-        return node
+        boxes = NodeRenderer(self._figures, Key(), self._node_ids).boxes(self._max_depth)
+        open_depth = self._depth_within(_SMALL_PAGE if len(boxes) <= _SMALL_PAGE else _PAGE_NODES)
+        return page_html(self._figures, boxes, open_depth, self._rows or (), self._row, self._font)
 
     def _printed(self, kind: str) -> bytes:
         advice = "Or save as .svg or .html, which need neither."
@@ -127,14 +115,13 @@ class Drawing:
                 f'Saving as {kind} needs the graphviz extra (pip install ".[graphviz]") and the '
                 f"Graphviz programs. {advice}"
             ) from error
-        scene = self._scene(self._max_depth)
+        scene = self._scene(self._max_depth, is_printed=True)
         scale, longest, area = 1.0, max(scene.width, scene.height), scene.width * scene.height
         if kind == "png":
             scale = min(2.0, _LONGEST_SIDE / longest, sqrt(_MOST_PIXELS / area))
         try:
-            source = scene.dot(
-                _POINTS_PER_INCH * scale, _LONGEST_PAGE if kind == "pdf" else longest
-            ).encode()
+            inches = _LONGEST_PAGE if kind == "pdf" else longest
+            source = scene.dot(POINTS_PER_INCH * scale, inches, self._font).encode()
             return graphviz.pipe("neato", kind, source, neato_no_op=2, quiet=True)
         except graphviz.ExecutableNotFound as error:
             raise RuntimeError(
@@ -165,11 +152,15 @@ def draw(
     X: Any = None,
     *,
     row: int = 0,
+    target_class: Any = None,
+    node_ids: bool = False,
     max_depth: int | None = None,
     feature_names: Iterable[str] | None = None,
     class_names: Iterable[Any] | None = None,
     decimals: int | None = None,
     show_missing: bool | None = None,
+    colors: Any = None,
+    font: str | None = None,
 ) -> Drawing:
     """Draw a tree: class mix or spread on the nodes, conditions and shares of rows on the edges.
 
@@ -180,6 +171,10 @@ def draw(
         Rows whose paths can be lit up. An html page holds the explanation of each, values included.
     row : int, default=0
         The position in X of the row that is lit at first.
+    target_class : label, optional
+        Show this class's rate on every node and shade the leaves by it, whatever they predict.
+    node_ids : bool, default=False
+        Show each node's number, as `apply` gives it.
     max_depth : int, optional
         Leave out deeper nodes. Without it, files hold the whole tree and a notebook shows the top.
     feature_names, class_names : list of str, optional
@@ -189,6 +184,11 @@ def draw(
         rightly. By default they are exact, as in rules and reasons.
     show_missing : bool or None, default=None
         Whether to say where missing values go. None does so for columns that had some in fit.
+    colors : dict, list or str, optional
+        Colours such as "#c0392b", by class or in the order of `classes_`. One colour sets the
+        shading, in regression or with `target_class`. Names such as "red" need matplotlib.
+    font : str, optional
+        The name of a font family. Where it is not installed, the default is used.
 
     Returns
     -------
@@ -203,20 +203,26 @@ def draw(
     True
     """
     check_arguments("draw", locals(), _ALLOWED)
+    if class_names is not None and not isinstance(class_names, str):
+        class_names = list(class_names)  # They are read twice.
     limit = inf if max_depth is None else max_depth
-    words = Wording(
+    words = _PictureWording(
         model,
         feature_names,
         class_names,
         decimals=decimals,
         max_depth=limit,
-        max_levels=_TOOLTIP_LEVELS,
         show_missing=show_missing,
     )
+    target = class_index(words.schema, target_class)
+    figures = Figures(words, palette(colors, words.schema, target), target)
     rows = None
     if X is not None:
-        reason_words = Wording(model, words.feature_names, class_names, max_levels=LEVELS_SHOWN)
+        reason_words = _PictureWording(
+            model, words.feature_names, class_names, max_levels=LEVELS_SHOWN
+        )
         rows = Explanations(model, X, reason_words)
     if row and row >= len(rows or ()):
-        raise ValueError(f"row={row} is not a position in X, which has {len(rows or ())} rows.")
-    return Drawing(words, limit, rows, int(row))
+        size = counted(len(rows or ()), "row")
+        raise ValueError(f"row={row} is not a position in X, which has {size}.")
+    return Drawing(figures, limit, rows, int(row), bool(node_ids), font)

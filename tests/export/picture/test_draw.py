@@ -201,7 +201,7 @@ def test_a_chosen_rows_path_is_unfolded_and_lit(show):
     page = show(dt.draw(model, X, row=2))
     for row in (2, 7):
         assert shown(page, ".node.lit") == sorted(model.decision_path(X[row : row + 1]).indices)
-        assert page.text_content("#reasons") == str(dt.explain(model, X)[row])
+        assert page.text_content("#reasons h2") == str(dt.explain(model, X)[row]).split("\n")[0]
         page.fill("#row", "7")
 
 
@@ -230,7 +230,7 @@ def test_a_page_lights_a_path_5000_levels_deep(show):
     model, X = zoo.chain(5000)
     page = show(dt.draw(model, X[-1:]))
     assert page.text_content("#status").startswith("10,001 of 10,001")
-    assert shown(page, ".node.lit")[:2] == [0, 2]
+    assert shown(page, ".node.lit")[-1] == model.apply(X[-1:])[0]
 
 
 def test_a_wide_pdf_stays_within_the_largest_page(tmp_path):

@@ -1,0 +1,75 @@
+"""The interactive page: its template, style and script, filled with a tree's boxes and rows."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+from operator import attrgetter
+from string import Template
+
+from ..explanation import Explanation
+from ._figures import Figures
+from ._key import Key
+from ._layout import GAP, lay_out
+from ._legend import legend, title
+from ._node_boxes import NodeBox
+from ._scene import BEND
+from ._shapes import svg_shapes
+from ._style import css_fonts
+from ._verdict import verdict_html
+
+_FIELDS = (
+    *("node", "parent", "depth", "width", "height"),
+    *("caption_height", "edge_width", "edge_colour"),
+)
+
+
+def page_html(
+    figures: Figures,
+    boxes: list[NodeBox],
+    open_depth: int,
+    rows: Iterable[Explanation],
+    first_row: int,
+    font: str | None,
+) -> str:
+    """The page, which opens with the nodes above `open_depth` unfolded and `first_row` lit."""
+    places, fields_of = lay_out(boxes), attrgetter(*_FIELDS)
+
+    def drawn(node: int) -> int:
+        """The node itself, or if it is too deep to be drawn, the last one on the way to it."""
+        while node not in places:
+            node = figures.tree.parent.item(node)
+        return node
+
+    data = {
+        "fields": ("x", "y", "markup", *_FIELDS),
+        "nodes": [
+            [*(round(v, 1) for v in places[box.node]), box.svg(), *fields_of(box)] for box in boxes
+        ],
+        "gap": GAP,
+        "bend": BEND,
+        "openDepth": open_depth,
+        "rows": [
+            [[drawn(way.node) for way in row.paths], verdict_html(row, figures)] for row in rows
+        ],
+        "row": first_row,
+    }
+    page, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text("utf-8")
+        for kind in ("html", "css", "js")
+    )
+    return Template(page).substitute(
+        title=escape(title(figures)),
+        style=style,
+        script=script,
+        fonts=css_fonts(font),
+        legend="".join(
+            f'<svg width="{width:.0f}" height="16" viewBox="0 0 {width:.0f} 16">'
+            f"{svg_shapes(shapes)}</svg>"
+            for shapes, width in legend(figures, Key())
+        ),
+        # No "<" is left that could end the script element.
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+    )
