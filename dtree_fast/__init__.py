@@ -1,11 +1,20 @@
-"""Exact, fast decision trees: CART, ID3 and C4.5."""
+"""Exact, fast decision trees: CART, ID3, C4.5 and forests."""
 
 from importlib import import_module
 from typing import Any
 
 from . import measures, pruning
 from ._version import __version__
-from .estimators import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from .estimators import (
+    C45Classifier,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    ID3Classifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from .export import (
     draw,
     explain,
@@ -22,7 +31,11 @@ __all__ = [
     "C45Classifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "ID3Classifier",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Tree",
     "__version__",
     "draw",

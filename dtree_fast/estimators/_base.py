@@ -1,8 +1,9 @@
-"""What all four estimators share: fitting, size limits and reading the fitted tree."""
+"""What the single trees share: fitting, size limits and reading the fitted tree."""
 
 from __future__ import annotations
 
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
+from collections.abc import Sequence
 from math import ceil
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -10,13 +11,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._core.data.table import Table
-from .._data.encoding import encode_table, read_sample
 from .._data.reading.pairing import check_row_order
 from .._data.sample import Given, Sample, rows_per_weight
 from .._data.schema import Schema
@@ -26,7 +22,8 @@ from .._fit.row_counts import count_rows, needs_row_counts
 from .._utils import parameters as allow
 from .._utils.progress import Progress
 from ..tree import Tree
-from ._state import restore_state, stored_state
+from ._model import Model
+from ._state import check_tree
 
 
 class Totals(NamedTuple):
@@ -60,15 +57,13 @@ def _row_count(limit: float, n_rows: int) -> int:
     return ceil(float(limit) * n_rows * (1 - 2.0**-50))
 
 
-class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
-    """The base of every dtree_fast estimator."""
+class TreeEstimator(Model):
+    """The base of the estimators that grow one tree."""
 
     # Like scikit-learn's group splitters, fit asks for any groups that are being routed, so that
     # a pruner's folds keep them together too.
     __metadata_request__fit: ClassVar = {"check_input": UNUSED, "groups": True}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
-    # What scikit-learn 1.10's AutoRequestMixin sets. Earlier releases lack it, and ignore this.
-    _auto_request_sample_weight = True
 
     _constraints: ClassVar[allow.Constraints] = {
         "max_depth": [allow.NONE, allow.whole_number(1)],
@@ -84,7 +79,6 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         ],
         "verbose": [allow.NONE, allow.instance_of("a bool", Integral, np.bool_)],
     }
-    _is_classifier: ClassVar[bool] = False
 
     max_depth: int | None
     min_samples_split: float
@@ -92,37 +86,11 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
     min_weight_fraction_leaf: float
     max_leaf_nodes: int | None
     min_impurity_decrease: float
-    categorical_features: Any
     pruning: Any
     n_jobs: int | None
     verbose: bool | None
 
     tree_: Tree
-    schema_: Schema
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
-    def __copy__(self) -> Self:
-        # The default copy would serialise and check the whole model, as unpickling does.
-        twin = object.__new__(type(self))
-        twin.__dict__.update(vars(self))
-        return twin
-
-    def __getstate__(self) -> dict[str, Any]:
-        return stored_state(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        restore_state(self, state)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = True
-        return tags
 
     def fit(
         self,
@@ -160,10 +128,6 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         with Progress(self.verbose) as progress:
             tree, findings = self._grow_and_prune(sample, schema, given, progress)
         return self._adopt(schema, tree, findings)
-
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
-        kinds = self.categorical_features
-        return read_sample(X, y, sample_weight, kinds, classify=self._is_classifier)
 
     def _weigh(self, sample: Sample, schema: Schema) -> Sample:
         """The sample with any weights that parameters add."""
@@ -214,34 +178,20 @@ class TreeEstimator(BaseEstimator, metaclass=ABCMeta):
         )
 
     def _adopt(self, schema: Schema, tree: Tree, findings: dict[str, Any]) -> Self:
-        """Replace every fitted attribute at once, so that Ctrl-C cannot leave half a model."""
-        kept = {k: v for k, v in vars(self).items() if not k.endswith("_") or k.startswith("_")}
-        self.__dict__ = kept | self._describe(schema) | findings | {"tree_": tree}
-        return self
-
-    def _describe(self, schema: Schema) -> dict[str, Any]:
-        """The fitted attributes that follow from the schema."""
-        is_nominal = schema.n_levels > 0
-        attributes = {
-            "schema_": schema,
-            "n_features_in_": len(is_nominal),
-            "n_outputs_": len(schema.n_classes),
-            "is_categorical_": is_nominal if is_nominal.any() else None,
-        }
-        if schema.feature_names is not None:
-            attributes["feature_names_in_"] = np.array(schema.feature_names, dtype=object)
-        return attributes
+        return self._replace_fitted(schema, findings | {"tree_": tree})
 
     def _fitted_tree(self) -> Tree:
-        if "tree_" not in vars(self):
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            )
+        self._check_is_fitted()
         return self.tree_
 
-    def _encode(self, X: Any) -> Table:
-        self._fitted_tree()
-        return encode_table(X, self.schema_, type(self).__name__)
+    def _fitted_trees(self) -> Sequence[Tree]:
+        return (self._fitted_tree(),)
+
+    def _predictor(self) -> Tree:
+        return self._fitted_tree()
+
+    def _check_stored_trees(self) -> None:
+        check_tree(vars(self).get("tree_"), self.schema_)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Find the node where each row ends.

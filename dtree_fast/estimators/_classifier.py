@@ -1,4 +1,4 @@
-"""What the three classifiers share: class weights, labels and probabilities."""
+"""What the classifiers share: class weights, labels and probabilities."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from .._data.sample import Sample
 from .._data.schema import Schema
 from .._utils import parameters as allow
 from .._utils.values import plain
+from ._model import Model
 from ._prunable import PrunableEstimator
 
 
@@ -28,7 +29,7 @@ def weights_of_classes(
 ) -> list[NDArray[np.float64]]:
     """For each output, the weight of each class, given how many rows each has."""
     if class_weight == "balanced":
-        return [rows.sum() / (len(rows) * np.maximum(rows, 1)) for rows in counts]
+        return [rows.sum() / (len(rows) * np.where(rows > 0, rows, 1)) for rows in counts]
     mappings = [class_weight] if isinstance(class_weight, dict) else class_weight
     if len(mappings) != len(classes) or not all(isinstance(m, dict) for m in mappings):
         raise ValueError(
@@ -53,39 +54,32 @@ def _listed_weights(mapping: dict[Any, float], classes: NDArray[Any]) -> NDArray
     return np.array(weights, np.float64)
 
 
-class TreeClassifier(ClassifierMixin, PrunableEstimator):
-    """The base of the classifiers."""
+def with_class_weights(
+    sample: Sample, schema: Schema, class_weight: Any, counts: NDArray[Any] | None = None
+) -> Sample:
+    """The sample with its weights times its classes'. "balanced" counts each row `counts` times."""
+    assert schema.classes is not None
+    outputs = sample.targets.T
+    totals = [np.bincount(y, counts, n) for y, n in zip(outputs, schema.n_classes, strict=True)]
+    weights = np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
+    by_class = weights_of_classes(class_weight, schema.classes, totals)
+    for y, class_weights in zip(outputs, by_class, strict=True):
+        weights = weights * class_weights[y]
+    if not 0 < weights.sum() < np.inf:
+        raise ValueError("With class_weight, the rows' weights are all zero or overflow.")
+    return replace(sample, weights=weights)
 
+
+class Classifier(ClassifierMixin, Model):
+    """The base of the classifiers, whether trees or forests."""
+
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
 
-    _constraints: ClassVar[allow.Constraints] = {
-        **PrunableEstimator._constraints,
-        "class_weight": [
-            allow.NONE,
-            allow.one_of("balanced"),
-            allow.instance_of("a dict or a list of dicts", dict, list),
-        ],
-    }
     _is_classifier = True
 
     class_weight: Any
     classes_: Any
-
-    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
-        if self.class_weight is None:
-            return sample
-        assert schema.classes is not None
-        outputs = sample.targets.T
-        counts = [
-            np.bincount(y, minlength=n) for y, n in zip(outputs, schema.n_classes, strict=True)
-        ]
-        weights = np.ones(sample.table.n_rows) if sample.weights is None else sample.weights
-        by_class = weights_of_classes(self.class_weight, schema.classes, counts)
-        for y, class_weights in zip(outputs, by_class, strict=True):
-            weights = weights * class_weights[y]
-        if not 0 < weights.sum() < np.inf:
-            raise ValueError("With class_weight, the rows' weights are all zero or overflow.")
-        return replace(sample, weights=weights)
 
     def _describe(self, schema: Schema) -> dict[str, Any]:
         assert schema.classes is not None
@@ -109,7 +103,7 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
         -------
         ndarray of shape (n_rows,) or (n_rows, n_outputs)
         """
-        indices = self._fitted_tree().classify_rows(self._encode(X))
+        indices = self._predictor().classify_rows(self._encode(X))
         if indices.shape[1] == 1:
             return self.classes_.take(indices[:, 0])
         labels = [classes.take(i) for classes, i in zip(self.classes_, indices.T, strict=True)]
@@ -118,6 +112,8 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Predict class probabilities: the classes' shares of the weight where each row ends.
+
+        A forest averages those of its trees.
 
         Parameters
         ----------
@@ -131,9 +127,9 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
         ndarray of shape (n_rows, n_classes), or a list of them with several outputs
             Columns follow `classes_`.
         """
-        tree = self._fitted_tree()
-        shares = tree.answer_rows(self._encode(X))
-        return shares if tree.n_outputs == 1 else np.split(shares, tree.slot_starts[1:-1], axis=1)
+        shares = self._predictor().answer_rows(self._encode(X))
+        n_classes = self.schema_.n_classes
+        return shares if len(n_classes) == 1 else np.split(shares, n_classes.cumsum()[:-1], axis=1)
 
     def predict_log_proba(self, X: Any) -> Any:
         """Predict the natural logarithms of the class probabilities.
@@ -167,11 +163,29 @@ class TreeClassifier(ClassifierMixin, PrunableEstimator):
         -------
         float
         """
-        predicted = self._fitted_tree().classify_rows(self._encode(X))
+        predicted = self._predictor().classify_rows(self._encode(X))
         outputs = split_outputs(y.toarray() if sparse.issparse(y) else y, len(predicted))
         check_row_order(X, y=y, sample_weight=sample_weight)
         is_right = (predicted == encode_targets(outputs, self.schema_)).all(axis=1)
         return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
+
+
+class TreeClassifier(Classifier, PrunableEstimator):
+    """The base of the classifiers that grow one tree."""
+
+    _constraints: ClassVar[allow.Constraints] = {
+        **PrunableEstimator._constraints,
+        "class_weight": [
+            allow.NONE,
+            allow.one_of("balanced"),
+            allow.instance_of("a dict or a list of dicts", dict, list),
+        ],
+    }
+
+    def _weigh(self, sample: Sample, schema: Schema) -> Sample:
+        if self.class_weight is None:
+            return sample
+        return with_class_weights(sample, schema, self.class_weight)
 
 
 class OneOutputClassifier(TreeClassifier):

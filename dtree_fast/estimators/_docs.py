@@ -15,6 +15,9 @@ _SECTIONS = {
             be split.
         random_state : int, RandomState or None, default=None
             Seeds `max_features` and the random splitter. Without those it has no effect.
+        $splits
+    """,
+    "splits": """
         ccp_alpha : float, default=0.0
             Prune every subtree that lowers the weighted impurity by no more than this per leaf.
         monotonic_cst : dict, Series or array-like of shape (n_features,), default=None
@@ -49,17 +52,23 @@ _SECTIONS = {
             Weights by class label, one dict per output. "balanced" gives each class a weight
             inverse to its number of rows. They multiply `sample_weight`.
     """,
-    "common": """
+    "categorical_features": """
         categorical_features : {"auto", "all", "from_dtype"}, None or list, default="auto"
             The columns whose values are unordered levels. "auto" reads each column's kind from
             its type. A list holds names, indices or a boolean mask.
-        pruning : str, pruner or None
-            A method of `dtree_fast.pruning`, or its name, to apply after growing.
+    """,
+    "running": """
         n_jobs : int, default=None
-            The number of threads, as joblib counts them. It never changes the tree.
+            The number of threads, as joblib counts them. It never changes the model.
         verbose : bool, default=None
             Force the progress bar on or off. By default it appears after two seconds, on a
             terminal or in a notebook.
+    """,
+    "common": """
+        $categorical_features
+        pruning : str, pruner or None
+            A method of `dtree_fast.pruning`, or its name, to apply after growing.
+        $running
     """,
     "classes": """
         classes_ : ndarray, or a list of them with several outputs
@@ -67,9 +76,7 @@ _SECTIONS = {
         n_classes_ : int or ndarray
             The number of classes of each output.
     """,
-    "fitted": """
-        tree_ : Tree
-            The fitted tree.
+    "columns": """
         schema_ : Schema
             Each column's name, kind and levels.
         feature_importances_ : ndarray of shape (n_features,)
@@ -80,10 +87,57 @@ _SECTIONS = {
             The column names, if `X` had any.
         is_categorical_ : ndarray of shape (n_features,), or None
             Which columns are nominal, or None if none is.
+    """,
+    "fitted": """
+        tree_ : Tree
+            The fitted tree.
+        $columns
         pruning_path_ : PruningPath
             After cost-complexity pruning, the sequence of trees and which was chosen.
         pruning_decisions_ : Decisions
             After any pruning, the two numbers compared at each node, and the outcome.
+    """,
+    "forest": """
+        n_estimators : int, default=100
+            The number of trees.
+        max_features : int, float, {"sqrt", "log2"} or None
+            How many columns to draw at each node, or what share. The default is "sqrt" for
+            classes, and all of them in regression.
+        bootstrap : bool
+            Whether each tree gets its own bag of rows, drawn with replacement and in proportion
+            to their weights. The default is True for a random forest, and False for extra trees.
+        max_samples : int or float, default=None
+            The draws in a bag: a number, or a share of the total weight. None is one per row.
+        oob_score : bool or callable, default=False
+            Whether to score each row by the trees whose bags lack it. A callable
+            `metric(y_true, y_pred)` replaces accuracy or R², and gets classes as indices.
+        warm_start : bool, default=False
+            Whether `fit` keeps the trees so far, and adds more up to `n_estimators`.
+        random_state : int, RandomState or None, default=None
+            Seeds the bags, the columns drawn and any random splits.
+        $limits
+        $splits
+        $categorical_features
+        $running
+    """,
+    "forest_class_weight": """
+        class_weight : dict, list of dicts, "balanced" or "balanced_subsample", default=None
+            Weights by class label, which multiply `sample_weight`. "balanced" gives the classes
+            equal total weights, and "balanced_subsample" does so within each bag.
+    """,
+    "forest_fitted": """
+        estimators_ : sequence of DecisionTreeClassifier or DecisionTreeRegressor
+            The trees, each built when it is first read.
+        estimators_samples_ : list of ndarray
+            The rows that each tree drew.
+        oob_score_ : float
+            With `oob_score`, the weighted score of the rows that some bag lacks.
+        oob_decision_function_, oob_prediction_ : ndarray
+            With `oob_score`, each row's probabilities or prediction. NaN if it is in every bag.
+        oob_importances_ : ndarray of shape (n_features,)
+            With `oob_score`, the share of the target's variance, or Gini impurity, that each
+            column's splits explain out of bag. Noise gets about zero, and may fall below it.
+        $columns
     """,
 }
 
@@ -91,5 +145,6 @@ _SECTIONS = {
 def documented(estimator: _Class) -> _Class:
     """Fill the `$section` lines of a class's docstring."""
     sections = {name: cleandoc(text).rstrip() for name, text in _SECTIONS.items()}
-    estimator.__doc__ = Template(cleandoc(estimator.__doc__ or "")).substitute(sections)
+    text = Template(cleandoc(estimator.__doc__ or "")).substitute(sections)
+    estimator.__doc__ = Template(text).substitute(sections)  # Sections may name others.
     return estimator

@@ -12,43 +12,58 @@ from .._utils.format import FORMAT_VERSION, check_version
 from ..tree import Tree
 
 if TYPE_CHECKING:
-    from ._base import TreeEstimator
+    from ._model import Model
 
 
-def stored_state(estimator: TreeEstimator) -> dict[str, Any]:
+def stored_state(estimator: Model) -> dict[str, Any]:
     """Every attribute, with the schema in plain types, and the format version."""
     state: dict[str, Any] = estimator.__dict__ | {"_format_version": FORMAT_VERSION}
     if "schema_" in state:
         state["schema_"] = state["schema_"].to_json()
+    if "_members" in state:
+        state["_members"] = state["_members"].stored()
     return state
 
 
-def restore_state(estimator: TreeEstimator, state: dict[str, Any]) -> None:
+def restore_state(estimator: Model, state: dict[str, Any]) -> None:
     """Give a bare estimator the attributes of `stored_state`, if they agree with each other."""
     state = dict(state)
     check_version(state.pop("_format_version", None), f"This pickled {type(estimator).__name__}")
     if "schema_" in state:
         state["schema_"] = Schema.from_json(state["schema_"])
+    if "_members" in state:
+        state["_members"] = estimator._restore_members(state["_members"], state.get("schema_"))
     estimator.__dict__.update(state)
     if "schema_" in state or "tree_" in state:
         check_fitted_attributes(estimator)
 
 
-def check_fitted_attributes(estimator: TreeEstimator) -> None:
-    """Raise ValueError unless the tree, the schema and the class labels describe one model."""
-    tree, schema = vars(estimator).get("tree_"), vars(estimator).get("schema_")
-    if not isinstance(tree, Tree) or not isinstance(schema, Schema):
+def check_fitted_attributes(estimator: Model) -> None:
+    """Raise ValueError unless the trees, the schema and the class labels describe one model."""
+    schema = vars(estimator).get("schema_")
+    if not isinstance(schema, Schema):
+        raise ValueError("The model lacks its tree or the description of its columns.")
+    if estimator._is_classifier != (schema.classes is not None):
+        raise ValueError("The model's tree does not fit its columns and targets.")
+    estimator._check_stored_trees()
+    if estimator._is_classifier:
+        classes: Any = vars(estimator).get("classes_")
+        is_listed = len(schema.n_classes) > 1 and isinstance(classes, list)
+        shapes = [
+            getattr(labels, "shape", None) for labels in (classes if is_listed else [classes])
+        ]
+        if shapes != [(count,) for count in schema.n_classes]:
+            raise ValueError("The model's classes_ do not fit its tree.")
+
+
+def check_tree(tree: Any, schema: Schema) -> None:
+    """Raise ValueError unless this is a tree for the schema's columns and targets."""
+    if not isinstance(tree, Tree):
         raise ValueError("The model lacks its tree or the description of its columns.")
     if not (
         tree.n_features == len(schema.n_levels)
         and np.array_equal(tree.n_classes, schema.n_classes)
-        and tree.is_classifier == estimator._is_classifier == (schema.classes is not None)
+        and tree.is_classifier == (schema.classes is not None)
     ):
         raise ValueError("The model's tree does not fit its columns and targets.")
     check_columns(tree.records, schema.n_levels)
-    if tree.is_classifier:
-        classes: Any = vars(estimator).get("classes_")
-        by_output = classes if tree.n_outputs > 1 and isinstance(classes, list) else [classes]
-        shapes = [getattr(labels, "shape", None) for labels in by_output]
-        if shapes != [(count,) for count in tree.n_classes]:
-            raise ValueError("The model's classes_ do not fit its tree.")

@@ -7,8 +7,6 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-
 from .._data.schema import Schema
 from .._utils import parameters as allow
 from ..tree import Tree
@@ -34,9 +32,7 @@ def fitted_parts(model: Any) -> tuple[Tree, Schema]:
             f"{type(model).__name__}. From a Pipeline or a search, pass the tree itself: "
             "pipeline[-1] or search.best_estimator_."
         )
-    if not hasattr(model, "tree_"):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call 'fit' first.")
-    return model.tree_, model.schema_
+    return model._fitted_tree(), model.schema_
 
 
 def listed_names(names: Iterable[Any], count: int, parameter: str, things: str) -> list[str]:

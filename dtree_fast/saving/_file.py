@@ -20,7 +20,7 @@ from .. import estimators
 from .._utils.files import replace_file
 from .._utils.format import FORMAT_VERSION, check_version
 from .._version import __version__
-from ..estimators._base import TreeEstimator
+from ..estimators._model import Model
 from ..estimators._state import check_fitted_attributes, restore_state, stored_state
 from ._attributes import Reader, UnstorableError, Writer, metadata_requests, with_requests
 
@@ -33,7 +33,7 @@ _ESTIMATORS = {name: getattr(estimators, name) for name in estimators.__all__}
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, which holds data and no code.
 
     After a failure, `path` holds what it held before. An existing file keeps its owner and
@@ -62,7 +62,7 @@ def save(model: TreeEstimator, path: str | os.PathLike[str]) -> None:
             f"{type(model).__module__}.{kind}. Pickle a pipeline, a search or a subclass, or "
             "save the tree inside it."
         )
-    model._fitted_tree()
+    model._check_is_fitted()
     check_fitted_attributes(model)
     state, writer = stored_state(model), Writer()
     del state["_format_version"]
@@ -115,7 +115,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{source} is damaged. {cause}") from error
 
 
-def _unstorable_message(model: TreeEstimator, name: str, value: Any) -> str:
+def _unstorable_message(model: Model, name: str, value: Any) -> str:
     way_out = f"Delete the attribute {name.partition('__')[0]!r}"
     if name in model.get_params():
         way_out = f"Call set_params({name}=None), which leaves the predictions as they are,"
@@ -152,7 +152,7 @@ def _unpack(content: memoryview) -> tuple[dict[str, Any], list[memoryview]]:
     return header, buffers
 
 
-def _restore(header: dict[str, Any], buffers: list[memoryview]) -> TreeEstimator:
+def _restore(header: dict[str, Any], buffers: list[memoryview]) -> Model:
     model = _ESTIMATORS[header["estimator"]]()
     state = Reader(buffers).named(header["attributes"])
     if hidden := [name for name in state if hasattr(type(model), name)]:
