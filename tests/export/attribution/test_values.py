@@ -249,3 +249,13 @@ def test_progress_is_shown_when_asked(capsys):
     assert not capsys.readouterr().err
     dt.contributions(model, X, verbose=True)
     assert "Explaining 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_forest_agrees_with_brute_force(kind, n_classes):
+    X, score = zoo.table(100, 0)
+    estimator = getattr(dt, kind + ("Classifier" if n_classes else "Regressor"))
+    y = pd.qcut(score, n_classes, labels=False) if n_classes else score
+    model = estimator(n_estimators=3, random_state=0).fit(X[FEW], y)
+    assert_is_shapley(model, zoo.probes()[FEW].tail(9))
