@@ -29,6 +29,7 @@ from . import cases, tables
 from .accuracy import many_levels
 from .cases import OURS, case
 from .contenders import fit, make_estimator
+from .contributions import against_shap
 from .figures import Figure
 from .tables import Data, Draw, describe, load
 
@@ -219,6 +220,7 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "serial_gini": partial(serial_share, "Gini", _MILLION),
         "serial_squared": partial(serial_share, "Squared error", _MILLION.but(classes=0)),
     },
+    "Contributions": {"contributions": against_shap},
     "Held-out accuracy": {
         "accuracy_flights": partial(accuracy, "Flights", cases.FLIGHTS, 1),
         "accuracy_diamonds": partial(accuracy, "Diamonds, price", cases.DIAMONDS, 3),

@@ -16,6 +16,7 @@ from .estimators import (
     RandomForestRegressor,
 )
 from .export import (
+    contributions,
     draw,
     explain,
     export_graphviz,
@@ -38,6 +39,7 @@ __all__ = [
     "RandomForestRegressor",
     "Tree",
     "__version__",
+    "contributions",
     "draw",
     "explain",
     "export_graphviz",

@@ -1,6 +1,7 @@
 """Read, explain and ship a fitted tree."""
 
 from ..saving import load, save
+from .attribution import Contributions, contributions
 from .convert import to_sklearn
 from .dot import export_graphviz
 from .explanation import Explanation, Explanations, Reason, explain
@@ -11,12 +12,14 @@ from .text import export_text
 
 __all__ = [
     "Condition",
+    "Contributions",
     "Drawing",
     "Explanation",
     "Explanations",
     "Reason",
     "Rule",
     "Rules",
+    "contributions",
     "draw",
     "explain",
     "export_graphviz",

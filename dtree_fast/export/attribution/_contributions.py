@@ -15,6 +15,7 @@ from ..._data.schema import Schema
 from ..._utils import parameters as allow
 from ..._utils.tabular import Tabular
 from ..._utils.threads import count_threads
+from ...estimators import DecisionTreeRegressor
 from .._arguments import OPTIONAL_POSITIVE, check_arguments, fitted_parts, listed_names
 from .._target_class import class_index, plain_labels
 from ._reasons import SIGNS, strongest
@@ -22,13 +23,7 @@ from ._rows import Rows
 from ._shapley import Shapley, shapley_values, zeros
 
 _COLUMNS_SHOWN = 10
-_ALLOWED: allow.Constraints = {
-    "n_jobs": [
-        allow.NONE,
-        allow.Allowed("an int other than 0", lambda v: isinstance(v, Integral) and v != 0),
-    ],
-    "verbose": [allow.NONE, allow.instance_of("a bool", Integral, np.bool_)],
-}
+_ALLOWED = {name: DecisionTreeRegressor._constraints[name] for name in ("n_jobs", "verbose")}
 _ALLOWED_IN_REASONS: allow.Constraints = {
     "top": OPTIONAL_POSITIVE,
     "effect": [allow.NONE, allow.one_of(*SIGNS)],
