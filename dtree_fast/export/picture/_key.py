@@ -30,9 +30,11 @@ class Key:
     def __init__(self, is_printed: bool = False) -> None:
         self._is_printed = is_printed
         self._numbers: dict[str, int] = {}
+        self.n_cuts = 0  # How often some text has been cut short.
 
     def mark(self, text: str) -> str:
         """Add a note, and return the mark that points to it."""
+        self.n_cuts += 1
         if not self._is_printed:
             return ""
         return f" [{self._numbers.setdefault(text, len(self._numbers) + 1)}]"

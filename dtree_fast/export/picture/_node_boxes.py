@@ -36,6 +36,7 @@ class NodeBox(NamedTuple):
     edge_width: float
     edge_colour: str
     tooltip: str
+    is_cut_short: bool  # Whether some of its text is whole only in the tooltip.
 
     def svg(self) -> str:
         return f"<title>{escape(self.tooltip, quote=False)}</title>{svg_shapes(self.shapes)}"
@@ -92,6 +93,7 @@ class NodeRenderer:
     def _box(self, node: int, depth: int, branch: Branch | None, is_last: bool) -> NodeBox:
         words, tree, figures = self.words, self.tree, self.figures
         is_leaf, share = tree.is_leaf.item(node), words.rows.item(node) / words.rows.item(0)
+        earlier_cuts = self._key.n_cuts
         caption, tooltip = self._caption(branch, share) if branch else ([], "")
         title, facts = self._texts(node, is_leaf)
         if is_last and not is_leaf:
@@ -121,6 +123,7 @@ class NodeRenderer:
             round(1.2 + 9 * share, 1),
             edge_colour,
             tooltip + self._summary(node, is_leaf),
+            self._key.n_cuts > earlier_cuts,
         )
 
     def _caption(self, branch: Branch, share: float) -> tuple[list[Label], str]:

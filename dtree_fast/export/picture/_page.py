@@ -48,6 +48,7 @@ def page_html(
         "nodes": [
             [*(round(v, 1) for v in places[box.node]), box.svg(), *fields_of(box)] for box in boxes
         ],
+        "details": {box.node: box.tooltip for box in boxes if box.is_cut_short},
         "gap": GAP,
         "bend": BEND,
         "openDepth": open_depth,

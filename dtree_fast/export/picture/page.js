@@ -28,6 +28,7 @@ for (const node of [...nodes].reverse()) {
   if (node.up) node.up.below += node.below + 1;
 }
 const nodeOf = (element) => index.get(Number(element.closest?.(".node")?.dataset.node));
+const elementOf = (node) => canvas.querySelector(`[data-node="${node?.node}"]`);
 const leftToRight = [...nodes].sort((a, b) => a.fullX - b.fullX);
 let shown = [];
 let focused = null;
@@ -110,12 +111,14 @@ function paint() {
     visible.length > MOST_BOXES && view.scale < 0.25
       ? sketch(visible) + nodeBox(focused?.shown ? focused : nodes[0])
       : edges.map(edge).join("") + visible.map(nodeBox).join("");
-  const element = hadFocus && canvas.querySelector(`[data-node="${focused?.node}"]`);
-  if (element) element.focus({ preventScroll: true });
-  // Touch and keyboard users get no tooltip, so text that was cut short is spelled out.
-  byId("detail").hidden = !element || !/…<|\d more</.test(focused.markup);
-  if (element) byId("detail").textContent = element.querySelector("title").textContent;
+  if (hadFocus) elementOf(focused)?.focus({ preventScroll: true });
   place();
+}
+
+// Touch and keyboard users get no tooltip, so text that a node cuts short is spelled out below.
+function setFocused(node) {
+  focused = node;
+  byId("detail").textContent = data.details[node?.node] ?? "";
 }
 
 // The view
@@ -191,13 +194,13 @@ function zoom(factor, point) {
   pan(0, 0);
 }
 
-// Centre some nodes. If they do not fit at `leastScale`, make sure of `chief` at least.
-function fit(list, leastScale = 0, chief = list[0]) {
+// Centre some nodes. If they do not fit at `leastScale`, keep the `chief` ones in view.
+function fit(list, leastScale = 0, chief = list) {
   const [{ left, right, top, bottom }, [width, height]] = [bounds(list), room()];
-  view.scale = clamp(fittingScale(list), Math.min(leastScale, fittingScale([chief])), 1.2);
+  view.scale = clamp(fittingScale(list), Math.min(leastScale, fittingScale(chief)), 1.2);
   view.x = MARGIN + (width - (left + right) * view.scale) / 2;
   view.y = MARGIN + (height - (top + bottom) * view.scale) / 2;
-  panTo(bounds([chief]));
+  panTo(bounds(chief));
   paint();
 }
 
@@ -225,7 +228,9 @@ function toggle(node) {
 function showReadably() {
   const lit = shown.filter((node) => node.lit);
   const list = !lit.length || fittingScale(shown) >= READABLE_SCALE ? shown : lit;
-  fit(list, READABLE_SCALE, ends[0]?.shown ? ends[0] : nodes[0]);
+  const leaves = ends.filter((end) => end.shown);
+  const allFit = leaves.length && fittingScale(leaves) >= READABLE_SCALE;
+  fit(list, READABLE_SCALE, allFit ? leaves : [leaves[0] ?? nodes[0]]);
 }
 
 function openAll(isOpen) {
@@ -300,6 +305,11 @@ canvas.onpointerdown = (event) => {
   pointers.set(event.pointerId, pointOf(event));
   pressed = pointers.size === 1 ? nodeOf(event.target) : null;
 };
+// Only a finished click gives a node the focus. Keys go to the tree, not the row box, after a drag.
+canvas.onmousedown = (event) => {
+  event.preventDefault();
+  byId("row").blur();
+};
 canvas.onpointermove = (event) => {
   if (!pointers.has(event.pointerId)) return;
   const [before, [x, y]] = [grip(), pointOf(event)];
@@ -313,8 +323,8 @@ canvas.onpointermove = (event) => {
 canvas.onpointerup = canvas.onpointercancel = (event) => {
   pointers.delete(event.pointerId);
   if (pressed && event.type === "pointerup") {
-    focused = pressed;
-    canvas.querySelector(`[data-node="${pressed.node}"]`)?.focus({ preventScroll: true });
+    setFocused(pressed);
+    elementOf(pressed)?.focus({ preventScroll: true });
     toggle(pressed);
   }
   pressed = null;
@@ -327,10 +337,9 @@ canvas.addEventListener("wheel", (event) => {
 }, { passive: false });
 
 addEventListener("focusin", ({ target }) => {
-  const before = focused;
-  focused = nodeOf(target);
-  if (!focused) byId("detail").hidden = true;
-  else if (focused !== before && !pointers.size) reveal([focused], READABLE_SCALE);
+  if (nodeOf(target) === focused) return; // A repaint has given the focus back.
+  setFocused(nodeOf(target));
+  if (focused) reveal([focused], READABLE_SCALE);
 });
 addEventListener("keydown", (event) => {
   const { key, target } = event;
@@ -339,8 +348,10 @@ addEventListener("keydown", (event) => {
   const node = nodeOf(target);
   // The browser's own Tab would skip the nodes of a large tree that are not painted.
   const next = node && key === "Tab" && shown[shown.indexOf(node) + (event.shiftKey ? -1 : 1)];
-  if (next) reveal([(focused = next)], READABLE_SCALE);
-  else if (node && (key === "Enter" || key === " ")) toggle(node);
+  if (next) {
+    setFocused(next);
+    reveal([next], READABLE_SCALE);
+  } else if (node && (key === "Enter" || key === " ")) toggle(node);
   else if (PAN_KEYS[key]) pan(...PAN_KEYS[key].map((direction) => 80 * direction));
   else if (["+", "=", "-"].includes(key)) zoom(key === "-" ? 1 / 1.4 : 1.4);
   else return;

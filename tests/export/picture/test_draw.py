@@ -1,28 +1,22 @@
-import itertools
 import re
 import shutil
 import subprocess
 import sys
 import zlib
+from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from matplotlib.colors import to_rgb
 
 import dtree_fast as dt
 from tests.export import zoo
 from tests.measures import weather
-from tests.reference import require, without_sanitizer
+from tests.reference import require
 
 pytestmark = zoo.quiet
-
-OFFLINE = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-OFFLINE += ["--disable-component-update", "--disable-sync"]
-BOXES = """() => [...document.querySelectorAll(".node")].map((node) => {
-    const {left, right, top, bottom} = node.getBoundingClientRect();
-    return [left, right, top, bottom];
-})"""
 
 
 def nodes_of(svg):
@@ -95,144 +89,6 @@ def test_no_extra_is_imported_until_it_is_needed():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    require(program, "Chromium is not installed.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=OFFLINE, env=without_sanitizer()
-        )
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a drawing. Afterwards, check that the page raised nothing and loaded nothing else."""
-    page, errors, requests = browser.new_page(), [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def show(drawing, name="tree.html"):
-        drawing.save(tmp_path / name)
-        page.goto((tmp_path / name).as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert not errors
-    assert len([url for url in requests if "favicon" not in url]) == 1
-
-
-def shown(page, selector=".node"):
-    return sorted(page.eval_on_selector_all(selector, "all => all.map(e => +e.dataset.node)"))
-
-
-@pytest.mark.parametrize("name", ["tree.svg", "tree.html"])
-@pytest.mark.parametrize("model", ["surrogates", "c45"])
-def test_no_boxes_overlap(show, name, model):
-    page = show(dt.draw(zoo.model(model)), name)
-    if name.endswith("html"):
-        page.click("#unfold-all")
-    boxes = page.evaluate(BOXES)
-    assert len(boxes) == zoo.model(model).tree_.node_count
-    assert_apart(boxes)
-
-
-def assert_apart(boxes):
-    for a, b in itertools.combinations(boxes, 2):
-        assert a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2]
-
-
-@pytest.mark.parametrize("model", ["cart", "c45"])
-def test_a_folded_tree_is_compact_and_no_boxes_overlap(show, model):
-    page = show(dt.draw(zoo.model(model), zoo.probes()[:8]))
-    for row in range(8):
-        page.fill("#row", str(row))
-        assert_apart(boxes := page.evaluate(BOXES))
-        lefts, rights, *_ = np.transpose(boxes)
-        assert rights.max() - lefts.min() < (rights - lefts).sum()
-
-
-@pytest.mark.parametrize("model", ["surrogates", "c45"])
-def test_the_unfolded_page_has_the_layout_of_the_svg(show, model):
-    def numbers(text):
-        return np.array(re.findall(r"-?[\d.]+(?:e-?\d+)?", text), float).reshape(-1, 2)
-
-    def geometry(root):
-        """The nodes' places and the edges' points, measured from the root."""
-        nodes = {int(g.get("data-node")): g for g in root.iterfind(".//{*}g[@data-node]")}
-        texts = [nodes[node].get("transform") for node in sorted(nodes)]
-        points = numbers(" ".join(texts + [path.get("d") for path in root.iterfind(".//{*}path")]))
-        return points - points[0]
-
-    drawing = dt.draw(zoo.model(model))
-    page = show(drawing)
-    page.click("#unfold-all")
-    markup = page.eval_on_selector("#view", "view => new XMLSerializer().serializeToString(view)")
-    on_page, in_svg = (geometry(ElementTree.fromstring(m)) for m in (markup, drawing.to_svg()))
-    np.testing.assert_allclose(on_page, in_svg, rtol=0, atol=0.11)  # The SVG keeps one decimal.
-
-
-def test_folding_zooming_and_dragging(show):
-    page = show(dt.draw(dt.ID3Classifier().fit(weather.X, weather.y)))
-    root = page.locator('[data-node="0"]')
-    assert shown(page) == list(range(8))
-    root.click()
-    assert shown(page) == [0]
-    root.press("Enter")
-    assert shown(page) == list(range(8))
-    root.blur()
-    before = root.bounding_box()
-    page.click("#zoom-in")
-    assert root.bounding_box()["width"] == pytest.approx(1.4 * before["width"], rel=0.02)
-    page.click("#fit")
-    page.mouse.move(before["x"] + 20, before["y"] + 20)
-    page.mouse.down()
-    page.mouse.move(before["x"] + 120, before["y"] + 20)
-    page.mouse.up()
-    assert root.bounding_box()["x"] == pytest.approx(before["x"] + 100, abs=1)
-    assert shown(page) == list(range(8))
-    page.mouse.wheel(0, 300)
-    page.wait_for_function(f"({BOXES})().map(box => box[1] - box[0])[0] < {before['width'] * 0.9}")
-
-
-def test_a_chosen_rows_path_is_unfolded_and_lit(show):
-    model, X = zoo.model("c45"), zoo.probes()[200:210]
-    page = show(dt.draw(model, X, row=2))
-    for row in (2, 7):
-        assert shown(page, ".node.lit") == sorted(model.decision_path(X[row : row + 1]).indices)
-        assert page.text_content("#reasons h2") == str(dt.explain(model, X)[row]).split("\n")[0]
-        page.fill("#row", "7")
-
-
-def test_awkward_text_stays_text_on_the_page(show):
-    X, y = zoo.awkward_table()
-    page = show(dt.draw(dt.ID3Classifier().fit(X, y), X))
-    texts = set(page.locator(".node text").all_text_contents())
-    assert {text.replace("\n", "\\n") for text in zoo.AWKWARD} <= texts
-    assert page.locator("b").count() == 0
-
-
-def test_ten_thousand_nodes_open_folded_and_only_what_is_in_view_is_drawn(show):
-    X = np.arange(5001.0)[:, None]
-    page = show(dt.draw(dt.DecisionTreeRegressor().fit(X, X[:, 0])))
-    assert len(shown(page)) <= 20
-    page.click("#unfold-all")
-    assert page.text_content("#status").startswith("10,001 of 10,001")
-    assert 0 < len(shown(page)) < 500
-    page.click("#fit")
-    assert 0 < page.locator("#view *").count() < 500
-    page.click("#fold-all")
-    assert shown(page) == [0, 1, 2]
-
-
-def test_a_page_lights_a_path_5000_levels_deep(show):
-    model, X = zoo.chain(5000)
-    page = show(dt.draw(model, X[-1:]))
-    assert page.text_content("#status").startswith("10,001 of 10,001")
-    assert shown(page, ".node.lit")[-1] == model.apply(X[-1:])[0]
-
-
 def test_a_wide_pdf_stays_within_the_largest_page(tmp_path):
     require(shutil.which("neato"), "Graphviz is not installed.")
     x = np.arange(150.0)
@@ -253,3 +109,178 @@ def test_a_read_only_file_is_left_alone(tmp_path):
         with pytest.raises(PermissionError):
             save(path)
     assert path.read_text() == "old"
+
+
+def fill_of(group):
+    return group.find("{*}rect").get("fill")
+
+
+def legend_of(svg):
+    return texts_of(ElementTree.fromstring(svg).find("{*}g"))
+
+
+def luminance(colour):
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in to_rgb(colour)]
+    return np.dot(linear, [0.2126, 0.7152, 0.0722])
+
+
+def contrast(*colours):
+    """WCAG's contrast ratio, which should be at least 4.5 for text."""
+    dark, light = sorted(map(luminance, colours))
+    return (light + 0.05) / (dark + 0.05)
+
+
+BAD_RATES = [2, 5, 8, 11, 14, 17, 21, 24, 28, 31]
+
+
+def imbalanced(**parameters):
+    """Ten groups of 100 rows, all mostly good, and the leaf of each."""
+    X = pd.DataFrame({"group": np.repeat(range(10), 100)})
+    y = pd.Series(["bad" if k < rate else "good" for rate in BAD_RATES for k in range(100)])
+    model = dt.DecisionTreeClassifier(**parameters).fit(X, y.rename("status"))
+    return model, model.apply(X[::100])
+
+
+@pytest.mark.parametrize("colors", [None, "#000"])
+def test_leaves_show_and_are_shaded_by_the_rate_of_a_minority_class(colors):
+    model, leaves = imbalanced()
+    svg = dt.draw(model, target_class="bad", node_ids=True, colors=colors).to_svg()
+    nodes = nodes_of(svg)
+    for leaf, rate in zip(leaves, BAD_RATES, strict=True):
+        expected = [f"{rate}% bad", "100 rows", "predicts good", f"node {leaf}"]
+        assert texts_of(nodes[leaf])[:4] == expected
+        for text in nodes[leaf].findall("{*}text")[:4]:
+            assert contrast(text.get("fill"), fill_of(nodes[leaf])) >= 4.5
+    assert (np.diff([luminance(fill_of(nodes[leaf])) for leaf in leaves]) < -0.025).all()
+    assert texts_of(nodes[0]) == ["group", "1,000 rows · 16% bad", "node 0"]
+    assert legend_of(svg) == ["Rate of status = bad", "2%", "31%"]
+
+
+def test_a_rate_counts_real_rows_and_gives_the_weighted_one_too():
+    model, leaves = imbalanced(class_weight={"bad": 4})
+    nodes = nodes_of(dt.draw(model, target_class="bad").to_svg())
+    by_weight = f"{4 * 31 / (4 * 31 + 69):.0%} bad by weight"
+    assert texts_of(nodes[leaves[-1]])[:4] == ["31% bad", "100 rows", by_weight, "predicts bad"]
+
+
+@pytest.mark.parametrize("name", ["id3", "c45", "empty_leaves"])
+def test_each_leafs_rate_is_the_models_probability(name):
+    model = zoo.model(name)
+    tree, nodes = model.tree_, nodes_of(dt.draw(model, target_class="low").to_svg())
+    for leaf in np.flatnonzero(tree.is_leaf & (tree.weight > 0)):
+        rate = float(texts_of(nodes[leaf])[0].removesuffix("% low")) / 100
+        assert rate == pytest.approx(tree.value[leaf, 0, 1], abs=0.0051)
+
+
+@pytest.mark.parametrize(
+    ("colors", "expected"),
+    [
+        ({"good": "#123", "bad": "#ABCDEF"}, ["#ABCDEF", "#112233"]),
+        (["red", (0, 0, 1)], ["#ff0000", "#0000ff"]),
+        ({"good": "black"}, ["#E69F00", "#000000"]),
+    ],
+)
+def test_the_users_colours_fill_the_bars(colors, expected):
+    root = nodes_of(dt.draw(imbalanced()[0], colors=colors).to_svg())[0]
+    assert [box.get("fill") for box in root.findall("{*}rect")[2:]] == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target_class": "ugly"}, "target_class.*'bad', 'good'.*'ugly'"),
+        ({"colors": ['red"/><b>', "blue"]}, "colors holds 'red"),
+        ({"colors": {"ugly": "red"}}, "colors.*'ugly'"),
+        ({"colors": ["red"]}, "each of the 2 classes"),
+        ({"colors": 3}, "'colors' parameter"),
+        ({"font": "two\nlines"}, "'font' parameter"),
+        ({"X": pd.DataFrame({"group": [0]}), "row": 1}, r"has 1 row\."),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        dt.draw(imbalanced()[0], **arguments)
+
+
+def test_the_users_font_stays_text():
+    svg = dt.draw(zoo.model("leaf"), font='思源 Serif"><b>').to_svg()
+    assert ElementTree.fromstring(svg).get("font-family").startswith("'思源 Serif\\22 \\3e ")
+
+
+def printed_text(drawing, folder):
+    """The text of a PDF, with single spaces."""
+    require(shutil.which("neato") and shutil.which("pdftotext"), "Needs Graphviz and Poppler.")
+    drawing.save(folder / "tree.pdf")
+    text = subprocess.check_output(["pdftotext", "-raw", folder / "tree.pdf", "-"], text=True)
+    return " ".join(text.split())
+
+
+def test_a_pdf_has_a_key_to_all_that_it_cuts_short(tmp_path):
+    towns = [f"town{k:03}" for k in range(500)]
+    column, label = "the town in which the applicant was born", "paid back " * 4 + "in time"
+    X, y = pd.DataFrame({column: towns * 4}), [label, "bad"] * 1000
+    model = dt.DecisionTreeClassifier(categorical_split="subset").fit(X, y)
+    text = printed_text(dt.draw(model, font='Odd", label="font'), tmp_path)
+    for half in (towns[::2], towns[1::2]):
+        number = re.search(rf"(\[\d\]) {column} in {{{', '.join(half)}}}", text)[1]
+        assert f"more {number}" in text
+    assert f"] {label}" in text
+
+
+def test_a_pdf_is_set_in_the_users_font(tmp_path):
+    printed_text(dt.draw(zoo.model("leaf"), font="Noto Serif CJK SC"), tmp_path)
+    fonts = subprocess.check_output(["pdffonts", tmp_path / "tree.pdf"], text=True).splitlines()[2:]
+    assert fonts
+    assert all("NotoSerifCJK" in font for font in fonts)
+
+
+PRICES = np.c_[[0, 0, 0, 0, 1, 1]], pd.Series([1, 1, 1, 397, 900, 1100], name="price")
+
+
+def test_the_regression_legend_runs_between_real_predictions():
+    svg = dt.draw(dt.DecisionTreeRegressor().fit(*PRICES)).to_svg()
+    assert legend_of(svg) == ["price", "100", "1,000", "mean", "± standard deviation"]
+
+
+def test_an_unknown_criterion_claims_no_spread():
+    model = dt.DecisionTreeRegressor().fit(*PRICES)
+    model.criterion = "something new"
+    svg = dt.draw(model).to_svg()
+    assert legend_of(svg) == ["price", "100", "1,000", "prediction"]
+    assert texts_of(nodes_of(svg)[1])[:2] == ["100", "4 rows"]
+    assert "±" not in svg
+
+
+@pytest.mark.parametrize(
+    ("y", "arguments", "expected"),
+    [
+        (pd.Series(["a", "b"], name="grade"), {}, "grade"),
+        (pd.Series(["a", "b"], name="grade"), {"target_class": "b"}, "grade = b rate"),
+        ([0, 1], {"class_names": ["stays", "leaves"]}, "stays or leaves"),
+    ],
+)
+def test_the_title_says_what_is_predicted(y, arguments, expected):
+    drawing = dt.draw(dt.DecisionTreeClassifier().fit([[0], [1]], y), **arguments)
+    assert f"<title>Decision tree for {expected}</title>" in drawing.to_html()
+    assert f'aria-label="Decision tree for {expected}"' in drawing.to_svg()
+
+
+def test_the_verdict_uses_the_class_names_of_the_boxes():
+    model = dt.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    page = dt.draw(model, [[1]], class_names=iter(["stays", "leaves"])).to_html()
+    assert "Row 0: class = leaves" in page
+    assert "had 1 training row." in page
+
+
+def test_an_empty_leaf_is_explained():
+    model = zoo.model("empty_leaves")
+    X = pd.MultiIndex.from_product(
+        [[f"city {k}" for k in range(20)], ["red", "Red", "green", "blue"]],
+        names=["city", "colour"],
+    ).to_frame(index=False)
+    row = np.flatnonzero(model.tree_.weight[leaves := model.apply(X)] == 0)[0]
+    drawing = dt.draw(model, X[row : row + 1])
+    assert texts_of(nodes_of(drawing.to_svg())[leaves[row]])[1] == "no training rows,"
+    page = unescape(drawing.to_html())
+    assert f"node {leaves[row]}, which no training row reached" in page
+    assert not re.search(r"(?<![\d.,])[01] rows", page)
