@@ -22,6 +22,8 @@ from ._progress import ExplainingProgress
 # a very short one is not worth handing to a thread.
 _MOST_WORK = 1 << 25
 _LEAST_WORK = 1 << 18
+# A signal may not wake a thread that waits for the pool, so each wait is kept short.
+_TASKS_PER_THREAD = 8
 _BLOCK_ROWS = 32  # The kernel takes this many rows at once.
 
 
@@ -91,10 +93,12 @@ def shapley_values(
             progress.advance((stop - start) / n_rows)
 
         # Threads divide the rows, not the trees, so they share one result and cannot change it.
-        if n_rows > step:
-            pool.map(add_rows, range(0, n_rows, step))
-        else:
+        starts, at_once = range(0, n_rows, step), _TASKS_PER_THREAD * n_threads
+        if len(starts) == 1:
             add_rows(0)
+        else:
+            for first in range(0, len(starts), at_once):
+                pool.map(add_rows, starts[first : first + at_once])
         return kernel.base_values
 
     with ExplainingProgress(verbose) as progress, ThreadPool(n_threads, progress) as pool:

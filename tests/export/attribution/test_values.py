@@ -1,5 +1,7 @@
 """The values are Shapley's: by brute force, by shap, and in closed form on chains."""
 
+import _thread
+import itertools
 import pickle
 import tracemalloc
 from fractions import Fraction
@@ -228,11 +230,12 @@ def test_threads_and_batches_change_no_bit():
 def test_ctrl_c_ends_the_work_early(n_jobs, monkeypatch):
     X, y = numbers(3200)
     model, shares, advance = dt.DecisionTreeRegressor().fit(X, y), [], Progress.advance
+    calls = itertools.count(1)
 
     def interrupted(progress, share):
         shares.append(share)
-        if len(shares) == 3:
-            raise KeyboardInterrupt
+        if next(calls) == 3:
+            _thread.interrupt_main()  # Like a signal that another thread received.
         advance(progress, share)
 
     monkeypatch.setattr(_shapley, "_MOST_WORK", 1)
