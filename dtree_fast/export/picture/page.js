@@ -281,6 +281,7 @@ byId("reasons").onclick = ({ target }) => {
   openWayTo(ends[branch]);
   applyFolds();
   fit([ends[branch]], READABLE_SCALE);
+  elementOf(ends[branch]).classList.add("picked");
 };
 
 // Mouse, touch and keyboard

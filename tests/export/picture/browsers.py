@@ -173,7 +173,8 @@ def firefox(profile):
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port=0"]
     (profile / "user.js").write_text('user_pref("network.dns.disabled", true);')  # Stay offline.
     environment = without_sanitizer()
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
         try:
             address = next(line.split()[-1] for line in process.stderr if "ws://" in line)
             with connect(f"{address}/session", max_size=None, proxy=None) as socket:

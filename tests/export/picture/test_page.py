@@ -251,6 +251,7 @@ def test_a_blended_row_shows_its_gaps_and_a_sum_that_adds_up(show, target):
     assert (shares.sum(), products.sum()) == pytest.approx((1, expected), abs=1e-3)
     tab.click("tbody tr:nth-child(9) button")
     assert sees(tab, explanation.paths[4].node)
+    assert shown(tab, ".picked") == [explanation.paths[4].node]
     assert str(explanation.paths[4].reasons[-1]) in tab.text("#reasons")
 
 
