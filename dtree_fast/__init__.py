@@ -23,6 +23,7 @@ from .export import (
     export_rules,
     export_sql,
     export_text,
+    leaf_report,
     to_sklearn,
 )
 from .saving import load, save
@@ -46,6 +47,7 @@ __all__ = [
     "export_rules",
     "export_sql",
     "export_text",
+    "leaf_report",
     "load",
     "measures",
     "pruning",

@@ -6,6 +6,7 @@ from .convert import to_sklearn
 from .dot import export_graphviz
 from .explanation import Explanation, Explanations, Reason, explain
 from .picture.drawing import Drawing, draw
+from .report import LeafReport, leaf_report
 from .rules import Condition, Rule, Rules, export_rules
 from .sql import export_sql
 from .text import export_text
@@ -16,6 +17,7 @@ __all__ = [
     "Drawing",
     "Explanation",
     "Explanations",
+    "LeafReport",
     "Reason",
     "Rule",
     "Rules",
@@ -26,6 +28,7 @@ __all__ = [
     "export_rules",
     "export_sql",
     "export_text",
+    "leaf_report",
     "load",
     "save",
     "to_sklearn",

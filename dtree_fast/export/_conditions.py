@@ -128,7 +128,7 @@ class SplitWording:
     ) -> None:
         self.tree, self.schema, self.splits = tree, schema, Splits(tree, schema)
         self.feature_names: Any = schema.feature_names
-        self._decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
+        self.decimals, self._zeros, self._max_depth = decimals, zeros, max_depth
         self._max_levels, self._show_missing, self._unnamed = max_levels, show_missing, unnamed
         self._names: dict[int, str] = {}
         self._tests: dict[Region, str] = {}
@@ -164,7 +164,7 @@ class SplitWording:
                 text, is_strict = show_value(column.decode_threshold(threshold)), False
             else:
                 text, is_strict = _digits.threshold_text(
-                    threshold, self._windows.get(key), self._decimals, self._zeros
+                    threshold, self._windows.get(key), self.decimals, self._zeros
                 )
             sides = self._sides[key] = ("<", ">=", text) if is_strict else ("<=", ">", text)
         return sides

@@ -1,4 +1,4 @@
-"""Which of a model's classes an argument such as `target_class` names."""
+"""Which of a model's classes or outputs an argument such as `target_class` names."""
 
 from __future__ import annotations
 
@@ -35,3 +35,13 @@ def class_index(
             f"Got {label!r}."
         )
     return labels.index(label)
+
+
+def output_index(schema: Schema, output: int | str) -> int:
+    """The position of an output, given by that position or by its target's name."""
+    every, names = range(len(schema.n_classes)), schema.target_names or ()
+    if output in names:
+        return names.index(output)
+    if output not in every:
+        raise ValueError(f"output must be one of {[*every, *names]}. Got {output!r}.")
+    return int(output)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _digits
 from ._arguments import fitted_parts, listed_names
 from ._conditions import SplitWording, printable
-from ._target_class import plain_labels
+from ._target_class import class_index, plain_labels
 
 _MOST_LISTED_CLASSES = 50  # With more, a node names only its own largest classes.
 _LARGEST_CLASSES = 10
@@ -26,10 +26,13 @@ class Wording(SplitWording):
         model: Any,
         feature_names: Iterable[str] | None = None,
         class_names: Iterable[Any] | None = None,
+        *,
+        target_class: Any = None,
         **options: Any,
     ) -> None:
         tree, schema = fitted_parts(model)
         super().__init__(tree, schema, **options)
+        self.target = class_index(schema, target_class)
         self.criterion: str = getattr(model, "criterion", "entropy")
         if self.criterion in ("gain", "gain_ratio"):
             self.criterion = "entropy"
@@ -41,6 +44,7 @@ class Wording(SplitWording):
             count = tree.n_features
             self.feature_names = listed_names(feature_names, count, "feature_names", "columns")
         self._class_names = None
+        self._supports: dict[float, str] = {}
         if class_names is not None and tree.is_classifier and tree.n_outputs == 1:
             count = tree.max_n_classes
             self._class_names = listed_names(class_names, count, "class_names", "classes")
@@ -82,6 +86,31 @@ class Wording(SplitWording):
         unweighted = self.tree.unweighted
         return self.tree.n_node_samples.astype(float) if unweighted is None else unweighted.rows
 
+    def ending(self, amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The part of each node's rows or weight that goes to no child."""
+        rest = amounts - np.bincount(self.tree.parent[1:], amounts[1:], len(amounts))
+        return np.where(rest > amounts * 1e-9, rest, 0.0)  # Anything less is rounding error.
+
+    @cached_property
+    def ending_rows(self) -> NDArray[np.float64]:
+        return self.ending(self.rows)
+
+    @cached_property
+    def ending_weight(self) -> NDArray[np.float64]:
+        return self.ending(self.tree.weight)
+
+    def support(self, rows: float) -> str:
+        if (text := self._supports.get(rows)) is None:  # Most leaves of a large tree are small.
+            share = _digits.percent(rows / self.rows.item(0))
+            text = self._supports[rows] = f"support {_digits.brief(rows)} = {share}"
+        return text
+
+    @cached_property
+    def has_plain_counts(self) -> bool:
+        """Whether a node's class weights are just the numbers of its rows."""
+        unweighted = self.tree.unweighted
+        return unweighted is not None and unweighted.rows is self.tree.weight
+
     def unweighted_amounts(self, node: int) -> list[tuple[float, int]] | None:
         """Like `amounts`, with each row counted once. None if the model was saved without them."""
         if self.tree.unweighted is None:
@@ -90,23 +119,31 @@ class Wording(SplitWording):
         entries = slice(*table.indptr[node : node + 2].tolist())
         return list(zip(table.data[entries].tolist(), table.indices[entries].tolist(), strict=True))
 
-    def probabilities(self, node: int) -> list[float]:
-        """For each output, the model's probability of the class that a node predicts."""
-        return list(map(self.answers(node).__getitem__, self._predicted_slots(node)))
+    def probabilities(self, node: int, target: int | None = None) -> list[float]:
+        """For each output, the model's probability of a node's predicted class, or of `target`."""
+        answers = self.answers(node)
+        return [answers.get(slot, 0.0) for slot in self._shown_slots(node, target)]
 
-    def observed(self, node: int) -> list[float] | None:
-        """For each output, the predicted class's share of a node's rows, or their plain mean."""
+    def observed(self, node: int, target: int | None = None) -> list[float] | None:
+        """For each output, that class's share of a node's rows, or their plain mean."""
         if (amounts := self.unweighted_amounts(source := self._answering(node))) is None:
             return None
         by_slot = {slot: amount for amount, slot in amounts}
         if not self.tree.is_classifier:
             return [by_slot.get(output, 0.0) for output in range(self.tree.n_outputs)]
         rows = self.rows.item(source)
-        return [by_slot.get(slot, 0.0) / rows for slot in self._predicted_slots(node)]
+        return [by_slot.get(slot, 0.0) / rows for slot in self._shown_slots(node, target)]
 
-    def _predicted_slots(self, node: int) -> list[int]:
+    def _shown_slots(self, node: int, target: int | None) -> list[int]:
+        if target is not None:
+            return [target]
         majority = self.tree.majority
         return [slots.start + majority.item(node, k) for k, slots in enumerate(self._slots)]
+
+    @cached_property
+    def of_target(self) -> str:
+        """What follows "rate" or "probability" to name the target class, if there is one."""
+        return "" if self.target is None else f" of {self.class_names[0][self.target]}"
 
     def class_amounts(self, amounts: list[tuple[float, int]], show: Any) -> list[list[str]]:
         """For each output, every class's amount as text, or of many classes the largest by name."""
@@ -131,11 +168,11 @@ class Wording(SplitWording):
     @cached_property
     def _value_decimals(self) -> list[tuple[NDArray[np.float64], NDArray[np.intp]]]:
         outputs = self.tree.value[:, :, 0].T
-        return [(v, _digits.distinguishing_decimals(v, self._decimals or 0)) for v in outputs]
+        return [(v, _digits.distinguishing_decimals(v, self.decimals or 0)) for v in outputs]
 
     def rounded_values(self, node: int) -> list[str]:
         """A regression node's predictions, with more decimals where they need them to differ."""
-        if self._decimals is None:
+        if self.decimals is None:
             return list(map(repr, self.tree.value[node, :, 0].tolist()))
         return [
             _digits.fixed(values.item(node), decimals.item(node), self._zeros)
@@ -156,6 +193,12 @@ class Wording(SplitWording):
         """A prediction, of one output or of several, as "target = value"."""
         texts = self.show_predictions([prediction] if self.tree.n_outputs == 1 else prediction)
         return ", ".join(map("{} = {}".format, self.target_names, texts))
+
+    def outcome_at(self, node: int) -> str:
+        """The `outcome` of a node's prediction."""
+        if len(self.class_names) == 1:
+            return f"{self.target_names[0]} = {self.class_names[0][self.tree.majority.item(node)]}"
+        return self.outcome(self.prediction_at(node))
 
     def prediction_at(self, node: int) -> Any:
         if self.schema.classes is None:

@@ -89,6 +89,8 @@ class Explanation:
         A tuple, if there are several outputs.
     confidence : float or None
         The predicted class's probability, a tuple for several outputs, or None in regression.
+    target_probability : float or None
+        The probability of `target_class`, if one was given.
     paths : tuple of Way
         The one path that the row took, or all those of a blended row, heaviest first. Each has
         `node`, `share`, `prediction` and `reasons`.
@@ -97,6 +99,7 @@ class Explanation:
     row: int
     prediction: Any
     confidence: Any
+    target_probability: float | None
     paths: tuple[Way, ...]
     _words: Wording
 
@@ -124,11 +127,12 @@ class Explanation:
     def __repr__(self) -> str:
         words, details = self._words, []
         if self.confidence is not None:
-            details.append(f"{words.weighted}probability {percents(self.confidence)}")
+            shown: Any = self.confidence if words.target is None else self.target_probability
+            details.append(f"{words.weighted}probability{words.of_target} {percents(shown)}")
             rows = words.rows.item(self.node)
             if words.weighted and rows and len(self.paths) == 1:
                 rows_text = f"{brief(rows)} training row{'s' * (rows != 1)}"
-                if observed := words.observed(self.node):
+                if observed := words.observed(self.node, words.target):
                     details.append(f"{percents(observed)} of {rows_text}")
         elif words.weighted:
             details.append(words.statistic)
@@ -176,12 +180,14 @@ class Explanations(Sequence[Explanation]):
         row, tree = range(len(self))[index], self._words.tree
         table = self._table.take(slice(row, row + 1))
         values = plain_labels(np.reshape(self.predictions[row : row + 1], -1))
-        confidence = None
+        confidence = of_target = None
         if tree.is_classifier:
-            best = np.maximum.reduceat(tree.answer_rows(table)[0], tree.slot_starts[:-1])
-            confidence = one_or_tuple(best.tolist())
+            shares, target = tree.answer_rows(table)[0], self._words.target
+            slots = tree.slot_starts[:-1] + tree.classify_rows(table)[0]
+            confidence = one_or_tuple(shares[slots].tolist())
+            of_target = None if target is None else shares.item(target)
         ways = self._ways(row, table)
-        return Explanation(row, one_or_tuple(values), confidence, ways, self._words)
+        return Explanation(row, one_or_tuple(values), confidence, of_target, ways, self._words)
 
     def _ways(self, row: int, table: Table) -> tuple[Way, ...]:
         words, tree = self._words, self._words.tree
@@ -260,6 +266,8 @@ class Explanations(Sequence[Explanation]):
         columns = by_output(self._words, "prediction", [row.prediction for row in rows])
         if self._words.tree.is_classifier:
             columns |= by_output(self._words, "confidence", [row.confidence for row in rows])
+        if self._words.target is not None:
+            columns["target_probability"] = [row.target_probability for row in rows]
         columns["node"] = [row.node for row in rows]
         columns["reasons"] = ["; ".join(map(str.strip, row._lines())) for row in rows]
         return Tabular(columns).to_frame(backend)
@@ -324,6 +332,7 @@ def explain(
     model: Any,
     X: Any,
     *,
+    target_class: Any = None,
     feature_names: Iterable[str] | None = None,
 ) -> Explanations:
     """Give, for each row, the prediction and the conditions that led to it.
@@ -336,6 +345,8 @@ def explain(
     model : fitted dtree_fast estimator
     X : table of shape (n_rows, n_features)
         Rows in any form that `predict` takes.
+    target_class : class label, optional
+        Give this class's probability, whichever class is predicted.
     feature_names : list of str, optional
         Names to use in place of the training data's.
 
@@ -352,4 +363,5 @@ def explain(
     Row 0: class = yes (probability 100%)
       30 < age <= 45 (age = 41)
     """
-    return Explanations(model, X, Wording(model, feature_names, max_levels=LEVELS_SHOWN))
+    words = Wording(model, feature_names, target_class=target_class, max_levels=LEVELS_SHOWN)
+    return Explanations(model, X, words)

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from itertools import chain
 from math import inf
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .._utils.tabular import Tabular
-from ..tree import Tree
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
-from ._digits import brief, percent, percents
-from ._splits import Clause, Detour, Path
+from ._digits import percents
+from ._splits import Clause, Detour
 from ._wording import Wording, one_or_tuple
 
 _STOP_NOTE = "A row that matches no rule above matches one of these, and stops short of a leaf:"
@@ -53,10 +50,10 @@ class Condition:
         that applies to it says yes.
     """
 
-    __slots__ = ("_clause", "_words")
+    __slots__ = ("_clause", "_text", "_words")
 
     def __init__(self, words: Wording, clause: Clause) -> None:
-        self._words, self._clause = words, clause
+        self._words, self._clause, self._text = words, clause, ""
 
     @property
     def column(self) -> str:
@@ -118,12 +115,16 @@ class Condition:
         return Condition(self._words, Clause(region, region))
 
     def __repr__(self) -> str:
+        if self._text:
+            return self._text
         words, clause = self._words, self._clause
         text = words.test(clause.region)
-        if clause.region.missing and words.gap(clause):
-            text = f"({text} or missing)"
-        if clause.detours and words.shows_missing(clause.region.feature):
-            text += f" [{', '.join(f'S{detour.node}' for detour in clause.detours)}]"
+        if words.shows_missing(clause.region.feature):
+            if clause.region.missing and words.gap(clause):
+                text = f"({text} or missing)"
+            if clause.detours:
+                text += f" [{', '.join(f'S{detour.node}' for detour in clause.detours)}]"
+        self._text = text
         return text
 
 
@@ -161,39 +162,77 @@ class Rule:
         The training weight of those rows. Without class or sample weights it is the support.
     probability : float or None
         What `predict_proba` gives the predicted class. Without weights it is the confidence.
+    rate, target_probability : float or None
+        The confidence and the probability of `target_class`, if one was given.
     """
 
     node: int
     conditions: tuple[Condition, ...]
-    prediction: Any
-    support: float
-    share: float
-    confidence: Any
-    weight: float
-    probability: Any
-    _observed: list[float] | None
-    _words: Wording
+    _words: Wording = field(compare=False)
 
     @property
     def premise(self) -> str:
         """The conditions as text."""
         return " AND ".join(map(repr, self.conditions)) or "always"
 
+    @property
+    def prediction(self) -> Any:
+        return self._words.prediction_at(self.node)
+
+    @property
+    def support(self) -> float:
+        return self._words.ending_rows.item(self.node)
+
+    @property
+    def share(self) -> float:
+        return self.support / self._words.rows.item(0)
+
+    @property
+    def weight(self) -> float:
+        return self._words.ending_weight.item(self.node)
+
+    @property
+    def confidence(self) -> Any:
+        if not self._words.tree.is_classifier:
+            return None
+        return one_or_tuple(self._observed() or self._words.probabilities(self.node))
+
+    @property
+    def probability(self) -> Any:
+        words = self._words
+        return one_or_tuple(words.probabilities(self.node)) if words.tree.is_classifier else None
+
+    @property
+    def rate(self) -> float | None:
+        observed = self._observed(self._words.target)
+        return observed[0] if observed and self._words.of_target else self.target_probability
+
+    @property
+    def target_probability(self) -> float | None:
+        target = self._words.target
+        return None if target is None else self._words.probabilities(self.node, target)[0]
+
+    def _observed(self, target: int | None = None) -> list[float] | None:
+        return self._words.observed(self.node, target) if self.support else None
+
     def __repr__(self) -> str:
-        words, outcome = self._words, self._words.outcome(self.prediction)
-        details = [f"support {brief(self.support)} = {percent(self.share)}"]
-        observed = self._observed
-        if self.probability is None:
+        words, node, support = self._words, self.node, self.support
+        outcome = words.outcome_at(node)
+        details = words.support(support)
+        if not words.tree.is_classifier:
             outcome = f"{words.statistic} {outcome}"
-            if observed:
-                details.append(f"unweighted mean {' and '.join(words.show_predictions(observed))}")
-        else:
-            if observed:
-                details.append(f"confidence {percents(observed)}")
-            # monotonic_cst, like weights, can move a probability away from the observed rate.
-            if words.weighted or not observed or self.probability != self.confidence:
-                details.append(f"{words.weighted}probability {percents(self.probability)}")
-        return f"IF {self.premise} THEN {outcome}  ({', '.join(details)})"
+            if words.weighted and (means := self._observed()):
+                details += f", unweighted mean {' and '.join(words.show_predictions(means))}"
+            return f"IF {self.premise} THEN {outcome}  ({details})"
+        probabilities = words.probabilities(node, words.target)
+        is_plain = support and words.has_plain_counts
+        if observed := probabilities if is_plain else self._observed(words.target):
+            name = "confidence" if words.target is None else "rate"
+            details += f", {name}{words.of_target} {percents(observed)}"
+        # monotonic_cst, like weights, can move a probability away from the observed rate.
+        if words.weighted or observed != probabilities:
+            details += f", {words.weighted}probability{words.of_target} {percents(probabilities)}"
+        return f"IF {self.premise} THEN {outcome}  ({details})"
 
 
 class Rules(Sequence[Rule]):
@@ -209,22 +248,21 @@ class Rules(Sequence[Rule]):
 
     def __init__(self, words: Wording) -> None:
         self._words = words
-        self._rules = [] if words.tree.node_count > 1 else [self._rule(0, {})]
+        self._rules = [] if words.tree.node_count > 1 else [Rule(0, (), words)]
         self.otherwise: list[Rule] = []
-        for branch, path in words.splits.ends():
-            (self.otherwise if branch.stops else self._rules).append(self._rule(branch.node, path))
-
-    def _rule(self, node: int, path: Path) -> Rule:
-        words, tree = self._words, self._words.tree
-        conditions = tuple([Condition(words, clause) for clause in path.values()])
-        rows, weight = _ending_at(tree, words.rows, node), _ending_at(tree, tree.weight, node)
-        observed = words.observed(node) if rows and (tree.is_classifier or words.weighted) else None
-        confidence = probability = None
-        if tree.is_classifier:
-            probability = one_or_tuple(words.probabilities(node))
-            confidence = one_or_tuple(observed) if observed else probability
-        figures = rows, rows / words.rows.item(0), confidence, weight, probability, observed
-        return Rule(node, conditions, words.prediction_at(node), *figures, words)
+        # Rules that share a part of their path share its conditions, which are worded once.
+        paths: list[dict[int, Condition]] = [{}]
+        is_leaf = words.tree.is_leaf.tolist()
+        for depth, (parent, node, clause) in words.splits.walk():
+            path, feature = paths[depth - 1].copy(), clause.region.feature
+            earlier = path.get(feature)
+            path[feature] = Condition(words, earlier._clause & clause if earlier else clause)
+            if node == parent:
+                self.otherwise.append(Rule(node, tuple(path.values()), words))
+            elif is_leaf[node]:
+                self._rules.append(Rule(node, tuple(path.values()), words))
+            else:
+                paths[depth:] = [path]
 
     def __len__(self) -> int:
         return len(self._rules)
@@ -235,7 +273,8 @@ class Rules(Sequence[Rule]):
     @cached_property
     def notes(self) -> list[str]:
         words = self._words
-        clauses = [condition._clause for rule in self for condition in rule.conditions]
+        conditions = dict.fromkeys(chain.from_iterable(rule.conditions for rule in self._rules))
+        clauses = [condition._clause for condition in conditions]
         features = sorted({clause.region.feature for clause in clauses})
         incomplete = list(filter(words.shows_missing, features))
         if words.tree.blends:
@@ -271,7 +310,7 @@ class Rules(Sequence[Rule]):
         return [_STOP_NOTE, *shown] if shown else []
 
     def __repr__(self) -> str:
-        parts = list(map(str, self)), self._fallback_lines(), self.notes
+        parts = list(map(repr, self._rules)), self._fallback_lines(), self.notes
         return "\n\n".join("\n".join(part) for part in parts if part)
 
     def _repr_html_(self) -> str:
@@ -296,10 +335,15 @@ class Rules(Sequence[Rule]):
                 figures["weighted_probability"] = [rule.probability for rule in self]
                 if not words.tree.unweighted:
                     del figures["confidence"]
+            if words.target is not None:
+                if words.tree.unweighted:
+                    figures["rate"] = [rule.rate for rule in self]
+                if not words.has_plain_counts:
+                    figures["target_probability"] = [rule.target_probability for rule in self]
         else:
             figures = {words.statistic.replace(" ", "_"): [rule.prediction for rule in self]}
             if words.weighted and words.tree.unweighted:
-                means = [rule._observed or [] for rule in self]
+                means = [rule._observed() or [] for rule in self]
                 figures["unweighted_mean"] = list(map(one_or_tuple, means))
         for heading, values in figures.items():
             columns |= by_output(words, heading, values)
@@ -308,17 +352,6 @@ class Rules(Sequence[Rule]):
     def to_frame(self, backend: Any = "pandas") -> Any:
         """Return one row for each leaf, as a data frame of "pandas", "polars" or "pyarrow"."""
         return self._table().to_frame(backend)
-
-
-def _ending_at(tree: Tree, amounts: NDArray[np.float64], node: int) -> float:
-    """The part of a node's rows or weight that goes to no child."""
-    total, first, count = (
-        amounts.item(node),
-        tree.first_child.item(node),
-        tree.n_children.item(node),
-    )
-    rest = total - float(amounts[first : first + count].sum()) if count else total
-    return rest if rest > total * 1e-9 else 0.0  # Anything less is rounding error.
 
 
 def by_output(words: Wording, heading: str, values: list[Any]) -> dict[str, list[Any]]:
@@ -331,6 +364,7 @@ def by_output(words: Wording, heading: str, values: list[Any]) -> dict[str, list
 def export_rules(
     model: Any,
     *,
+    target_class: Any = None,
     feature_names: Iterable[str] | None = None,
     decimals: int | None = None,
     show_missing: bool | None = None,
@@ -341,6 +375,8 @@ def export_rules(
     Parameters
     ----------
     model : fitted dtree_fast estimator
+    target_class : class label, optional
+        Give this class's rate in place of the confidence, whichever class a rule predicts.
     feature_names : list of str, optional
         Names to use in place of the training data's.
     decimals : int, optional
@@ -370,6 +406,7 @@ def export_rules(
         Wording(
             model,
             feature_names,
+            target_class=target_class,
             decimals=decimals,
             show_missing=show_missing,
             max_levels=max_levels,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import count
 from math import ceil
@@ -15,7 +15,7 @@ from ..._utils import parameters as allow
 from ...tree import BLEND_TIE
 from .._arguments import check_arguments
 from .._splits import Branch, Clause
-from .._target_class import class_index, plain_labels
+from .._target_class import class_index, output_index, plain_labels
 from .._wording import Wording
 from ._column import SqlColumn
 from ._dialects import DIALECTS, Dialect, joined
@@ -38,6 +38,7 @@ def export_sql(
     dialect: str = "sqlite",
     *,
     probability_of: Any = None,
+    leaf: bool = False,
     output: int | str | None = None,
     alias: str | None = None,
     feature_names: Iterable[str] | None = None,
@@ -53,10 +54,12 @@ def export_sql(
     dialect : {"sqlite", "postgres", "duckdb"}, default="sqlite"
     probability_of : class label, optional
         Compute this class's probability in place of the predicted class.
+    leaf : bool, default=False
+        Compute the node that `apply` gives, as `leaf_report` numbers it, in place of a prediction.
     output : int or str, optional
         Which of several outputs. Without it, a SELECT has one column for each.
     alias : str, optional
-        The new column's name. By default "prediction" or "probability".
+        The new column's name. By default "prediction", "probability" or "leaf".
     feature_names : list of str, optional
         The columns' names in the database. By default the training data's, or else feature_0,
         feature_1 and so on.
@@ -82,20 +85,24 @@ def export_sql(
     """
     check_arguments("export_sql", locals(), _ALLOWED)
     words, engine = Wording(model, feature_names), DIALECTS[dialect]
-    outputs = _outputs(words, output)
+    if leaf and probability_of is not None:
+        raise ValueError(
+            "Pass either leaf=True or probability_of, as a query computes one of them."
+        )
+    outputs = list(range(1 if leaf else words.tree.n_outputs))
+    if output is not None:
+        outputs = [output_index(words.schema, output)]
     if table is None and len(outputs) > 1:
         raise ValueError(
             f"This model has {len(outputs)} outputs, and an expression gives one. Choose it with "
             "output=, or pass table= for a SELECT of them all."
         )
     writer = _Writer(words, engine)
-    expressions = [
-        writer.expression(k, class_index(words.schema, probability_of, "probability_of", k))
-        for k in outputs
-    ]
+    classes = [class_index(words.schema, probability_of, "probability_of", k) for k in outputs]
+    expressions = [writer.leaf()] if leaf else list(map(writer.expression, outputs, classes))
     if table is None:
         return expressions[0]
-    alias = alias or ("prediction" if probability_of is None else "probability")
+    alias = alias or ("leaf" if leaf else "prediction" if probability_of is None else "probability")
     aliases = [alias] if len(outputs) == 1 else [f"{alias}_{k}" for k in outputs]
     _distinct_keys(aliases, engine, "Pass a shorter alias")
     selected = map(engine.selected, expressions)
@@ -104,17 +111,6 @@ def export_sql(
     if not parts or not all(part and isinstance(part, str) for part in parts):
         raise ValueError(f"table must be a name such as 'rows' or 'schema.rows'. Got {table!r}.")
     return f"SELECT *,\n{columns}\nFROM {'.'.join(map(engine.name, parts))}"
-
-
-def _outputs(words: Wording, output: int | str | None) -> Sequence[int]:
-    every, names = range(words.tree.n_outputs), words.schema.target_names or ()
-    if output is None:
-        return every
-    if output in names:
-        return [names.index(output)]
-    if output not in every:
-        raise ValueError(f"output must be one of {[*every, *names]}. Got {output!r}.")
-    return [int(output)]
 
 
 def _distinct_keys(names: Iterable[str], dialect: Dialect, way_out: str) -> set[str]:
@@ -161,6 +157,11 @@ class _Writer:
             share = self._blended_shares(0).get(slot, "0")
             text = f"COALESCE({text},\n(SELECT {share}\nFROM {self._known_values}))"
         return f"CAST({text} AS {dialect.double})"
+
+    def leaf(self) -> str:
+        """The node where a row ends."""
+        text = self._cases(str)
+        return f"COALESCE({text},\n{self._blended_leaf()})" if self.tree.blends else text
 
     def _holds(self, clause: Clause) -> str:
         """The condition for a branch, with the surrogates that place rows which lack the value."""
@@ -281,6 +282,31 @@ class _Writer:
             for slot, text in below.items():
                 terms.setdefault(slot, []).append(f"{part} * {text}")
         return {slot: joined(listed, "\n  + ") for slot, listed in terms.items()}
+
+    def _blended_leaf(self) -> str:
+        """The end with a blended row's largest share, the first on a tie.
+
+        The query walks down the tree, and so multiplies shares in the order that `apply` does.
+        Rounding then breaks near ties in the same way.
+        """
+        tree, double = self.tree, self.dialect.double
+        edges, parts = [], []
+        for _, (parent, node, clause) in self.words.splits.walk():
+            # A row that stops at an inner node takes an edge to that node's number less the count.
+            key = node - tree.node_count * (node == parent)
+            edges.append(f"({parent}, {key}, {node}, {int(key < 0 or tree.is_leaf[node])})")
+            parts.append(f"WHEN {key} THEN {self._share_passing(clause)}")
+        edges_text, parts_text = ", ".join(edges), "\n  ".join(parts)
+        # The names are those of `_alias`, so that none hides a column of the user's.
+        up, key_, end, is_end, at, found, done, share = (self._alias("w", k) for k in range(8))
+        return (
+            f"(WITH RECURSIVE edges({up}, {key_}, {end}, {is_end}) AS (VALUES {edges_text}),\n"
+            f"walk({at}, {found}, {done}, {share}) AS (SELECT 0, 0, 0, CAST(1 AS {double})\n"
+            f"UNION ALL SELECT {key_}, {end}, {is_end}, {share} * CASE {key_}\n  {parts_text} END\n"
+            f"FROM walk JOIN edges ON {up} = {at} CROSS JOIN {self._known_values}\n"
+            f"WHERE {share} > 0)\n"
+            f"SELECT {found} FROM walk WHERE {done} = 1 ORDER BY {share} DESC, {found} LIMIT 1)"
+        )
 
     def _blended_class(self, labels: list[str]) -> str:
         """The first class whose probability ties with the largest."""

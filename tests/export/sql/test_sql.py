@@ -26,6 +26,9 @@ def check(database, model, X, with_probability=True):
     database.load(X, keeps_nan=True)
     query = dt.export_sql(model, table="rows", dialect=database.dialect)
     assert database.answers(query, model.n_outputs_) == model.predict(X).tolist()
+    if with_probability:
+        query = dt.export_sql(model, "rows", database.dialect, leaf=True)
+        assert database.answers(query) == model.apply(X).tolist()
     if with_probability and hasattr(model, "classes_") and model.n_outputs_ == 1:
         query = dt.export_sql(model, "rows", database.dialect, probability_of=model.classes_[-1])
         expected = model.predict_proba(X)[:, -1]

@@ -1,0 +1,97 @@
+"""The gains chart, and the small chart of each leaf's interval, as SVG."""
+
+from __future__ import annotations
+
+from html import escape
+
+import numpy as np
+
+from .._digits import brief
+from ._captions import Captions
+from ._statistics import Floats
+
+_LEFT, _TOP, _WIDTH, _HEIGHT = 72, 12, 340, 250  # The plot's place within the gains chart.
+# Okabe and Ito's colours, which colour-blind readers tell apart.
+_COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
+_MOST_MARKS = 40  # A curve of more leaves has no dots.
+_BAR_WIDTH = 110
+
+
+def gains_chart(captions: Captions) -> str:
+    """The share of the target that the top leaves hold, against their share of the rows."""
+    leaves = captions.leaves
+    curves = [("train", leaves.gains(leaves.train)), ("new", leaves.gains(leaves.new))]
+    curves = [(kind, curve) for kind, curve in curves if kind == "train" or leaves.has_y]
+    low, high = 0.0, 1.0
+    label = f"share of {captions.subject if leaves.has_one_target else 'the class'} captured"
+    if leaves.is_signed:
+        heights = np.concatenate([[0], *(y for _, (_, y) in curves)])
+        low, high = heights.min(), heights.max()
+        label = f"sum of {captions.subject}, over all {captions.population}"
+
+    def points(x: Floats, y: Floats) -> list[tuple[float, float]]:
+        across = _LEFT + _WIDTH * np.r_[0, x]
+        down = _TOP + _HEIGHT * (high - np.r_[0, y]) / (high - low)
+        return list(dict.fromkeys(zip(across.round(1), down.round(1), strict=True)))
+
+    def line(kind: str, colour: str, x: Floats, y: Floats) -> str:
+        if np.isnan(y).any():
+            return ""
+        places = points(x, y)
+        text = " ".join(f"{a},{b}" for a, b in places)
+        dots = places[1:] if kind == "new" and len(places) <= _MOST_MARKS else []
+        return f'<polyline class="{kind}" stroke="{colour}" points="{text}"/>' + "".join(
+            f'<circle cx="{a}" cy="{b}" r="2.5" fill="{colour}"/>' for a, b in dots
+        )
+
+    parts, bottom = [], _TOP + _HEIGHT
+    for step in np.linspace(0, 1, 6):
+        x, y = _LEFT + _WIDTH * step, bottom - _HEIGHT * step
+        tick = brief(low + (high - low) * step, 3) if leaves.is_signed else f"{step:.0%}"
+        parts += [
+            f'<path class="grid" d="M{x:g} {_TOP}v{_HEIGHT}M{_LEFT} {y:g}h{_WIDTH}"/>',
+            f'<text x="{x:g}" y="{bottom + 16}" text-anchor="middle">{step:.0%}</text>',
+            f'<text x="{_LEFT - 6}" y="{y + 4:g}" text-anchor="end">{tick}</text>',
+        ]
+    end = curves[-1][1][1][-1:] if leaves.is_signed else np.ones(1)
+    parts.append(line("chance", "#777", np.ones(1), end))
+    sizes = np.bincount(leaves.groups, leaves.train.rows)
+    largest = sorted(np.unique(leaves.groups), key=lambda group: -sizes[group])[: len(_COLOURS)]
+    ink = _COLOURS[0] if leaves.has_one_target else "#444"
+    keys = [("new", ink, "these rows")] * leaves.has_y
+    keys += [("train", ink, "training"), ("chance", "#777", "random order")]
+    for group, colour in zip(largest, _COLOURS, strict=False):
+        own = leaves.groups == group
+        parts += [line(kind, colour, x[own], y[own]) for kind, (x, y) in curves]
+        if not leaves.has_one_target:
+            keys.append(("new", colour, captions.class_name(group)))
+    for rank, (kind, colour, text) in enumerate(keys):
+        x, y = _LEFT + _WIDTH + 16, _TOP + 8 + 18 * rank
+        parts.append(f'<path class="{kind}" stroke="{colour}" d="M{x} {y}h22"/>')
+        parts.append(f'<text x="{x + 28}" y="{y + 4}">{escape(text)}</text>')
+    parts += [
+        f'<text x="{_LEFT + _WIDTH / 2:g}" y="{bottom + 36}" text-anchor="middle">'
+        f"share of {captions.population}, from the top of the table</text>",
+        f'<text transform="translate(14 {_TOP + _HEIGHT / 2:g}) rotate(-90)" '
+        f'text-anchor="middle">{escape(label)}</text>',
+    ]
+    box = f"0 0 {_LEFT + _WIDTH + 150} {bottom + 44}"
+    return f'<svg viewBox="{box}" role="img" aria-label="Gains chart">{"".join(parts)}</svg>'
+
+
+def interval_charts(captions: Captions) -> list[str]:
+    """For each leaf and on one scale, its rate as a dot, its interval, and training's as a ring."""
+    names = "low", "high", "rate", "train_rate"
+    figures = np.array([captions.columns[name] for name in names])
+    # A small leaf's interval of a mean can be vast, and would squeeze all the others.
+    scaled = figures if captions.is_classifier else figures[2:]
+    low, high = np.nanmin(scaled), np.nanmax(scaled)
+    margin = 0 if captions.is_classifier else (high - low) / 10
+    places = (figures - low + margin) / (high - low + 2 * margin or 1)
+    charts = []
+    for left, right, rate, train in (5 + (_BAR_WIDTH - 10) * places.clip(0, 1)).round(1).T.tolist():
+        marks = f'<path d="M{left} 6H{right}"/>' * (left == left)
+        marks += f'<circle class="ring" cx="{train}" cy="6" r="4"/>' * (train == train)
+        marks += f'<circle cx="{rate}" cy="6" r="2.5"/>' * (rate == rate)
+        charts.append(f'<svg width="{_BAR_WIDTH}" height="12" aria-hidden="true">{marks}</svg>')
+    return charts

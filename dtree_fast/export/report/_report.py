@@ -1,0 +1,227 @@
+"""`leaf_report`, and the table that it returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from copy import copy
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..._data.reading.pairing import check_row_order
+from ..._data.reading.targets import encode_targets, read_weights, split_outputs
+from ..._utils.files import replace_file
+from ..._utils.tabular import Tabular
+from .._arguments import OPTIONAL_COUNT, check_arguments
+from .._target_class import class_index, output_index, plain_labels
+from .._wording import Wording
+from ._captions import Captions
+from ._counting import Sums, sum_new_rows, sum_training_rows
+from ._leaves import Leaves
+from ._page import page
+
+
+class LeafReport(Tabular):
+    """A table with a row for each leaf, from the highest prediction down. `leaf_report` makes one.
+
+    `report["rate"]` is a column and `report[0]` a row. It keeps sums by leaf, and no row of X or y.
+
+    Attributes
+    ----------
+    target_class : label or None
+        The class whose rate is given. None in regression, or if each leaf has its own.
+    psi : float
+        The population stability index of the leaves' shares, against training.
+    auc, train_auc : float
+        The area under the ROC curve of the leaves' ranking. NaN without y or one target class.
+    """
+
+    def __init__(
+        self, model: Any, words: Wording, output: int, target: int | None, new: Sums, weighted: bool
+    ) -> None:
+        self._model, self._words, self._output, self._target = model, words, output, target
+        self._new, self._by_weight = new, weighted
+        classes = words.schema.classes
+        self.target_class = None
+        if classes is not None and target is not None:
+            self.target_class = plain_labels(classes[output])[target]
+
+    @cached_property
+    def _leaves(self) -> Leaves:
+        words, output = self._words, self._output
+        targets = _targets(words, output, self._target)
+        train = sum_training_rows(self._model, words, output, targets, self._by_weight)
+        return Leaves(words, output, targets, self._new, train)
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:  # type: ignore[override]
+        return self._leaves.columns(self._by_weight)
+
+    @cached_property
+    def _captions(self) -> Captions:
+        return Captions(self._leaves, self._columns)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._columns:
+            raise AttributeError(f"LeafReport has no attribute {name!r}.")
+        return self._columns[name]
+
+    @property
+    def psi(self) -> float:
+        return float(self._leaves.psi_parts.sum())
+
+    @property
+    def auc(self) -> float:
+        return self._leaves.auc(self._leaves.new)
+
+    @property
+    def train_auc(self) -> float:
+        return self._leaves.auc(self._leaves.train)
+
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return self._captions.title
+
+    def _shown(self, max_rows: int | None) -> list[tuple[bool, list[str]]]:
+        places, gap = np.arange(len(self)), []
+        half = len(places)
+        if max_rows is not None and len(places) > max_rows:
+            half, gap = (max_rows + 1) // 2, ["..."]
+            places = np.r_[places[:half], places[len(places) - max_rows // 2 :]]
+        return [
+            (name not in ("predicts", "shift", "rule"), [name, *texts[:half], *gap, *texts[half:]])
+            for name, texts in self._captions.cells(places).items()
+        ]
+
+    def to_text(self, max_rows: int | None = None) -> str:
+        """Return the findings, table and notes, with every leaf unless `max_rows` is given."""
+        title, table = super().to_text(max_rows).split("\n", 1)
+        parts = [title, *self._captions.findings()], [table], self._captions.notes()
+        return "\n\n".join("\n".join(part) for part in parts if part)
+
+    def _repr_html_(self) -> str:
+        lines = [*self._captions.findings(), *self._captions.notes()]
+        return f"{super()._repr_html_()}<p>{'<br>'.join(map(escape, lines))}</p>"
+
+    def to_html(self, *, title: str | None = None, max_depth: int | None = None) -> str:
+        """Return the page that `save` writes."""
+        check_arguments("LeafReport", locals(), {"max_depth": OPTIONAL_COUNT})
+        return page(self._captions, self._model, self.target_class, title, max_depth)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        max_depth: int | None = None,
+    ) -> None:
+        """Write one page with the findings, a gains chart, the picture and the table.
+
+        It needs no network, runs no script, and prints on landscape paper.
+
+        Parameters
+        ----------
+        path : str or path
+            It must end in .html.
+        title : str, optional
+            The page's heading, such as the model's name and the period of the rows.
+        max_depth : int, optional
+            How deep the picture goes. By default, as deep as stays legible on paper.
+        """
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise ValueError(
+                f"The path must end in .html. Got {str(path)!r}. For a PDF, print the page from a "
+                "browser, and for other formats use to_frame()."
+            )
+        html = self.to_html(title=title, max_depth=max_depth)
+        replace_file(path, html.encode(errors="backslashreplace"))
+
+
+def _default_target(words: Wording, output: int) -> int | None:
+    """Of two classes, the one that people watch: 1 or True, or else the rarer. Of more, none."""
+    tree, classes = words.tree, words.schema.classes
+    if classes is None or len(labels := plain_labels(classes[output])) > 2:
+        return None
+    if len(labels) == 1 or labels == [0, 1]:
+        return len(labels) - 1
+    amounts = {slot: amount for amount, slot in words.unweighted_amounts(0) or words.amounts(0)}
+    first = tree.slot_starts.item(output)
+    return int(amounts.get(first + 1, 0) <= amounts.get(first, 0))
+
+
+def _targets(words: Wording, output: int, target: int | None) -> NDArray[np.intp] | None:
+    """For each node, the class whose rate is given."""
+    if not words.tree.is_classifier:
+        return None
+    if target is None:
+        return words.tree.majority[:, output]
+    return np.full(words.tree.node_count, target)
+
+
+def leaf_report(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: ArrayLike | None = None,
+    target_class: Any = None,
+    *,
+    output: int | str | None = None,
+    feature_names: Iterable[str] | None = None,
+    decimals: int | None = None,
+) -> LeafReport:
+    """Check each leaf on new rows: its share, rate, interval and lift, beside those of training.
+
+    Parameters
+    ----------
+    model : fitted dtree_fast estimator
+    X : table of shape (n_rows, n_features)
+        Rows in any form that `predict` takes, best ones that `fit` never saw.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), optional
+        Their outcomes. Without them, the report compares only the leaves' shares.
+    sample_weight : array-like of shape (n_rows,), optional
+        Exposures or sampling weights, by which shares and rates are then weighted.
+    target_class : class label, optional
+        The class whose rate is given. Of two classes, the default is 1 or True, or else the rarer
+        in training. Of more, each leaf gives the rate of the class that it predicts.
+    output : int or str, optional
+        Which of several outputs.
+    feature_names : list of str, optional
+        Names to use in place of the training data's.
+    decimals : int, optional
+        Round the rules' thresholds, as in `export_rules`.
+
+    Returns
+    -------
+    LeafReport
+        A table that prints itself, and has `to_frame`, `save` and `psi`.
+
+    Examples
+    --------
+    >>> from dtree_fast import DecisionTreeClassifier, leaf_report
+    >>> model = DecisionTreeClassifier().fit([[25], [35], [55]], ["bad", "good", "good"])
+    >>> report = leaf_report(model, [[20], [28], [60]], ["bad", "good", "good"])
+    >>> report[0].rule, report[0].rows, report[0].rate, report[0].train_rate
+    ('feature_0 <= 30', 2, 0.5, 1.0)
+    """
+    check_arguments("leaf_report", locals(), {"decimals": OPTIONAL_COUNT})
+    words = Wording(model, feature_names, decimals=decimals, max_levels=30, show_missing=None)
+    tree, schema = words.tree, words.schema
+    if output is None and tree.n_outputs > 1:
+        raise ValueError(f"This model has {tree.n_outputs} outputs. Choose one with output=.")
+    output = output_index(schema, output or 0)
+    target = class_index(schema, target_class, output=output)
+    if target is None:
+        target = _default_target(words, output)
+    table = model._encode(X)
+    check_row_order(X, y=y, sample_weight=sample_weight)
+    if y is not None:
+        y = encode_targets(split_outputs(y, table.n_rows), schema)[:, output]
+    weights = read_weights(sample_weight, table.n_rows)
+    new = sum_new_rows(tree, table, y, weights, _targets(words, output, target))
+    # The table is worked out when it is first read, so a later fit must not reach it.
+    return LeafReport(copy(model), words, output, target, new, weights is not None)
