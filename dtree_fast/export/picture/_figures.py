@@ -30,10 +30,11 @@ _SPREADS: dict[str, tuple[str, Callable[[Array, Array], Array]]] = {
 
 
 class Figures:
-    """What a model's nodes show. `target` is the index of the class whose rate is shown, if any."""
+    """What a model's nodes show: the target class's rate if there is one, else the prediction."""
 
-    def __init__(self, words: Wording, palette: list[str], target: int | None) -> None:
-        self.words, self.tree, self.palette, self.target = words, words.tree, palette, target
+    def __init__(self, words: Wording, palette: list[str]) -> None:
+        self.words, self.tree, self.palette = words, words.tree, palette
+        self.target = target = words.target
         self.outputs = range(min(self.tree.n_outputs, _OUTPUTS_SHOWN))
         self.is_shaded = target is not None or not self.tree.is_classifier
         self.scale_colour = self.class_colour(target or 0)

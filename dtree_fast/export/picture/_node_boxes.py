@@ -155,7 +155,7 @@ class NodeRenderer:
         """A node's number and prediction, and the column that it tests, with nothing cut short."""
         words = self.words
         test = "" if is_leaf else f"\nsplits on {words.name(self.tree.feature.item(node))}"
-        return f"node {node}: {words.outcome(words.prediction_at(node))}{test}"
+        return f"node {node}: {words.outcome_at(node)}{test}"
 
     def _answer(self, node: int, cells: int) -> str:
         if self.tree.is_classifier:
@@ -197,7 +197,7 @@ class NodeRenderer:
         words, observed = self.words, self.words.observed(node)
         name = "" if is_leaf and not words.weighted else f" {self._answer(node, _ANSWER_CELLS)}"
         facts = [f"{rows} · {percent(observed[0])}{name}" if observed else rows]
-        probability = percent(words.answers(node).get(self.tree.majority.item(node, 0), 0.0))
+        probability = percent(words.probabilities(node)[0])
         if words.weighted:
             facts.append(f"{probability}{name} by weight")
         elif not observed or probability != percent(observed[0]):  # Moved by monotonic_cst.
@@ -211,7 +211,7 @@ class NodeRenderer:
     def _rate_facts(self, node: int, is_leaf: bool, rows: str) -> list[str]:
         words, rate = self.words, self.figures.values.item(node)
         facts = [rows if is_leaf else f"{rows} · {self._rate(rate)}"]
-        probability = words.answers(node).get(self.figures.target or 0, 0.0)
+        probability = words.probabilities(node, words.target)[0]
         if words.weighted:
             facts.append(f"{self._rate(probability)} by weight")
         elif percent(probability) != percent(rate):  # Moved by monotonic_cst.

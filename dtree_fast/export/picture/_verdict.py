@@ -59,7 +59,7 @@ def _blend(row: Explanation, figures: Figures) -> str:
     shared = set.intersection(*({str(reason) for reason in way.reasons} for way in row.paths))
     lines, total = [], 0.0
     for way in row.paths:
-        probability = words.answers(way.node).get(slot, 0.0)
+        probability = words.probabilities(way.node, slot)[0]
         total += way.share * probability
         own = _listed(reason for reason in way.reasons if str(reason) not in shared)
         empty = "" if words.rows[way.node] else f"<p>{_ending(way.node, figures)}</p>"

@@ -14,7 +14,7 @@ import numpy as np
 from ..._utils import parameters as allow
 from ..._utils.files import replace_file
 from .._arguments import OPTIONAL_COUNT, check_arguments
-from .._target_class import class_index, plain_labels
+from .._target_class import plain_labels
 from .._wording import Wording
 from ..explanation import LEVELS_SHOWN, Explanations
 from ._figures import Figures
@@ -210,16 +210,20 @@ def draw(
         model,
         feature_names,
         class_names,
+        target_class=target_class,
         decimals=decimals,
         max_depth=limit,
         show_missing=show_missing,
     )
-    target = class_index(words.schema, target_class)
-    figures = Figures(words, palette(colors, words.schema, target), target)
+    figures = Figures(words, palette(colors, words.schema, words.target))
     rows = None
     if X is not None:
         reason_words = _PictureWording(
-            model, words.feature_names, class_names, max_levels=LEVELS_SHOWN
+            model,
+            words.feature_names,
+            class_names,
+            target_class=target_class,
+            max_levels=LEVELS_SHOWN,
         )
         rows = Explanations(model, X, reason_words)
     if row and row >= len(rows or ()):

@@ -284,3 +284,8 @@ def test_an_empty_leaf_is_explained():
     page = unescape(drawing.to_html())
     assert f"node {leaves[row]}, which no training row reached" in page
     assert not re.search(r"(?<![\d.,])[01] rows", page)
+
+
+def test_a_rows_verdict_gives_the_target_classs_probability():
+    page = dt.draw(imbalanced()[0], pd.DataFrame({"group": [9]}), target_class="bad").to_html()
+    assert "Row 0: status = good (probability of bad 31%)" in page
