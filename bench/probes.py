@@ -31,6 +31,7 @@ from .cases import OURS, case
 from .contenders import fit, make_estimator
 from .contributions import against_shap
 from .figures import Figure
+from .serving import one_row
 from .tables import Data, Draw, describe, load
 
 _STATUS = Path("/proc/self/status")
@@ -221,6 +222,7 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "serial_squared": partial(serial_share, "Squared error", _MILLION.but(classes=0)),
     },
     "Contributions": {"contributions": against_shap},
+    "Serving": {"serving_row": one_row},
     "Held-out accuracy": {
         "accuracy_flights": partial(accuracy, "Flights", cases.FLIGHTS, 1),
         "accuracy_diamonds": partial(accuracy, "Diamonds, price", cases.DIAMONDS, 3),

@@ -1,7 +1,11 @@
-"""Arrays, sparse matrices and data frames as encoded columns."""
+"""Arrays, sparse matrices, data frames and records as encoded columns."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import repeat
+from math import nan
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -18,7 +22,9 @@ from .reading.frames import Frame, as_frame
 from .reading.input_warnings import text_warning
 from .reading.numbers import FLOAT32, FLOAT64, exact_floats
 from .reading.pairing import check_row_order, check_target_leak
+from .reading.records import Tested, as_records
 from .reading.selection import names_of, positions_of, refuse_duplicates, roles_of
+from .reading.shortcuts import shortcuts_of
 from .reading.warn import warn
 from .sample import Sample
 from .schema import Column, Schema
@@ -26,6 +32,9 @@ from .schema import Column, Schema
 Names = tuple[str, ...] | None
 # An array of text is read as numbers only if these first rows pass, which rules most out quickly.
 TELLING_ROWS = 8
+_FEW_ROWS = 16  # Up to here, encoding cell by cell is quicker than column by column.
+_ABSENT = object()
+_NUMERIC = Column()
 
 
 def read_sample(
@@ -44,8 +53,8 @@ def read_sample(
     role, nominal = roles_of(categorical_features, n_columns, names)
     if role == "auto" and isinstance(source, np.ndarray) and _spells_numbers(source):
         role = "ordered"
-    described, table = _learn_table(source, range(n_columns), names, role, nominal)
-    n_outputs, incomplete = encoded.shape[1], table.incomplete_columns()
+    described, table, incomplete = _learn_table(source, range(n_columns), names, role, nominal)
+    n_outputs = encoded.shape[1]
     schema = Schema(n_columns, described, names, classes, n_outputs, outputs.names, incomplete)
     sample = Sample(table, encoded, weights)
     check_row_order(X, y=y, sample_weight=sample_weight)
@@ -57,11 +66,14 @@ def read_columns(
     block: Any, indices: range, names: Names, role: Role, nominal: set[int]
 ) -> tuple[dict[int, Column], Table]:
     """Learn and encode a block that holds only the columns `indices` of a training table."""
-    return _learn_table(_open(block)[0], indices, names, role, nominal)
+    return _learn_table(_open(block)[0], indices, names, role, nominal)[:2]
 
 
-def encode_table(X: Any, schema: Schema, estimator_name: str) -> Table:
-    """Encode later rows as the training rows were. Named columns are matched by name."""
+def encode_table(X: Any, schema: Schema, estimator_name: str, tested: Tested = None) -> Table:
+    """Encode later rows as the training rows were. Named columns are matched by name.
+
+    A column that is not among those `tested` may be absent from records, and is then missing.
+    """
     if (
         type(X) is np.ndarray
         and (X.dtype is FLOAT64 or X.dtype is FLOAT32)
@@ -74,8 +86,11 @@ def encode_table(X: Any, schema: Schema, estimator_name: str) -> Table:
     ):
         table = Table(X)
     else:
-        table = _encode_any(X, schema, estimator_name)
-    _refuse_infinity(table, schema.feature_names)
+        table = _encode_few_records(X, schema, tested) or _encode_any(
+            X, schema, estimator_name, tested
+        )
+    if table.has_infinity():
+        raise _infinity_error(table, schema.feature_names)
     return table
 
 
@@ -91,7 +106,7 @@ def encode_sample(
 
 def raw_levels(X: Any, schema: Schema, indices: list[int]) -> dict[int, Levels]:
     """Some of a model's columns as X holds them, with the levels that the model never saw."""
-    source, _, _, names = _open(X)
+    source, _, _, names = _open(X, schema, lambda: ())
     found = {}
     for index in indices:
         name = schema.columns[index].name
@@ -101,10 +116,12 @@ def raw_levels(X: Any, schema: Schema, indices: list[int]) -> dict[int, Levels]:
     return found
 
 
-def _open(X: Any) -> tuple[Any, int, int, Names]:
+def _open(
+    X: Any, schema: Schema | None = None, tested: Tested = None
+) -> tuple[Any, int, int, Names]:
     """X as a `Frame`, an array or a sparse matrix, with its shape and column names."""
     if (type(X) is not np.ndarray or X.ndim != 2) and not sparse.issparse(X):
-        if frame := as_frame(X):
+        if frame := as_records(X, schema, tested) or as_frame(X):
             check_shape((frame.n_rows, len(frame.labels)))
             return frame, frame.n_rows, len(frame.labels), names_of(frame.labels)
         X = as_array(X, "X")
@@ -146,7 +163,8 @@ def _cells(source: Any, position: int, where: str) -> Cells:
 
 def _learn_table(
     source: Any, indices: range, names: Names, role: Role, nominal: set[int]
-) -> tuple[dict[int, Column], Table]:
+) -> tuple[dict[int, Column], Table, list[int]]:
+    """The columns that are not plain numbers, the encoded table, and its incomplete columns."""
     matrix = None if nominal or role == "nominal" else _as_matrix(source, None)
     if matrix is None:
         described, table = _learn_columns(source, indices, names, role, nominal)
@@ -154,8 +172,10 @@ def _learn_table(
         booleans = [indices[j] for j in matrix[1]]
         described = {j: Column(names and names[j], "boolean") for j in booleans}  # type: ignore[arg-type]
         table = Table(matrix[0])
-    _refuse_infinity(table, names, indices.start)
-    return described, table
+    incomplete, has_infinity = table.missing_and_infinite()
+    if has_infinity:
+        raise _infinity_error(table, names, indices.start)
+    return described, table, incomplete
 
 
 def _learn_columns(
@@ -219,22 +239,55 @@ def match_columns(
     return positions
 
 
-def _encode_any(X: Any, schema: Schema, estimator_name: str) -> Table:
-    source, _, n_columns, names = _open(X)
+def _encode_any(X: Any, schema: Schema, estimator_name: str, tested: Tested) -> Table:
+    source, n_rows, n_columns, names = _open(X, schema, tested)
     positions = match_columns(n_columns, names, schema, estimator_name)
     if schema.is_plain and (matrix := _as_matrix(source, positions)) is not None:
         return Table(matrix[0])
-    encoded, numeric = [], Column()
-    for index, position in enumerate(positions or range(n_columns)):
-        where = _where(index, schema.feature_names or names)
-        cells = _cells(source, position, where)
-        encoded.append(encode_column(cells, schema.described.get(index, numeric), where))
-    return Table(encoded)
+    names = schema.feature_names or names
+
+    def encode(index: int, position: int) -> NDArray[Any]:
+        where, column = _where(index, names), schema.described.get(index, _NUMERIC)
+        return encode_column(_cells(source, position, where), column, where)
+
+    places = enumerate(positions or range(n_columns))
+    if not isinstance(source, Frame) or n_rows > _FEW_ROWS:
+        return Table([encode(*place) for place in places])
+    cells: list[Any] = []
+    shortcuts = shortcuts_of(schema, source.parses_times)
+    for (index, position), shortcut in zip(places, shortcuts, strict=True):
+        values = source.values(position)
+        found = [None] if values is None else list(map(shortcut, values))
+        cells += encode(index, position).tolist() if None in found else found
+    return Table(np.array(cells, FLOAT64).reshape(-1, n_rows).T)
 
 
-def _refuse_infinity(table: Table, names: Names, first_index: int = 0) -> None:
-    if not table.has_infinity():
-        return
+def _encode_few_records(X: Any, schema: Schema, tested: Tested) -> Table | None:
+    """One dict or a short list of them, if the shortcuts cover every cell. Otherwise None."""
+    records: Sequence[Any] = [X] if type(X) is dict else X
+    names = schema.feature_names
+    if type(records) is not list or not 0 < len(records) <= _FEW_ROWS or names is None:
+        return None
+    rows = []
+    for record in records:
+        if type(record) is not dict:
+            return None
+        values = map(record.get, names, repeat(_ABSENT))
+        cells = list(map(call, shortcuts_of(schema, True), values))
+        if None in cells:
+            if tested is None or record.keys().isdisjoint(names):
+                return None
+            needed = tested()
+            for index, name in enumerate(names):
+                if cells[index] is None:
+                    if name in record or index in needed:
+                        return None
+                    cells[index] = nan
+        rows.append(cells)
+    return Table(np.array(rows, FLOAT64))
+
+
+def _infinity_error(table: Table, names: Names, first_index: int = 0) -> ValueError:
     if table.is_sparse:
         entries = table.data.tocoo()
         index = int(entries.col[np.isinf(entries.data)].min())
@@ -242,4 +295,4 @@ def _refuse_infinity(table: Table, names: Names, first_index: int = 0) -> None:
         index = next(j for j in range(table.n_columns) if np.isinf(table.column(j)).any())
     column = table.column(index)
     row = int(np.isinf(column).argmax())
-    raise infinite(_where(first_index + index, names), column[row], row)
+    return infinite(_where(first_index + index, names), column[row], row)

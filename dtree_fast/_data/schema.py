@@ -67,6 +67,13 @@ class Column:
         """Whether cells are the user's own numbers."""
         return self.kind in ("numeric", "boolean") and not self.origin
 
+    @property
+    def family(self) -> str:
+        """The sort of value that a column of numbers or times holds, as `families` names them."""
+        if self.kind in ("date", "datetime"):
+            return "date" if self.time_zone is None else "zoned timestamp"
+        return "duration" if self.kind == "duration" else "number"
+
     @cached_property
     def codes(self) -> dict[Any, int]:
         """Each level's index."""
@@ -264,6 +271,8 @@ class Schema:
             _expect(all(type(j) is int and 0 <= j < n_features for j in incomplete), "column index")
             schema = cls(n_features, described, names, classes, n_outputs, target_names, incomplete)
             _expect(n_outputs > 0 and schema.n_classes.tolist() == stored["n_classes"], "outputs")
+        except _values.ZoneMissingError:
+            raise
         except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as e:
             raise ValueError(f"The description of the columns is damaged: {e!r}.") from e
         return schema

@@ -16,13 +16,17 @@ from numbers import Integral, Real
 from typing import Any
 from unicodedata import normalize
 from uuid import UUID
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
 NANOSECONDS = {"D": 86_400 * 10**9, "us": 1000, "ns": 1}  # In each unit that a column may count.
 _INTERVAL = re.compile(r"[(\[][^,]+, [^,]+[)\]]")
 _OPTIONAL_ENDING = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
+
+
+class ZoneMissingError(ValueError):
+    """A time zone that this machine's database lacks."""
 
 
 def plain(value: Any) -> Any:
@@ -91,7 +95,15 @@ def zone_named(name: str) -> tzinfo | None:
     """The zone with an IANA name, or with an offset such as "+08:00"."""
     if name == "UTC":
         return UTC
-    return datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else ZoneInfo(name)
+    if name.startswith(("+", "-")):
+        return datetime.strptime(name, "%z").tzinfo
+    try:
+        return ZoneInfo(name)
+    except ZoneInfoNotFoundError as error:
+        raise ZoneMissingError(
+            f"The model has a column in the time zone {name!r}, which this machine does not know. "
+            "Install or upgrade the time zone database with: pip install --upgrade tzdata"
+        ) from error
 
 
 def name_of_zone(zone: Any) -> str | None:
@@ -101,7 +113,7 @@ def name_of_zone(zone: Any) -> str | None:
     name = str(zone).removeprefix("UTC") or "UTC"
     try:
         zone_named(name)
-    except (KeyError, ValueError, OSError):
+    except (ValueError, OSError):
         return "UTC"
     return name
 
@@ -154,7 +166,7 @@ def is_from_float32(number: float) -> bool:
 
 def loose_spelling(text: str) -> str:
     """Text without what a reader overlooks: case, outer spaces, Unicode forms and a full stop."""
-    text = normalize("NFKC", text).strip().lower()
+    text = (text if text.isascii() else normalize("NFKC", text)).strip().lower()
     return text[:-1] if len(text) > 1 and text[-1] in ".。" else text
 
 

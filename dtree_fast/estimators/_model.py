@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABCMeta, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from .._data.schema import Schema
 from .._utils import parameters as allow
 from ..tree import Tree
 from ._state import restore_state, stored_state
+
+_TESTED: WeakKeyDictionary[Any, frozenset[int]] = WeakKeyDictionary()
 
 
 class Predictor(Protocol):
@@ -96,7 +99,16 @@ class Model(BaseEstimator, metaclass=ABCMeta):
 
     def _encode(self, X: Any) -> Table:
         self._check_is_fitted()
-        return encode_table(X, self.schema_, type(self).__name__)
+        return encode_table(X, self.schema_, type(self).__name__, self._tested_columns)
+
+    def _tested_columns(self) -> frozenset[int]:
+        """The columns that some split or surrogate reads."""
+        # The trees never change, so the answer is kept for as long as they live.
+        trees = vars(self).get("tree_") or vars(self)["_members"]
+        if (tested := _TESTED.get(trees)) is None:
+            features = (tree.splits["feature"].tolist() for tree in self._fitted_trees())
+            tested = _TESTED[trees] = frozenset().union(*features)
+        return tested
 
     def _restore_members(self, stored: Any, schema: Any) -> Any:
         """A forest's trees, from a pickle or a file."""

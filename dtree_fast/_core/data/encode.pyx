@@ -3,13 +3,15 @@
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from libc.math cimport NAN, fabs
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from ..support.hashing cimport hashed
 from ..support.memory cimport Vector, append, release, reserve
 
 import numpy as np
+
+from .presort import argsort
 
 cdef object empty = np.empty, INT32 = np.dtype("i4"), INTP = np.dtype(np.intp)
 cdef tuple BOOLEANS = (bool, np.bool_), INTEGERS = (int, np.integer)
@@ -18,6 +20,8 @@ cdef object timedelta64 = np.timedelta64
 
 cdef enum:
     RECENT = 1024  # Objects remembered by address. Text columns mostly repeat a few objects.
+    SMALL = 256  # Whole numbers below this need no hashing. Class labels mostly are.
+    FEW = 256  # Any sort is quick for this many items.
 
 
 cdef struct Items:
@@ -35,6 +39,14 @@ cdef struct Slot:
 ctypedef fused index:
     int32_t
     int64_t
+
+
+ctypedef fused label:
+    uint8_t
+    int32_t
+    int64_t
+    float
+    double
 
 
 cdef Items items_of(array, bint of_objects) except *:
@@ -122,8 +134,60 @@ cdef int number_items(const Items* items, int32_t* codes, Vector* firsts) except
     return 0
 
 
-def factorize(array):
-    """Each item's int32 code, and the sorted distinct items, for a 1-D array without objects.
+cdef bint copy_small(
+    const label* values, Py_ssize_t count, int32_t* codes, uint8_t* occurs
+) noexcept nogil:
+    """Take each value as its own code and mark it, unless one is not a small whole number."""
+    cdef Py_ssize_t row
+    cdef int32_t code
+    for row in range(count):
+        if not 0 <= <double>values[row] < <double>SMALL:
+            return False
+        code = <int32_t>values[row]
+        if code != values[row]:
+            return False
+        codes[row], occurs[code] = code, True
+    return True
+
+
+cdef object factorize_small(array):
+    """What `factorize` gives, or None unless the items are small whole numbers side by side."""
+    cdef Items items = items_of(array, False)
+    dtype = array.dtype
+    if items.stride != items.size or not (dtype.isnative and array.flags.aligned):
+        return None
+    result = empty(items.count, INT32)
+    cdef int32_t* codes = <int32_t*>items_of(result, False).data
+    cdef uint8_t occurs[SMALL]
+    cdef int32_t ranks[SMALL]
+    cdef bint is_small = False, is_float = dtype.kind == "f", is_integer = dtype.kind in "iu"
+    cdef Py_ssize_t i
+    memset(occurs, 0, sizeof(occurs))
+    if is_integer and items.size == 8:
+        is_small = copy_small(<const int64_t*>items.data, items.count, codes, occurs)
+    elif is_integer and items.size == 4:
+        is_small = copy_small(<const int32_t*>items.data, items.count, codes, occurs)
+    elif is_float and items.size == 8:
+        is_small = copy_small(<const double*>items.data, items.count, codes, occurs)
+    elif is_float and items.size == 4:
+        is_small = copy_small(<const float*>items.data, items.count, codes, occurs)
+    elif dtype.kind in "bu" and items.size == 1:
+        is_small = copy_small(<const uint8_t*>items.data, items.count, codes, occurs)
+    if not is_small:
+        return None
+    cdef list distinct = []
+    for i in range(<int>SMALL):
+        if occurs[i]:
+            ranks[i] = len(distinct)
+            distinct.append(i)
+    if distinct and max(distinct) >= len(distinct):
+        for i in range(items.count):
+            codes[i] = ranks[codes[i]]
+    return result, np.array(distinct, dtype)
+
+
+def number_distinct(array):
+    """Each item's int32 code, and the first row of each code, for a 1-D array without objects.
 
     Items are told apart by their bytes, so 0.0 and -0.0 are two, and NaN may be several.
     """
@@ -131,26 +195,57 @@ def factorize(array):
     result = empty(items.count, INT32)
     cdef int32_t* codes = <int32_t*>items_of(result, False).data
     cdef Vector found = Vector(NULL, 0, 0)
-    cdef const Py_ssize_t* sorting
-    cdef int32_t* ranks
-    cdef Py_ssize_t i
     try:
         with nogil:
             number_items(&items, codes, &found)
         firsts = empty(found.size, INTP)
         if found.size:
             memcpy(<void*>items_of(firsts, False).data, found.data, found.size * sizeof(Py_ssize_t))
-        distinct = array[firsts]
-        order = distinct.argsort()
-        sorting = <const Py_ssize_t*>items_of(order, False).data
-        ranks = <int32_t*>found.data
-        for i in range(found.size):
-            ranks[sorting[i]] = <int32_t>i
-        for i in range(items.count):
-            codes[i] = ranks[codes[i]]
     finally:
         release(&found)
+    return result, firsts
+
+
+cdef object order_of(distinct):
+    """The order that sorts the items. NumPy's sort of numbers is slow on some processors."""
+    kind = distinct.dtype.kind
+    if len(distinct) <= FEW or kind not in "iuf" or distinct.itemsize > 8:
+        return distinct.argsort()
+    if kind == "f" or distinct.itemsize < 8:
+        return argsort(distinct)
+    order = argsort(distinct & 0xFFFFFFFF)  # Each half fits a float64, and the sort is stable.
+    return order[argsort(distinct[order] >> 32)]
+
+
+def factorize(array):
+    """Each item's int32 code, and the sorted distinct items, for a 1-D array without objects.
+
+    0.0 and -0.0 may be two items, and NaN several.
+    """
+    if (small := factorize_small(array)) is not None:
+        return small
+    result, firsts = number_distinct(array)
+    distinct = array[firsts]
+    order = order_of(distinct)
+    cdef int32_t* codes = <int32_t*>items_of(result, False).data
+    cdef const Py_ssize_t* sorting = <const Py_ssize_t*>items_of(order, False).data
+    cdef int32_t* ranks = <int32_t*>items_of(firsts, False).data  # Reuses its memory.
+    cdef Py_ssize_t i
+    for i in range(len(order)):
+        ranks[sorting[i]] = <int32_t>i
+    for i in range(len(result)):
+        codes[i] = ranks[codes[i]]
     return result, distinct[order]
+
+
+def spread_floats(const float[::1] per_code, const index[::1] codes):
+    """Give each row the entry of its code, or NaN for a negative code."""
+    result = empty(codes.shape[0], np.float32)
+    cdef float* cells = <float*>items_of(result, False).data
+    cdef Py_ssize_t row
+    for row in range(codes.shape[0]):
+        cells[row] = per_code[codes[row]] if 0 <= codes[row] < per_code.shape[0] else NAN
+    return result
 
 
 def factorize_objects(array):

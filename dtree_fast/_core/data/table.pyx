@@ -3,6 +3,7 @@
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
 
 from ..tree.buffers cimport address
 from ..support.memory cimport release, reserve
@@ -27,37 +28,114 @@ cdef Py_ssize_t describe(array, int n_dimensions, Column* column) except? -1:
     return last_stride
 
 
-cdef enum:  # What a run of cells holds.
+cdef enum:  # What some cells hold.
     HAS_NAN = 1
     HAS_INFINITY = 2
 
+cdef enum:
+    BLOCK = 1024  # Cells that are checked at a time, so that a second look finds them in the cache.
 
-cdef int oddities(Column column, Py_ssize_t count) noexcept nogil:
+
+ctypedef fused float_bits:
+    uint32_t
+    uint64_t
+
+
+cdef inline int scan_block(
+    const float_bits* cells, Py_ssize_t count, float_bits* nan_marks, int found
+) noexcept nogil:
+    """Add what these cells hold to `found`, and set the top bit of each NaN's mark, if any.
+
+    The tests are sums that carry into the top bit, because those vectorise on every processor.
+    """
+    cdef float_bits top = (<float_bits>1) << (8 * sizeof(float_bits) - 1)
+    cdef float_bits exponent_one = (<float_bits>1) << (23 if sizeof(float_bits) == 4 else 52)
+    cdef float_bits infinity = top - exponent_one
+    cdef float_bits size, is_nan, any_special = 0, any_nan = 0, any_infinity = 0
     cdef Py_ssize_t i
-    cdef uint32_t carries = 0
-    cdef uint64_t wide_carries = 0
-    cdef bint any_nan = False, any_infinity = False
-    cdef double value
-    # An exponent of all ones carries into the sign bit. These loops vectorise.
-    if column.stride == 4 and not column.wide:
+    if not found:
         for i in range(count):
-            carries |= ((<const uint32_t*>column.data)[i] & 0x7F800000U) + 0x00800000U
-        if carries >> 31 == 0:
-            return 0
-        carries = 0
-        for i in range(count):
-            carries |= (<const uint32_t*>column.data)[i] << 1 == 0xFF000000U
-        return HAS_NAN | (HAS_INFINITY if carries else 0)
-    if column.stride == 8 and column.wide:
-        for i in range(count):
-            wide_carries |= ((<const uint64_t*>column.data)[i] & 0x7FF0000000000000ULL) + (1ULL << 52)
-        if wide_carries >> 63 == 0:
+            any_special |= (cells[i] & infinity) + exponent_one
+        if not any_special & top:
             return 0
     for i in range(count):
-        value = read(&column, i)
-        any_nan |= value != value
-        any_infinity |= abs(value) == INFINITY
-    return HAS_NAN * any_nan | HAS_INFINITY * any_infinity
+        size = cells[i] & ~top
+        is_nan = size + (exponent_one - 1)
+        any_nan |= is_nan
+        any_infinity |= (size + exponent_one) ^ is_nan
+        if nan_marks != NULL:
+            nan_marks[i] |= is_nan
+    return found | (HAS_NAN if any_nan & top else 0) | (HAS_INFINITY if any_infinity & top else 0)
+
+
+cdef int scan_column(Column column, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, size, start = 0
+    cdef int found = 0
+    cdef double value
+    if column.stride != (8 if column.wide else 4):
+        for i in range(count):
+            value = read(&column, i)
+            found |= HAS_NAN * (value != value) | HAS_INFINITY * (abs(value) == INFINITY)
+        return found
+    while start < count:
+        size = min(<Py_ssize_t>BLOCK, count - start)
+        if column.wide:
+            found = scan_block(<const uint64_t*>column.data + start, size, <uint64_t*>NULL, found)
+        else:
+            found = scan_block(<const uint32_t*>column.data + start, size, <uint32_t*>NULL, found)
+        start += size
+    return found
+
+
+cdef int scan_rows(const Cells* cells, const float_bits* first, char* has_nan) except -1 nogil:
+    """Scan a matrix whose rows are contiguous, some whole rows at a time."""
+    cdef Py_ssize_t i, width = cells.n_columns, stride = cells.columns[0].stride, row = 0
+    cdef bint is_packed = stride == width * <Py_ssize_t>sizeof(float_bits)
+    cdef Py_ssize_t height = max(1, min(BLOCK // width, cells.n_rows)) if is_packed else 1
+    cdef Vector store = Vector(NULL, 0, 0)
+    cdef float_bits* marks = <float_bits*>reserve(&store, height * width, sizeof(float_bits))
+    cdef const float_bits* block
+    cdef int found = 0
+    memset(marks, 0, height * width * sizeof(float_bits))
+    while row < cells.n_rows:
+        block = <const float_bits*>(<const char*>first + row * stride)
+        found = scan_block(block, min(height, cells.n_rows - row) * width, marks, found)
+        row += height
+    for i in range(height * width if found and has_nan != NULL else 0):
+        has_nan[i % width] |= marks[i] >> (8 * sizeof(float_bits) - 1)
+    release(&store)
+    return found
+
+
+cdef int scan_dense(const Cells* cells, char* has_nan) except -1 nogil:
+    """What a table holds. Its columns with a NaN are marked in `has_nan`, unless that is NULL."""
+    cdef Column column = cells.columns[0]
+    if cells.is_matrix and cells.column_stride == (8 if column.wide else 4):
+        if column.wide:
+            return scan_rows(cells, <const uint64_t*>column.data, has_nan)
+        return scan_rows(cells, <const uint32_t*>column.data, has_nan)
+    cdef Py_ssize_t j, start = 0
+    cdef int found = 0, in_column
+    while start < cells.n_rows:  # By blocks, so that columns which interleave are fetched once.
+        for j in range(cells.n_columns):
+            column = cells.columns[j]
+            column.data += start * column.stride
+            in_column = scan_column(column, min(<Py_ssize_t>(8 * BLOCK), cells.n_rows - start))
+            found |= in_column
+            if has_nan != NULL:
+                has_nan[j] |= in_column & HAS_NAN
+        start += 8 * BLOCK
+    return found
+
+
+cdef int scan(Table table, char* has_nan) except -1:
+    cdef int found
+    if table.cells.storage == DENSE:
+        found = scan_dense(&table.cells, has_nan)
+    else:
+        found = scan_column(table.cells.stored, len(table.data.data))
+    table.cells.lacks_nan = not found
+    return found
 
 
 cdef class Table:
@@ -140,42 +218,21 @@ cdef class Table:
             taken.sort_indices()
         return Table(taken)
 
-    def incomplete_columns(self):
-        """The columns with a missing value. After `has_infinity`, this is free if there are none."""
-        cdef Py_ssize_t start, j
-        cdef Column run
-        if self.cells.lacks_nan:
-            return []
+    def missing_and_infinite(self):
+        """The columns with a missing value, and whether any cell is infinite, from one pass."""
+        cdef bytearray has_nan = bytearray(self.cells.n_columns)
+        cdef int found = scan(self, has_nan)
+        if not found & HAS_NAN:
+            return [], found != 0
+        marks = np.frombuffer(has_nan, np.uint8)
         if self.cells.storage != DENSE:
             entries = self.data.tocoo()
-            return np.unique(entries.col[np.isnan(entries.data)]).tolist()
-        cdef bytearray found = bytearray(self.cells.n_columns)
-        cdef char* is_found = found
-        for start in range(0, self.cells.n_rows, 256):  # So that a row-major table is read once.
-            for j in range(self.cells.n_columns):
-                run = self.cells.columns[j]
-                run.data += start * run.stride
-                if not is_found[j]:
-                    is_found[j] = oddities(run, min(256, self.cells.n_rows - start)) & HAS_NAN
-        return np.flatnonzero(found).tolist()
+            marks[entries.col[np.isnan(entries.data)]] = True
+        return np.flatnonzero(marks).tolist(), found & HAS_INFINITY != 0
+
+    def incomplete_columns(self):
+        """The columns with a missing value. After `has_infinity`, this is free if there are none."""
+        return [] if self.cells.lacks_nan else self.missing_and_infinite()[0]
 
     def has_infinity(self):
-        cdef Cells* cells = &self.cells
-        cdef Column flat = cells.stored if cells.storage != DENSE else cells.columns[0]
-        cdef Py_ssize_t j, row_stride = flat.stride
-        cdef int found = 0
-        if cells.storage != DENSE:
-            found = oddities(flat, len(self.data.data))
-        elif cells.is_matrix and cells.column_stride == (8 if flat.wide else 4):
-            flat.stride = cells.column_stride
-            if row_stride == flat.stride * cells.n_columns:
-                found = oddities(flat, cells.n_rows * cells.n_columns)
-            else:
-                for j in range(cells.n_rows):
-                    flat.data = cells.columns[0].data + j * row_stride
-                    found |= oddities(flat, cells.n_columns)
-        else:
-            for j in range(cells.n_columns):
-                found |= oddities(cells.columns[j], cells.n_rows)
-        cells.lacks_nan = not found
-        return found & HAS_INFINITY != 0
+        return scan(self, NULL) & HAS_INFINITY != 0

@@ -21,7 +21,7 @@ def as_array(values: Any, subject: str) -> NDArray[Any]:
         return np.ma.MaskedArray(np.asarray(values.data), np.ma.getmaskarray(values))
     is_list = isinstance(values, (list, tuple))
     if isinstance(values[0] if is_list and values else values, Mapping):
-        raise TypeError(f"{subject} is a dict or a list of dicts. Make a data frame of it.")
+        raise TypeError(f"{subject} is a dict or a list of dicts. Pass a list or a data frame.")
     if not is_list:
         return np.asarray(values)
     is_nested = len(values) > 0 and isinstance(values[0], (list, tuple))
@@ -110,10 +110,10 @@ def _compressed(matrix: Any) -> Any:
 
 def _check_apart(matrix: Any) -> None:
     """Refuse values that share a column and differ, but would become the same float."""
-    if merged_pair(np.sort(matrix.data)) is None:
+    if merged_pair(matrix.data) is None:
         return
     matrix = matrix.tocsc()
     for index in np.flatnonzero(np.diff(matrix.indptr) > 1):
         stored = matrix.data[matrix.indptr[index] : matrix.indptr[index + 1]]
-        if (pair := merged_pair(np.sort(stored))) is not None:
+        if (pair := merged_pair(stored)) is not None:
             raise too_close(f"Column {index}", *pair)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core.data.encode import spread_floats
 from ..._utils import values as _values
 from ..._utils.limits import MAX_LEVELS, check_limit
 from ..schema import UNSEEN, Column
@@ -112,10 +113,10 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
         typed = parse_numbers(used) if column.parses_text else typed_cells(used)
     if isinstance(typed, Numbers) and column.unit is None:
         return as_floats(typed, column.origin)
-    expected = _family(column.kind, column.time_zone)
+    expected = column.family
     if isinstance(typed, Times) and column.unit is not None:
         kind = "duration" if typed.values.dtype.kind == "m" else "datetime"
-        if _family(kind, typed.zone) == expected:
+        if Column(kind=kind, time_zone=typed.zone).family == expected:
             return as_floats(count_in(typed, column.unit, where), column.origin)
     zone = getattr(cells, "zone", None)
     # Quote the clearest offender: 'n/a' explains the error better than '17' does.
@@ -129,12 +130,6 @@ def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
     return np.full(len(cells[0]), np.nan, np.float32)
 
 
-def _family(kind: str, zone: str | None) -> str:
-    if kind in ("date", "datetime"):
-        return "date" if zone is None else "zoned timestamp"
-    return "duration" if kind == "duration" else "number"
-
-
 def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if not column.levels:  # It was all missing in fit, so no split uses it.
         return np.full(len(cells.codes), np.nan, np.float32)
@@ -144,7 +139,7 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
     if not column.families <= {"text", "number"}:
         keys = list(map(_values.identity, keys))
     codes = np.fromiter(map(column.codes.get, keys, repeat(UNSEEN)), np.float32, len(keys))
-    unseen = np.flatnonzero(codes == UNSEEN).tolist()
+    unseen = (codes == UNSEEN).nonzero()[0].tolist()
     if unseen and column.alike:
         codes[unseen] = [column.code_of_alike(keys[i]) for i in unseen]
         unseen = np.flatnonzero(codes == UNSEEN).tolist()
@@ -165,7 +160,10 @@ def _encode_levels(cells: Levels, column: Column, where: str) -> NDArray[Any]:
             if message := unseen_warning(in_use, column, where):
                 warn(message)
         codes[[i for i in unseen if keys[i] is None or column.kind == "ordinal"]] = np.nan
-    return np.append(codes, np.float32("nan")).take(cells.codes)
+    indices = (
+        cells.codes if cells.codes.dtype == np.int64 else cells.codes.astype(np.int32, copy=False)
+    )
+    return spread_floats(codes, np.ascontiguousarray(indices))
 
 
 def _refuse_other_families(cells: Levels, column: Column, where: str) -> None:

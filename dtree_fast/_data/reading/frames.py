@@ -1,8 +1,7 @@
 """Columns of pandas, Polars and Arrow as cells.
 
-narwhals reads what it can. It has no call that factorises text, does not see into pandas's
-object columns, and takes longer to open a frame than a tree takes to predict a row, so those use
-each library's own calls.
+narwhals reads what it can. It does not see into pandas's object columns, and takes longer to open
+a column than a tree takes to predict a row, so the common types use each library's own calls.
 """
 
 from __future__ import annotations
@@ -15,6 +14,7 @@ import numpy as np
 from narwhals.stable.v2.dependencies import get_pandas, get_polars, get_pyarrow
 from numpy.typing import NDArray
 
+from ..._core.data.arrow_text import factorize_text
 from ..._utils import values as _values
 from .cells import Cells, Levels, Numbers, Times, read_array, read_levels, unsupported
 from .numbers import may_be_rounded
@@ -23,18 +23,27 @@ from .numbers import may_be_rounded
 _SHORT = 4096
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
 _POLARS_NUMBERS |= {"UInt8", "UInt16", "UInt32"}
+_POLARS_TEXT = {"String", "Categorical", "Enum"}
 _ARROW_NUMBERS = {name.lower() for name in _POLARS_NUMBERS} | {"bool", "float", "double"}
+_ARROW_TEXT = {"string", "large_string", "string_view"}
+_NUMPY_NUMBERS = np.int64, np.float64, np.bool_
 _EXACT_POWERS = range(23)  # The powers of ten that float64 holds.
 
 
 class Frame:
     """A table whose columns each have their own type."""
 
+    parses_times = False  # Whether text may stand for a time.
+
     def __init__(self, frame: Any, labels: Sequence[Any], n_rows: int) -> None:
         self.frame, self.labels, self.n_rows = frame, labels, n_rows
 
     def column(self, position: int, where: str) -> Cells:
         return read_array(self.frame[self.labels[position]], where)
+
+    def values(self, position: int) -> list[Any] | None:
+        """A short column as Python values, or None if its type has no quick way to give them."""
+        return None
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
         """The columns as one matrix, and which are boolean. None means: read them one by one."""
@@ -43,7 +52,33 @@ class Frame:
 
 class _PandasFrame(Frame):
     def column(self, position: int, where: str) -> Cells:
-        return read_series(self.frame.iloc[:, position], where)
+        return _read_pandas(self._array(position), where)
+
+    def _array(self, position: int) -> Any:
+        # This private method is thirty times as quick as making a Series.
+        if hasattr(type(self.frame), "_get_column_array"):
+            return self.frame._get_column_array(position)
+        return self.frame.iloc[:, position].array
+
+    def values(self, position: int) -> list[Any] | None:
+        array, pd = self._array(position), get_pandas()
+        if type(array) is np.ndarray and array.dtype.kind in "biufO":
+            return array.tolist()
+        if isinstance(array, pd.arrays.ArrowStringArray):
+            return array.__arrow_array__().to_pylist()
+        if isinstance(array, pd.Categorical):
+            categories = array.dtype.categories.array
+            found = [categories[code] if code >= 0 else None for code in array.codes.tolist()]
+            return [value.item() if isinstance(value, _NUMPY_NUMBERS) else value for value in found]
+        if isinstance(
+            array, (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+        ):
+            return [None if value is pd.NA else value for value in array.tolist()]
+        if isinstance(array, pd.arrays.StringArray):
+            return np.asarray(array).tolist()
+        if isinstance(array, pd.arrays.DatetimeArray) and array.tz is None:
+            return list(map(_values.plain, np.asarray(array)))
+        return None
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
         frame = self.frame if positions is None else self.frame.iloc[:, positions]
@@ -67,7 +102,16 @@ class _PandasFrame(Frame):
 
 class _PolarsFrame(Frame):
     def column(self, position: int, where: str) -> Cells:
-        return read_series(self.frame.to_series(position), where)
+        return _read_polars(self.frame.to_series(position), where)
+
+    def values(self, position: int) -> list[Any] | None:
+        series = self.frame.to_series(position)
+        kind = type(series.dtype).__name__
+        if kind in _POLARS_NUMBERS or kind in _POLARS_TEXT:
+            return series.to_list()
+        if kind == "Date" or (kind == "Datetime" and series.dtype.time_zone is None):
+            return list(map(_values.plain, series.to_numpy()))
+        return None
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
         if self.n_rows > _SHORT:
@@ -85,6 +129,12 @@ class _PolarsFrame(Frame):
 class _ArrowFrame(Frame):
     def column(self, position: int, where: str) -> Cells:
         return read_series(self.frame.column(position), where)
+
+    def values(self, position: int) -> list[Any] | None:
+        chunks = self.frame.column(position)
+        if (kind := str(chunks.type)) in _ARROW_NUMBERS or kind in _ARROW_TEXT:
+            return chunks.to_pylist()
+        return None
 
     def matrix(self, positions: list[int] | None) -> tuple[Any, list[int]] | None:
         if self.n_rows > _SHORT:
@@ -150,19 +200,41 @@ def is_series(column: Any) -> bool:
 
 def read_series(column: Any, where: str) -> Cells:
     """The cells of a column that `is_series`."""
-    if (pa := get_pyarrow()) and isinstance(column, pa.Array):
-        column = pa.chunked_array([column])
-    if not hasattr(column, "isna"):
-        return _read_narwhals(nw.from_native(column, series_only=True), where)
-    pd, dtype = get_pandas(), column.dtype
+    if hasattr(column, "isna"):
+        is_numpy = isinstance(column.dtype, np.dtype)
+        return _read_pandas(
+            column.to_numpy() if is_numpy else getattr(column, "array", column), where
+        )
+    if (pl := get_polars()) and isinstance(column, pl.Series):
+        return _read_polars(column, where)
+    pa = get_pyarrow()
+    chunks = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    if str(chunks.type) in _ARROW_TEXT and (found := factorize_text(chunks)):
+        return Levels(*found)
+    return _read_narwhals(nw.from_native(chunks, series_only=True), where)
+
+
+def _read_polars(series: Any, where: str) -> Cells:
+    kind = type(series.dtype).__name__
+    if kind == "String" and (found := factorize_text(series)):
+        return Levels(*found)
+    if kind in _POLARS_NUMBERS and (kind != "Boolean" or not series.null_count()):
+        numbers = series.to_numpy()  # Integers with a null come as floats.
+        if kind != "Int64" or numbers.dtype.kind == "i" or not may_be_rounded(numbers):
+            return Numbers(numbers)
+    return _read_narwhals(nw.from_native(series, series_only=True), where)
+
+
+def _read_pandas(array: Any, where: str) -> Cells:
+    """The cells of the NumPy array or extension array that holds a pandas column."""
+    pd, dtype = get_pandas(), array.dtype
     if isinstance(dtype, np.dtype):
-        return read_array(column.to_numpy(), where)
-    array = getattr(column, "array", column)
+        return read_array(np.asarray(array), where)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = read_levels(array.codes, dtype.categories.tolist(), where)
         return levels._replace(is_category=True, is_ordered=bool(dtype.ordered))
     if isinstance(array, pd.arrays.ArrowExtensionArray):
-        return read_series(pa.array(array), where)
+        return read_series(array.__arrow_array__(), where)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Times(array.tz_convert(None).to_numpy(), _values.name_of_zone(dtype.tz))
     if isinstance(dtype, pd.PeriodDtype):
@@ -234,17 +306,10 @@ def _without_null_entry(chunk: Any) -> Any:
 def _polars_levels(series: Any) -> Levels:
     pl = get_polars()
     is_text = series.dtype == pl.String
-    # This way takes one pass, not two. Polars has it from 1.32, but may yet rename it.
-    kind = getattr(pl, "Categories", None)
-    if is_text and hasattr(kind, "random") and hasattr(kind, "to_series"):
-        categories = pl.Categories.random()
-        series = series.cast(pl.Categorical(categories))
-        values = categories.to_series()
-    else:
-        if not isinstance(series.dtype, pl.Enum):
-            # A Categorical's own list of categories is shared with unrelated columns.
-            series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
-        values = series.dtype.categories
+    if not isinstance(series.dtype, pl.Enum):
+        # A Categorical's own list of categories is shared with unrelated columns.
+        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    values = series.dtype.categories
     codes = series.to_physical()
     if codes.null_count():
         codes = codes.cast(pl.Int32).fill_null(-1)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import filterfalse, islice
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ _MANY_CODES = 5  # This many pairs of codes that differ only in case are taken t
 # Digits with any decimal mark, grouping, sign, currency or percent sign.
 _NUMBER = re.compile(r"[\s(+\-−$€£¥￥]*[.,]?\d[\d.,'’\s]{0,60}([eE][+-]?\d+)?[\s)%$€£¥元-]{0,4}")
 _DATE = re.compile(r"\s*(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?![\d.-])")
+_SPACES_AND_STOPS = dict.fromkeys(c for c in range(128) if chr(c).isspace() or chr(c) == ".")
 _OR_MEANT = "or give it a category type if that is meant."
 
 
@@ -36,13 +39,13 @@ def text_warning(cells: Cells, column: Column, where: str) -> str | None:
 
 def _many_texts_warning(cells: Levels, levels: tuple[Any, ...]) -> str | None:
     sample = levels[:: -(-len(levels) // _SAMPLED)]
-    if sum(map(_looks_like_date, sample)) >= _NEARLY_ALL * len(sample):
+    if _nearly_all(_looks_like_date, sample):
         return (
             f"holds dates as text, such as {show(next(filter(_looks_like_date, sample)))}, so it "
-            "is read as categories without an order, and any new date counts as missing. Convert "
+            "is read as categories without an order, and any new date is an unseen level. Convert "
             f"it to dates (pandas.to_datetime, or str.to_datetime in Polars), {_OR_MEANT}"
         )
-    if sum(map(_looks_like_number, sample)) >= _NEARLY_ALL * len(sample):
+    if _nearly_all(_looks_like_number, sample):
         stray = next((level for level in levels if not _looks_like_number(level)), None)
         example = next(filter(is_no_number, levels), levels[0]) if stray is None else stray
         return (
@@ -56,6 +59,11 @@ def _many_texts_warning(cells: Levels, levels: tuple[Any, ...]) -> str | None:
             f"only memorise it. Drop it if it is an id, convert it if it holds dates, {_OR_MEANT}"
         )
     return None
+
+
+def _nearly_all(holds: Callable[[Any], bool], levels: Sequence[Any]) -> bool:
+    allowed = len(levels) - ceil(_NEARLY_ALL * len(levels))
+    return len(list(islice(filterfalse(holds, levels), allowed + 1))) <= allowed
 
 
 def _looks_like_date(level: Any) -> bool:
@@ -79,9 +87,11 @@ def _spelling_warning(levels: Sequence[Any]) -> str | None:
 
 def _lookalikes(levels: Sequence[Any]) -> tuple[Any, Any] | None:
     """Two levels that have the same loose spelling, or that differ as 1 and "1" do."""
+    if len(levels) > _COMPARED or _are_plainly_distinct(levels):
+        return None
     first: dict[str, Any] = {}
     pairs = []
-    for level in levels if len(levels) <= _COMPARED else ():
+    for level in levels:
         key = loose_spelling(level) if isinstance(level, str) else written(level)
         if first.setdefault(key, level) is not level:
             pairs.append((first[key], level))
@@ -94,6 +104,15 @@ def _lookalikes(levels: Sequence[Any]) -> tuple[Any, Any] | None:
     ]
     meant = codes if len(codes) >= _MANY_CODES else []
     return next((pair for pair in pairs if pair not in meant), None)
+
+
+def _are_plainly_distinct(levels: Sequence[Any]) -> bool:
+    """A quick test that most columns pass: ASCII texts that differ in more than case and marks."""
+    if set(map(type, levels)) != {str}:
+        return False
+    joined = "\0".join(levels)
+    bare = joined.lower().translate(_SPACES_AND_STOPS).split("\0") if joined.isascii() else ()
+    return len(set(bare)) == len(bare) == len(levels)
 
 
 def label_warning(labels: NDArray[Any]) -> str | None:
@@ -126,7 +145,7 @@ def unseen_warning(unseen: list[Any], column: Column, where: str) -> str | None:
     """Why levels that the model never saw may be other spellings of those that it did."""
     if pair := _respelled(unseen, column):
         return (
-            f"{where} holds {pair[0]!a}, which the model never saw and so treats as missing. "
-            f"It did see {pair[1]!a}. If they are one value, spell it as in fit."
+            f"{where} holds {pair[0]!a}, which the model never saw. It did see "
+            f"{pair[1]!a}. If they are one value, spell it as in fit."
         )
     return None

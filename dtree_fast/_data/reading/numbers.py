@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core.data.encode import number_distinct
+from ..._core.data.presort import argsort
 from ..._utils.values import NANOSECONDS
 from .cells import NOT_A_TIME, Numbers, Times, too_close
 
 FLOAT32, FLOAT64 = np.dtype("f4"), np.dtype("f8")
-_EXACT = 2**53  # float64 holds every integer up to here.
+EXACT = 2**53  # float64 holds every integer up to here.
 
 
 def exact_floats(values: NDArray[Any]) -> NDArray[Any] | None:
@@ -24,12 +26,12 @@ def exact_floats(values: NDArray[Any]) -> NDArray[Any] | None:
     if dtype.kind == "f":
         return values.astype(dtype.newbyteorder("=")) if dtype.itemsize <= 8 else None
     largest = max(-int(values.min(initial=0)), int(values.max(initial=0)))
-    return None if largest > _EXACT else values.astype(FLOAT32 if largest <= 2**24 else FLOAT64)
+    return None if largest > EXACT else values.astype(FLOAT32 if largest <= 2**24 else FLOAT64)
 
 
 def may_be_rounded(floats: NDArray[Any]) -> bool:
     """Whether floats that were made from integers may differ from them."""
-    return bool((np.abs(floats) >= np.float64(_EXACT)).any())
+    return bool((np.abs(floats) >= np.float64(EXACT)).any())
 
 
 def _shifted(values: NDArray[Any], origin: int) -> NDArray[np.float64]:
@@ -63,30 +65,38 @@ def choose_origin(numbers: Numbers, where: str, decode: Any = None) -> int:
         return 0
     if missing is not None:
         values = values[~missing]
-    candidates = [0]
+    can_shift = False
     if not is_float:
         if not len(values):
             return 0
         low, high = int(values.min()), int(values.max())
-        if max(-low, high) <= _EXACT:
+        if max(-low, high) <= EXACT:
             return 0
-        if high - low <= _EXACT and max(-low, high) < 2**128:
+        can_shift = max(-low, high) < 2**128
+        if can_shift and high - low <= EXACT:
             return low
-    ordered = np.sort(values)
-    if not is_float and max(-low, high) < 2**128:
-        candidates += [int(ordered[len(ordered) // 2]), (low + high) // 2]
-    for origin in candidates:
-        if (pair := merged_pair(ordered, origin)) is None:
+    if (pair := merged_pair(values)) is None:
+        return 0
+    for origin in (_median(values), (low + high) // 2) if can_shift else ():
+        if (pair := merged_pair(values, origin)) is None:
             return origin
-    assert pair is not None
     raise too_close(where, *(map(decode, pair) if decode else pair))
 
 
-def merged_pair(ordered: NDArray[Any], origin: int = 0) -> NDArray[Any] | None:
-    """Two of the sorted numbers that differ but become the same float, if there are any."""
-    floats = _shifted(ordered, origin)
-    merged = np.flatnonzero((floats[1:] == floats[:-1]) & (ordered[1:] != ordered[:-1]))
-    return ordered[merged[0] : merged[0] + 2] if len(merged) else None
+def _median(integers: NDArray[Any]) -> int:
+    floats = _shifted(integers, 0)
+    middle = floats[argsort(floats)[len(floats) // 2]]
+    # The integers that round to this float are put in order by what the rounding took off.
+    near, rank = integers[floats == middle], len(floats) // 2 - np.count_nonzero(floats < middle)
+    return int(near[argsort(_shifted(near, int(middle)))[rank]])
+
+
+def merged_pair(values: NDArray[Any], origin: int = 0) -> list[Any] | None:
+    """Two of the numbers that differ but become the same float, if there are any."""
+    codes, firsts = number_distinct(_shifted(values, origin) + 0.0)  # -0.0 becomes 0.0.
+    others = values[firsts[codes]]
+    merged = np.flatnonzero((others != values) & (values == values))
+    return sorted([others[merged[0]], values[merged[0]]]) if len(merged) else None
 
 
 def _ticks(times: Times, where: str) -> tuple[NDArray[np.int64], int]:

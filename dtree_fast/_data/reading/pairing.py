@@ -8,6 +8,7 @@ import numpy as np
 from narwhals.stable.v2.dependencies import get_pandas
 from numpy.typing import NDArray
 
+from ..._core.data.presort import argsort
 from ..._core.data.table import Table
 from ..sample import Sample
 from ..schema import Column, Schema
@@ -16,6 +17,7 @@ from .warn import warn
 # In fewer rows than this, as in a textbook's table, a column can match the target by chance.
 _LEAST_ROWS = 100
 _PROBED_ROWS = 16  # A few rows rule out nearly all good input, so that few checks read every row.
+_HEAD_ROWS = 4096  # Where the target's rarer values are looked for first.
 
 
 def check_row_order(X: Any, **others: Any) -> None:
@@ -53,11 +55,11 @@ def check_target_leak(schema: Schema, sample: Sample) -> None:
     for output, y in enumerate(sample.targets.T):
         name = schema.target_names and schema.target_names[output]
         suspects = [names.index(name)] if name in names else []
-        if not (suspects or is_long) or y.min() == y.max():
+        if not (suspects or is_long) or not len(extremes := _rows_of_extremes(y)):
             continue
         classes = None if schema.classes is None else schema.classes[output]
         if is_long:
-            suspects += _matching_on_a_few_rows(table, y, classes is not None)
+            suspects += _matching_on_a_few_rows(table, y, extremes, classes is not None)
         for index in suspects:
             cells = table.column(index)
             if _is_copy(cells, schema.columns[index], y, classes) or (
@@ -70,12 +72,23 @@ def check_target_leak(schema: Schema, sample: Sample) -> None:
                 break
 
 
-def _matching_on_a_few_rows(table: Table, y: NDArray[Any], has_classes: bool) -> list[int]:
-    """The columns that agree with y on some rows, among them rows of its rarer values."""
-    extremes = [np.flatnonzero(y == value)[:_PROBED_ROWS] for value in (y.min(), y.max())]
-    rows = np.concatenate([*extremes, np.arange(0, len(y), len(y) // _PROBED_ROWS)])
-    probed = table.take(rows).data
-    cells, wanted = np.array(probed) if isinstance(probed, list) else probed.T, y[rows]
+def _rows_of_extremes(y: NDArray[Any]) -> NDArray[np.intp]:
+    """Some rows with a low y and some with a high one, or none if y is constant."""
+    for part in (y[:_HEAD_ROWS], y):
+        if (low := part.min()) != (high := part.max()):
+            return np.concatenate(
+                [(part == end).nonzero()[0][:_PROBED_ROWS] for end in (low, high)]
+            )
+    return np.empty(0, np.intp)
+
+
+def _matching_on_a_few_rows(
+    table: Table, y: NDArray[Any], extremes: NDArray[np.intp], has_classes: bool
+) -> list[int]:
+    """The columns that agree with y on the rows `extremes`, and on some evenly spaced ones."""
+    rows = np.concatenate([extremes, np.arange(0, len(y), len(y) // _PROBED_ROWS)])
+    data, wanted = table.data, y[rows]
+    cells = np.array([column[rows] for column in data]) if isinstance(data, list) else data[rows].T
     if has_classes:  # A column has codes of its own, so only compare which rows are alike.
         cells, wanted = cells == cells[:, :1], wanted == wanted[0]
     return np.flatnonzero((cells == wanted).all(axis=1)).tolist()
@@ -103,9 +116,9 @@ def _is_recoding(cells: NDArray[Any], y: NDArray[Any], classes: NDArray[Any] | N
     """Whether the classes are the column's values renamed, or y rises with it, as its log does."""
     if classes is not None:
         by_class = _cell_of_each_class(cells, y, len(classes))
-        return by_class is not None and len(np.unique(by_class)) == len(classes)
+        return by_class is not None and len(set(by_class.tolist())) == len(classes)
     rows = np.arange(0, len(y), max(len(y) // 1000, 1))
-    rows = rows[np.argsort(cells[rows])]
     # In a series that only rises, a later value of the column rises with it too, and is no leak.
-    is_trend = len(set(np.sign(np.diff(cells[np.sort(rows)]))) - {0}) < 2
+    is_trend = len(set(np.sign(np.diff(cells[rows]))) - {0}) < 2
+    rows = rows[argsort(cells[rows])]
     return not is_trend and np.array_equal(np.sign(np.diff(cells[rows])), np.sign(np.diff(y[rows])))

@@ -40,7 +40,7 @@ def _listed(names: Sequence[Any]) -> str:
     return ", ".join(map(repr, names[:10])) + more
 
 
-def _suggestion(name: str, names: Sequence[str]) -> str:
+def suggestion(name: str, names: Sequence[str]) -> str:
     spellings = {other.casefold(): other for other in names[:10_000]}
     close = get_close_matches(name.casefold(), spellings, n=1, cutoff=0.8)
     return f" Is {spellings[close[0]]!r} meant to be {name!r}?" if close else ""
@@ -56,7 +56,7 @@ def positions_of(needed: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
         raise ValueError(
             "The feature names should match those that were passed during fit. X lacks the "
             f"column{'s' * (len(absent) > 1)} {_listed(absent)}, and has {_listed(names)}."
-            f"{_suggestion(absent[0], extra)} Add or rename what is missing."
+            f"{suggestion(absent[0], extra)} Add or rename what is missing."
         )
     return [positions[name] for name in needed]
 
@@ -102,7 +102,7 @@ def _position(item: Any, n_columns: int, positions: dict[str, int]) -> int:
         names = list(positions)
         raise ValueError(
             f"categorical_features names {item!r}, which is not a column of X. The columns are "
-            f"{_listed(names)}.{_suggestion(item, names)}"
+            f"{_listed(names)}.{suggestion(item, names)}"
         )
     if not isinstance(item, Integral) or isinstance(item, bool):
         raise ValueError(

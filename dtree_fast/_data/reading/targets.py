@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._core.data.encode import factorize
+from ..._core.data.encode import factorize, factorize_objects
 from ..._utils import values as _values
 from ..._utils.limits import MAX_CLASSES, check_limit
 from ..schema import UNSEEN, Schema
@@ -158,16 +158,31 @@ def _array_labels(values: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder())
     if values.dtype.kind == "f":
-        _check_finite(values)
-        _check_whole(values)
-        # Adding zero makes -0.0 and 0.0 one label.
-        values = (values if values.itemsize <= 8 else values.astype(FLOAT64)) + 0
-    elif values.dtype.kind == "b":
+        return _float_labels(values)
+    if values.dtype.kind == "b":
         values = values.view(np.uint8) != 0
     elif values.dtype.kind == "O":
-        classes, codes = np.unique(values, return_inverse=True)
-        return codes.astype(np.int32), classes
+        return _ranked(*factorize_objects(values), object)
     return factorize(values)
+
+
+def _float_labels(values: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    floats = values if values.itemsize <= 8 else values.astype(FLOAT64)
+    codes, labels = factorize(floats)
+    if values is not floats or not (np.isfinite(labels) & (labels == np.floor(labels))).all():
+        _check_finite(values)
+        _check_whole(values)
+    # Adding zero makes -0.0 and 0.0 one label.
+    return factorize(floats + 0) if np.signbit(labels[labels == 0]).any() else (codes, labels)
+
+
+def _ranked(
+    codes: NDArray[Any], values: list[Any], dtype: Any
+) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """Indices into `values` as indices into its sorted distinct items, and those items."""
+    labels = sorted(set(values))
+    ranks = map(dict(zip(labels, range(len(labels)), strict=True)).get, values)
+    return np.fromiter(ranks, np.int32)[codes], np.array(labels, dtype)
 
 
 def _labels(column: NDArray[Any] | Cells, text_type: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
@@ -186,9 +201,7 @@ def _labels(column: NDArray[Any] | Cells, text_type: Any) -> tuple[NDArray[np.in
     if None in levels.values:
         refuse_missing(levels.is_missing())
     if set(map(type, levels.values)) == {str}:
-        texts = sorted(set(levels.values))
-        ranks = map(dict(zip(texts, range(len(texts)), strict=True)).get, levels.values)
-        return np.fromiter(ranks, np.int32).take(levels.codes), np.array(texts, text_type)
+        return _ranked(levels.codes, levels.values, text_type)
     if (typed := typed_cells(levels)) is None:
         one, other, *_ = {_values.family(value): value for value in levels.values}.values()
         raise ValueError(

@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def factorize_text(column: Any) -> tuple[NDArray[np.int32], list[str]] | None: ...

@@ -1,0 +1,231 @@
+"""Number the distinct texts of a column, through Arrow's C stream interface.
+
+pandas, Polars and Arrow all hand over their text this way without a copy.
+"""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from ..support.hashing cimport hashed
+from ..support.memory cimport Vector, append, release, reserve
+
+import numpy as np
+
+
+# These three structs are laid down by https://arrow.apache.org/docs/format/CDataInterface.html.
+cdef struct ArrowSchema:
+    const char* format
+    const char* name
+    const char* metadata
+    int64_t flags
+    int64_t n_children
+    void* children
+    void* dictionary
+    void (*release)(ArrowSchema*) noexcept
+    void* private_data
+
+
+cdef struct ArrowArray:
+    int64_t length
+    int64_t null_count
+    int64_t offset
+    int64_t n_buffers
+    int64_t n_children
+    const char** buffers
+    void* children
+    void* dictionary
+    void (*release)(ArrowArray*) noexcept
+    void* private_data
+
+
+cdef struct ArrowArrayStream:
+    int (*get_schema)(ArrowArrayStream*, ArrowSchema*) noexcept
+    int (*get_next)(ArrowArrayStream*, ArrowArray*) noexcept
+    void* get_last_error
+    void* release
+    void* private_data
+
+
+cdef enum Layout:
+    OFFSETS_32
+    OFFSETS_64
+    VIEWS
+
+
+cdef dict LAYOUTS = {b"u": OFFSETS_32, b"U": OFFSETS_64, b"vu": VIEWS}
+
+# Eight bytes from here, starting at 8 - n, keep the first n bytes of a word in any byte order.
+cdef const char* KEEP = b"\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\0\0\0\0\0"
+
+
+cdef struct Text:
+    const char* data
+    int64_t size
+    const char* buffer_end  # Memory may be read up to here.
+
+
+cdef struct Slot:
+    uint64_t digest
+    int64_t start  # In `Vocabulary.letters`.
+    int64_t size  # Negative while the slot is free.
+    int32_t code
+
+
+cdef struct Vocabulary:
+    Vector slots  # A hash table of 2**bits slots.
+    Vector letters  # The distinct texts, end to end.
+    int bits
+    int32_t count
+
+
+cdef inline Text text_at(const ArrowArray* chunk, Layout layout, int64_t row) noexcept nogil:
+    cdef const int32_t* narrow = <const int32_t*>chunk.buffers[1]
+    cdef const int64_t* wide = <const int64_t*>chunk.buffers[1]
+    cdef int64_t end = chunk.offset + chunk.length
+    cdef const char* data
+    if layout == OFFSETS_32:
+        data = chunk.buffers[2]
+        return Text(data + narrow[row], narrow[row + 1] - narrow[row], data + narrow[end])
+    if layout == OFFSETS_64:
+        data = chunk.buffers[2]
+        return Text(data + wide[row], wide[row + 1] - wide[row], data + wide[end])
+    # A view is a size, and then up to 12 bytes of text, or else a prefix, a buffer and an offset.
+    cdef const int32_t* view = narrow + 4 * row
+    if view[0] <= 12:
+        return Text(<const char*>(view + 1), view[0], <const char*>(view + 4))
+    data = chunk.buffers[2 + view[2]] + view[3]
+    return Text(data, view[0], data + view[0])
+
+
+cdef inline uint64_t digest_of(Text text) noexcept nogil:
+    """Hash a text. Two texts of the same size never collide if they have up to 8 bytes."""
+    cdef uint64_t digest = 0, word = 0, mask
+    cdef int64_t at = 0
+    if text.size > 8:
+        while at + 8 < text.size:
+            memcpy(&word, text.data + at, 8)
+            digest = hashed(digest ^ word)
+            digest ^= digest >> 32
+            at += 8
+        memcpy(&word, text.data + text.size - 8, 8)
+    elif text.buffer_end - text.data >= 8:
+        memcpy(&word, text.data, 8)
+        memcpy(&mask, KEEP + 8 - text.size, 8)
+        word &= mask
+    elif text.size:
+        memcpy(&word, text.data, text.size)
+    return hashed(digest ^ word)
+
+
+cdef int grow(Vocabulary* known) except -1 nogil:
+    cdef Vector larger = Vector(NULL, 0, 0)
+    cdef int bits = known.bits + 2 if known.bits else 8
+    cdef Slot* slots = <Slot*>reserve(&larger, 1LL << bits, sizeof(Slot))
+    cdef const Slot* old = <Slot*>known.slots.data
+    cdef uint64_t at
+    cdef int64_t i
+    memset(slots, 0xFF, sizeof(Slot) << bits)
+    for i in range(1LL << known.bits if known.bits else 0):
+        if old[i].size >= 0:
+            at = old[i].digest >> (64 - bits)
+            while slots[at].size >= 0:
+                at = (at + 1) & ((1ULL << bits) - 1)
+            slots[at] = old[i]
+    release(&known.slots)
+    known.slots, known.bits = larger, bits
+    return 0
+
+
+cdef inline int32_t code_of(Vocabulary* known, Text text) except -1 nogil:
+    cdef Slot* slots = <Slot*>known.slots.data
+    cdef uint64_t digest = digest_of(text), at = digest >> (64 - known.bits)
+    while slots[at].size >= 0:
+        if slots[at].digest == digest and slots[at].size == text.size and (
+            text.size <= 8
+            or memcmp(text.data, <char*>known.letters.data + slots[at].start, text.size) == 0
+        ):
+            return slots[at].code
+        at = (at + 1) & ((1ULL << known.bits) - 1)
+    slots[at] = Slot(digest, known.letters.size, text.size, known.count)
+    if text.size:
+        memcpy(append(&known.letters, text.size, 1), text.data, text.size)
+    known.count += 1
+    # A small table is kept sparse, because each collision costs a mispredicted branch.
+    if known.count > 1LL << (known.bits - (3 if known.bits < 16 else 1)):
+        grow(known)
+    return known.count - 1
+
+
+cdef inline int number_chunk(
+    const ArrowArray* chunk, Layout layout, Vocabulary* known, int32_t* codes
+) except -1 nogil:
+    cdef const uint8_t* is_valid = <const uint8_t*>chunk.buffers[0] if chunk.null_count else NULL
+    cdef int64_t row
+    for row in range(chunk.offset, chunk.offset + chunk.length):
+        if is_valid != NULL and not is_valid[row >> 3] >> (row & 7) & 1:
+            codes[row - chunk.offset] = -1
+        else:
+            codes[row - chunk.offset] = code_of(known, text_at(chunk, layout, row))
+    return 0
+
+
+cdef list texts_of(const Vocabulary* known):
+    cdef list texts = [""] * known.count
+    cdef const Slot* slots = <Slot*>known.slots.data
+    cdef int64_t i
+    for i in range(1LL << known.bits):
+        if slots[i].size > 0:
+            texts[slots[i].code] = PyUnicode_DecodeUTF8(
+                <char*>known.letters.data + slots[i].start, slots[i].size, NULL
+            )
+    return texts
+
+
+def factorize_text(column):
+    """Each row's int32 code, or -1 for a null, and the distinct texts as they appear.
+
+    The result is None for a column that offers no Arrow stream of plain text.
+    """
+    if not hasattr(column, "__arrow_c_stream__"):
+        return None
+    capsule = column.__arrow_c_stream__()  # It releases the stream when it is freed.
+    cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
+        capsule, "arrow_array_stream"
+    )
+    cdef ArrowSchema schema
+    if stream.get_schema(stream, &schema):
+        return None
+    found = LAYOUTS.get(<bytes>schema.format)
+    schema.release(&schema)
+    if found is None:
+        return None
+    result = np.empty(len(column), np.int32)
+    cdef int32_t[::1] codes = result
+    cdef Layout layout = found
+    cdef Vocabulary known = Vocabulary(Vector(NULL, 0, 0), Vector(NULL, 0, 0), 0, 0)
+    cdef ArrowArray chunk
+    cdef int64_t n_read = 0
+    try:
+        grow(&known)
+        while n_read < codes.shape[0]:
+            if stream.get_next(stream, &chunk) or chunk.release == NULL:
+                return None
+            try:
+                if chunk.length > codes.shape[0] - n_read:
+                    return None
+                with nogil:  # A constant layout gives each call a loop of its own.
+                    if layout == VIEWS:
+                        number_chunk(&chunk, VIEWS, &known, &codes[n_read])
+                    elif layout == OFFSETS_64:
+                        number_chunk(&chunk, OFFSETS_64, &known, &codes[n_read])
+                    else:
+                        number_chunk(&chunk, OFFSETS_32, &known, &codes[n_read])
+                n_read += chunk.length
+            finally:
+                chunk.release(&chunk)
+        return result, texts_of(&known)
+    finally:
+        release(&known.slots)
+        release(&known.letters)
