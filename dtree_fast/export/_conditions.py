@@ -6,13 +6,13 @@ Each export arranges the parts of a `Comparison` in its own style.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from math import floor, inf
 from typing import Any, NamedTuple
 
 from .._data.schema import Column, Schema
-from .._tree.records import LEVELS, STOP
+from .._tree.records import LEVELS, STOP, THRESHOLD
 from .._utils.tabular import display_width
 from ..tree import Tree
 from . import _digits
@@ -28,7 +28,8 @@ _NUMERIC = Column()
 
 def printable(value: Any) -> str:
     """A user's text on one line, with control characters written as Python writes them."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
+    text = str(value)
+    return text if text.isprintable() else _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def show_value(value: Any) -> str:
@@ -132,7 +133,7 @@ class SplitWording:
         self._max_levels, self._show_missing, self._unnamed = max_levels, show_missing, unnamed
         self._names: dict[int, str] = {}
         self._tests: dict[Region, str] = {}
-        self._sides: dict[tuple[int, float], tuple[str, str, str]] = {}
+        self._sides: dict[tuple[int, float], _digits.Sides] = {}
 
     def column(self, feature: int) -> Column:
         return self.schema.described.get(feature, _NUMERIC)
@@ -155,19 +156,43 @@ class SplitWording:
     def _windows(self) -> dict[tuple[int, float], _digits.Window]:
         return _digits.windows(self.tree, self._max_depth)
 
-    def sides(self, feature: int, threshold: float) -> tuple[str, str, str]:
+    def sides(self, feature: int, threshold: float) -> _digits.Sides:
         """The signs for the values below and above a threshold, and its text."""
         key = feature, threshold
         if (sides := self._sides.get(key)) is None:
             column = self.schema.described.get(feature)
             if column and not column.is_plain:
-                text, is_strict = show_value(column.decode_threshold(threshold)), False
+                sides = "<=", ">", show_value(column.decode_threshold(threshold))
             else:
-                text, is_strict = _digits.threshold_text(
-                    threshold, self._windows.get(key), self.decimals, self._zeros
-                )
-            sides = self._sides[key] = ("<", ">=", text) if is_strict else ("<=", ">", text)
+                sides = _digits.sides(threshold, self._windows.get(key), self.decimals, self._zeros)
+            self._sides[key] = sides
         return sides
+
+    def bare_cuts(self) -> Callable[[int], tuple[int, int, _digits.Sides] | None]:
+        """A function from an inner node to its column, first child and `sides`, or None.
+
+        It answers for a threshold on numbers that needs no other words. That is the commonest
+        split, and skipping its regions makes an export twice as fast.
+        """
+        nodes, splits = self.tree.nodes, self.tree.splits
+        first_child, n_children = nodes["first_child"].item, nodes["n_children"].item
+        first_split, kind = nodes["first_split"].item, splits["kind"].item
+        feature_of, threshold_of = splits["feature"].item, splits["threshold"].item
+        worded = {j for j, c in self.schema.described.items() if c.kind != "numeric" or c.origin}
+        if self._show_missing is None:
+            worded.update(self.schema.incomplete)
+        windows, decimals, zeros = self._windows, self.decimals, self._zeros
+
+        def cut(node: int) -> tuple[int, int, _digits.Sides] | None:
+            feature, threshold = feature_of(split := first_split(node)), threshold_of(split)
+            if self._show_missing or feature in worded or threshold == inf:
+                return None
+            if kind(split) != THRESHOLD or n_children(node) != 2:
+                return None
+            sides = _digits.sides(threshold, windows[feature, threshold], decimals, zeros)
+            return feature, first_child(node), sides
+
+        return cut
 
     def would_misread(self, cell: float, region: Region) -> bool:
         """Whether a cell as shown is on the wrong side of a bound, as when one is float32."""
@@ -272,9 +297,12 @@ class SplitWording:
 
     def test(self, region: Region) -> str:
         """A region as text, with the column's name."""
-        if (text := self._tests.get(region)) is None:  # Neighbouring rules share most conditions.
-            text = sentence(self.name(region.feature), self.comparisons(region))
-            self._tests[region] = text
+        feature, _, low, high, _, _ = region
+        if feature not in self.schema.described and (low == -inf) != (high == inf) and low < high:
+            below, above, bound = self.sides(feature, high if low == -inf else low)
+            return f"{self.name(feature)} {below if low == -inf else above} {bound}"  # A fast path.
+        if (text := self._tests.get(region)) is None:  # Wording a list takes time for each level.
+            text = self._tests[region] = sentence(self.name(feature), self.comparisons(region))
         return text
 
     def gap(self, clause: Clause, node: int | None = None) -> str:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import count
 from math import ceil, floor, frexp, inf, log10, remainder
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._tree.records import LEVELS, ranges
+from .._tree.records import ranges
 from ..tree import Tree
 
+Sides = tuple[str, str, str]  # The signs for the values below and above a threshold, and its text.
 Zeros = Literal["all", "one", "none"]  # Which trailing zeros are kept: 2.00, 2.0 or 2.
 # The training values below and above a threshold, then the range that its rounded text must lie in.
+# A random split has NaN, as it never sorts its rows.
 Window = tuple[float, float, float, float]
 # Thresholds that are closer than this share of their window differ only by rounding.
 _SAME = 1e-5
@@ -25,29 +28,30 @@ def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
     to it than to any other threshold on the column.
     """
     splits = tree.splits
-    if max_depth < tree.max_depth:
+    if max_depth < len(splits) and max_depth < tree.max_depth:
         nodes = tree.nodes[tree.depth < max_depth]
-        splits = splits[ranges(nodes["first_split"], nodes["n_splits"])]
-    splits = splits[(splits["kind"] < LEVELS) & (splits["threshold"] < inf)]
-    if not len(splits):
-        return {}
-    splits = splits[np.lexsort((splits["threshold"], splits["feature"]))]
+        splits = splits.take(ranges(nodes["first_split"], nodes["n_splits"]))
+    order = np.lexsort((splits["threshold"], splits["feature"]))
+    splits = splits.take(order[splits["threshold"][order] < inf])  # A split by levels has NaN.
     features, thresholds = splits["feature"], splits["threshold"]
+    lows, highs = splits["low"], splits["high"]
     is_new = (features[1:] != features[:-1]) | (thresholds[1:] != thresholds[:-1])
-    starts = np.concatenate([[True], is_new]).nonzero()[0]
-    features, thresholds = features[starts], thresholds[starts]
-    lows = np.maximum.reduceat(splits["low"], starts)
-    highs = np.minimum.reduceat(splits["high"], starts)
+    if np.count_nonzero(is_new) < len(is_new):
+        starts = np.concatenate([[True], is_new]).nonzero()[0]
+        features, thresholds = features[starts], thresholds[starts]
+        lows, highs = np.maximum.reduceat(lows, starts), np.minimum.reduceat(highs, starts)
     neighbours = lows.tolist(), highs.tolist()
-    halves, widths = thresholds / 2, highs / 2 - lows / 2  # Halved, so that nothing overflows.
-    is_apart = halves[1:] - halves[:-1] > _SAME * np.minimum(widths[1:], widths[:-1])
-    is_rival, between = is_apart & (features[1:] == features[:-1]), halves[1:] + halves[:-1]
-    np.maximum(lows[1:], between, out=lows[1:], where=is_rival)
-    np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
+    halves = thresholds * 0.5  # Halved, so that nothing overflows.
+    between = halves[1:] + halves[:-1]
+    is_rival = (features[1:] == features[:-1]) & ((lows[1:] < between) | (between < highs[:-1]))
+    if np.count_nonzero(is_rival):
+        widths = highs / 2 - lows / 2
+        is_rival &= halves[1:] - halves[:-1] > _SAME * np.minimum(widths[1:], widths[:-1])
+        np.maximum(lows[1:], between, out=lows[1:], where=is_rival)
+        np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
     keys = zip(features.tolist(), thresholds.tolist(), strict=True)
-    return dict(
-        zip(keys, zip(*neighbours, lows.tolist(), highs.tolist(), strict=True), strict=True)
-    )
+    found = zip(*neighbours, lows.tolist(), highs.tolist(), strict=True)
+    return dict(zip(keys, found, strict=True))
 
 
 def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:
@@ -55,10 +59,10 @@ def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:
     size = abs(value)
     if size >= 1e16:
         return f"{value:.6g}"
-    if size < 0.5 and 0 < size * 10.0 ** min(decimals, 300) < 0.5:
+    if size < (0.05 if decimals else 0.5) and 0 < size * 10.0 ** min(decimals, 300) < 0.5:
         return f"{value:.2g}"
     if zeros == "all":
-        return f"{value:.{decimals}f}"
+        return "%.*f" % (decimals, value)  # noqa: UP031 (a nested format is slower)
     return (repr if zeros == "one" else plain)(round(value, decimals))
 
 
@@ -106,35 +110,33 @@ def _is_typed(value: float) -> bool:
     if not 1e-280 < (size := abs(value)) < 1e280:
         return not value
     digits = size / 10.0 ** floor(log10(size))
-    if abs(remainder(digits, 1e-11)) < 1e-14:  # 12 digits at most, but for rounding error.
+    if not 0.001 < digits * 1e11 % 1 < 0.999:  # 12 digits at most, but for rounding error.
         return True
-    return abs(remainder(digits, 1e-5)) <= digits * 2**-24 and _is_float32(value)  # Or 6.
+    return _is_float32(value) and abs(remainder(digits, 1e-5)) <= digits * 2**-24  # Or 6.
 
 
-def threshold_text(
-    value: float, window: Window | None, decimals: int | None, zeros: Zeros
-) -> tuple[str, bool]:
-    """A threshold's text, and whether to compare with it by < and not <=.
+def sides(value: float, window: Window | None, decimals: int | None, zeros: Zeros) -> Sides:
+    """A threshold's signs and text.
 
     It is rounded only between computed values. Between typed ones, rounding would put a value with
     the same digits, such as 0.419 against 0.4185 shown as 0.42, on the wrong side.
     """
-    if decimals is not None and window is not None:
+    if decimals is not None and window:
         low, high, least, limit = window
         text = fixed(value, decimals, zeros)
         if (rounded := float(text)) == value:
-            return text, False
+            return "<=", ">", text
         if not (_is_typed(low) and _is_typed(high)):
-            n_digits = 0
-            while not least <= rounded < limit and rounded != value:
-                n_digits = (
-                    n_digits + 1 if n_digits else max(2, floor(log10(abs(value))) + decimals + 2)
-                )
-                rounded = float(text := f"{value:.{n_digits}g}")
-            return text, False
+            if not least <= rounded < limit:
+                for n_digits in count(max(2, floor(log10(abs(value))) + decimals + 2)):
+                    rounded = float(text := "%.*g" % (n_digits, value))  # noqa: UP031
+                    if least <= rounded < limit or rounded == value:
+                        break
+            return "<=", ">", text
     number, is_strict = exact_threshold(value, window)
     text = plain(number) if decimals is None else fixed(number, decimals, zeros)
-    return text if float(text) == number else plain(number), is_strict
+    text = text if float(text) == number else plain(number)
+    return ("<", ">=", text) if is_strict else ("<=", ">", text)
 
 
 def distinguishing_decimals(values: NDArray[np.float64], least: int) -> NDArray[np.intp]:
@@ -146,15 +148,17 @@ def distinguishing_decimals(values: NDArray[np.float64], least: int) -> NDArray[
     values, decimals = values[order], np.full(len(values), least)
     sizes = np.abs(values)
     tolerances = np.maximum(np.minimum(sizes, values[-1] - values[0]) / 100, sizes * 1e-12)
-    for count in range(least, 16):
+    for places in range(least, 16):
         with np.errstate(over="ignore", invalid="ignore"):
-            rounded = values.round(count)
-        groups = rounded.searchsorted(rounded), rounded.searchsorted(rounded, "right") - 1
-        is_blurred = (values[groups[1]] - values[groups[0]] > tolerances) & (decimals == count)
+            rounded = values.round(places)
+        firsts = np.flatnonzero(np.concatenate([[True], rounded[1:] != rounded[:-1], [True]]))
+        spreads = (values[firsts[1:] - 1] - values[firsts[:-1]]).repeat(firsts[1:] - firsts[:-1])
+        is_blurred = (spreads > tolerances) & (decimals == places)
         if not is_blurred.any():
             break
         decimals += is_blurred
-    return decimals[order.argsort()]
+    decimals[order] = decimals.copy()
+    return decimals
 
 
 def significant_digits(values: NDArray[np.float64]) -> int:

@@ -17,7 +17,7 @@ from .._utils import parameters as allow
 from .._utils.files import replace_file
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._conditions import RARE_LEVELS, Comparison, with_commas, wrap_items
-from ._digits import fixed
+from ._digits import Sides, fixed
 from ._splits import Branch
 from ._wording import Wording
 
@@ -35,6 +35,10 @@ _ALLOWED = {
 }
 _LINE_WIDTH = 48  # Lists are wrapped here.
 _LONGEST_LINE = 2000  # dot refuses a label with a much longer line.
+# A node's lines about its split, each child with its edge's label, and whether the node states a
+# threshold that its first edge answers with true.
+_Split = tuple[list[str], list[tuple[int, str]], bool]
+_NO_SPLIT: _Split = [], [], False
 
 
 def export_graphviz(
@@ -149,29 +153,24 @@ def quoted(text: str) -> str:
 def _body(
     labels: _Labels, fills: _Fills | None, limit: float, rotate: bool, aligns: bool
 ) -> Iterator[str]:
-    words = labels.words
     ranks: dict[str, list[str]] = {"leaves": []}
     waiting = [(0, 0, "")]
     while waiting:
         node, depth, edge = waiting.pop()
-        branches = [b for b in words.splits.branches(node) if not b.stops] if depth < limit else []
-        ranks.setdefault(str(depth) if branches else "leaves", []).append(str(node))
-        is_question = len(branches) == 2 and labels.is_question(branches[0])
-        if depth == limit:
-            label, fill = '"(...)"', "#C0C0C0"
-        else:
-            label, fill = labels.node(node, branches, is_question), fills and fills.at(node)  # type: ignore[assignment]
-        colour = f', fillcolor="{fill}"' if fills else ""
+        question, edges, is_question = labels.split(node) if depth < limit else _NO_SPLIT
+        if aligns:
+            ranks.setdefault(str(depth) if edges else "leaves", []).append(str(node))
+        label = labels.node(node, question) if depth < limit else '"(...)"'
+        colour = f', fillcolor="{fills.at(node) if depth < limit else "#C0C0C0"}"' if fills else ""
         yield f"{node} [label={label}{colour}] ;{edge}"
-        for rank in reversed(range(len(branches))):
-            branch, options = branches[rank], []
-            if is_question and node == 0 and limit > 1:
-                angle = 45 if (rank == 0) != bool(rotate) else -45
-                options.append(f'labeldistance=2.5, labelangle={angle}, headlabel="{rank == 0}"')
-            if caption := labels.edge(branch, is_question):
-                options.append(f"label={caption}")
+        for child, caption in reversed(edges):
+            options = [f"label={caption}"] if caption else []
+            if node == 0 and is_question and limit > 1:
+                is_first = child == edges[0][0]
+                angle = 45 if is_first != bool(rotate) else -45
+                options.insert(0, f'labeldistance=2.5, labelangle={angle}, headlabel="{is_first}"')
             listed = f" [{', '.join(options)}]" if options else ""
-            waiting.append((branch.node, depth + 1, f"\n{node} -> {branch.node}{listed} ;"))
+            waiting.append((child, depth + 1, f"\n{node} -> {child}{listed} ;"))
     if aligns:
         yield from (f"{{rank=same ; {'; '.join(ranks[key])}}} ;" for key in sorted(ranks))
 
@@ -188,6 +187,10 @@ class _Labels:
     is_rich: bool
     precision: int | None
     classes: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        self._bare_cut = self.words.bare_cuts()
+        self._figures: dict[tuple[Any, ...], str] = {}
 
     def name_classes(self, class_names: Any) -> None:
         tree = self.words.tree
@@ -223,13 +226,34 @@ class _Labels:
             return self._indexed("x", feature)
         return self._escaped(self.words.name(feature))
 
-    def is_question(self, first: Branch) -> bool:
-        """Whether a two-way split is a threshold, which its node can state for both edges."""
-        region = first.clause.region
-        is_listed = self.words.column(region.feature).kind in ("nominal", "ordinal", "boolean")
-        return not is_listed and region.high < inf
+    def _question(self, feature: int, sides: Sides) -> str:
+        sign = "&le;" if self.is_rich and sides[0] == "<=" else self._escaped(sides[0])
+        return f"{self._name(feature)} {sign} {self._escaped(sides[2])}"
 
-    def edge(self, branch: Branch, is_question: bool) -> str:
+    def split(self, node: int) -> _Split:
+        words = self.words
+        if words.tree.is_leaf.item(node):
+            return _NO_SPLIT
+        if cut := self._bare_cut(node):
+            feature, left, sides = cut
+            return [self._question(feature, sides)], [(left, ""), (left + 1, "")], True
+        branches = [branch for branch in words.splits.branches(node) if not branch.stops]
+        clause = branches[0].clause
+        feature, high = clause.region.feature, clause.region.high
+        is_listed = words.column(feature).kind in ("nominal", "ordinal", "boolean")
+        is_question = len(branches) == 2 and not is_listed and high < inf
+        lines = [self._name(feature)]
+        if is_question:
+            lines = [self._question(feature, words.sides(feature, high))]
+        if clause.detours and words.shows_missing(feature):
+            side = "true" if is_question else "first edge"
+            lines.append(f"if missing, {side} by the first known of")
+            for test in words.surrogate_tests(clause.detours[0]):
+                wrapped = textwrap.wrap(test, _LINE_WIDTH, break_long_words=False)
+                lines += map(self._escaped, wrapped)
+        return lines, [(b.node, self._edge(b, is_question)) for b in branches], is_question
+
+    def _edge(self, branch: Branch, is_question: bool) -> str:
         words, gap = self.words, self.words.gap(branch.clause, branch.parent)
         if is_question:
             return gap and self._label([gap])
@@ -237,60 +261,46 @@ class _Labels:
         lines += [f"or {gap}"] * bool(gap) + [RARE_LEVELS] * words.takes_rare_levels(branch)
         return self._label(lines)
 
-    def node(self, node: int, branches: list[Branch], is_question: bool) -> str:
-        words, tree = self.words, self.words.tree
+    def node(self, node: int, question: list[str]) -> str:
+        words = self.words
         is_captioned = self.captioned == "all" or (self.captioned == "root" and node == 0)
-        lines = []
         if self.shows_ids:
-            lines.append(f"{'node ' * is_captioned}{'&#35;' if self.is_rich else '#'}{node}")
-        if branches:
-            lines += self._split(branches[0], is_question)
-        *_, n_rows, weight, impurity = tree.nodes.item(node)
-        facts = [(words.weighted + words.criterion, self._number(impurity))] * bool(
-            self.shows_impurity
-        )
-        share = f"{100 * n_rows / tree.n_node_samples.item(0):.1f}%" if self.shows_shares else None
-        facts.append(("samples", share or str(n_rows)))
-        if tree.is_classifier:
+            number = f"{'node ' * is_captioned}{'&#35;' if self.is_rich else '#'}{node}"
+            question = [number, *question]
+        _, _, _, _, _, _, _, n_rows, weight, impurity = words.tree.nodes.item(node)
+        facts = []
+        if self.shows_impurity:
+            facts.append((words.weighted + words.criterion, self._number(impurity)))
+        if self.shows_shares:
+            facts.append(("samples", f"{100 * n_rows / words.tree.n_node_samples.item(0):.1f}%"))
+        else:
+            facts.append(("samples", str(n_rows)))
+        if words.tree.is_classifier:
             if words.weighted and (counts := words.unweighted_amounts(node)):
                 facts.append(("by class", self._class_amounts(counts, words.rows.item(node))))
-            facts.append(
-                (f"{words.weighted}value", self._class_amounts(words.amounts(node), weight))
-            )
+            text = self._class_amounts(words.amounts(node), weight)
         else:
             values = words.rounded_values(node)
             text = values[0] if len(values) == 1 else self._lists([[value] for value in values])
-            facts.append((f"{words.weighted}value", text))
+        facts.append((f"{words.weighted}value", text))
         if self.classes:
-            facts.append(("class", self.classes[tree.majority.item(node, 0)]))
-        lines += [f"{name} = {text}" if is_captioned else text for name, text in facts]
-        return self._label(lines)
-
-    def _split(self, first: Branch, is_question: bool) -> list[str]:
-        words, clause = self.words, first.clause
-        lines = [self._name(clause.region.feature)]
-        if is_question:
-            sign, _, text = words.sides(clause.region.feature, clause.region.high)
-            lines[0] += " " + self._comparison(Comparison(sign, (text,)))
-        if clause.detours and words.shows_missing(clause.region.feature):
-            side = "true" if is_question else "first edge"
-            lines.append(f"if missing, {side} by the first known of")
-            for test in words.surrogate_tests(clause.detours[0]):
-                lines += map(
-                    self._escaped, textwrap.wrap(test, _LINE_WIDTH, break_long_words=False)
-                )
-        return lines
+            facts.append(("class", self.classes[words.tree.majority.item(node, 0)]))
+        lines = [f"{name} = {text}" if is_captioned else text for name, text in facts]
+        return self._label(question + lines)
 
     def _number(self, value: float) -> str:
         return repr(value) if self.precision is None else fixed(value, self.precision, "one")
 
     def _class_amounts(self, amounts: list[tuple[float, int]], total: float) -> str:
-        show: Any = self._number
-        if self.shows_shares:
-            amounts = [(amount / total, slot) for amount, slot in amounts]
-        elif all(amount.is_integer() for amount, _ in amounts):
-            show = "{:.0f}".format
-        return self._lists(self.words.class_amounts(amounts, show))
+        key = total, *amounts  # The small nodes of a large tree repeat the same few counts.
+        if key not in self._figures:
+            show: Any = self._number
+            if self.shows_shares:
+                amounts = [(amount / total, slot) for amount, slot in amounts]
+            elif all(amount.is_integer() for amount, _ in amounts):
+                show = "{:.0f}".format
+            self._figures[key] = self._lists(self.words.class_amounts(amounts, show))
+        return self._figures[key]
 
     def _lists(self, outputs: list[list[str]]) -> str:
         """A bracketed list for each output, wrapped if it is long."""

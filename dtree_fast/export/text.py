@@ -7,7 +7,6 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from .._tree.records import THRESHOLD
 from .._utils import parameters as allow
 from ..tree import Tree
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
@@ -81,50 +80,32 @@ def export_text(
     )
     tree, step, tip = words.tree, "|" + " " * spacing, "|" + "-" * spacing + " "
     answer = _leaf_writer(words, decimals, show_weights)
-    lines, heights = [], _heights(tree) if tree.max_depth > limit else []
-    tests, is_leaf, deepest = _branch_writer(words), tree.is_leaf.item, limit * len(step)
-    waiting = [("", 0, "", is_leaf(0))]
+    lines, heights = (
+        [],
+        _heights(tree) if limit < len(tree.splits) and limit < tree.max_depth else [],
+    )
+    bare_cut, is_leaf, deepest = words.bare_cuts(), tree.is_leaf.tolist(), limit * len(step)
+    waiting = [("", 0, "", is_leaf[0])]
     while waiting:
         line, node, indent, is_end = waiting.pop()
         if is_end:
             lines.append(f"{line}{indent}{tip}{answer(node)}\n")
         elif len(indent) == deepest:
             lines.append(f"{line}{indent}{tip}truncated branch of depth {heights[node]}\n")
+        elif cut := bare_cut(node):
+            feature, left, (below, above, text) = cut
+            start, inner = f"{indent}{tip}{words.name(feature)}", indent + step
+            waiting += (
+                (f"{start} {above.ljust(2)} {text}\n", left + 1, inner, is_leaf[left + 1]),
+                (f"{line}{start} {below} {text}\n", left, inner, is_leaf[left]),
+            )
         else:
             lines.append(line)
-            inner = indent + step
-            for test, child in reversed(tests(node)):
-                waiting.append(
-                    (f"{indent}{tip}{test}\n", child, inner, child == node or is_leaf(child))
-                )
+            waiting += [
+                (f"{indent}{tip}{test}\n", child, indent + step, child == node or is_leaf[child])
+                for test, child in reversed(_branch_lines(words, node))
+            ]
     return "".join(lines)
-
-
-def _branch_writer(words: Wording) -> Callable[[int], list[tuple[str, int]]]:
-    """A function from a node to the text of each of its branches, and the node that it leads to."""
-    first_child, n_children, first_split = (
-        words.tree.nodes[field].item for field in ("first_child", "n_children", "first_split")
-    )
-    feature_of, kind_of, threshold_of = (
-        words.tree.splits[field].item for field in ("feature", "kind", "threshold")
-    )
-    bare: dict[int, str] = {}  # The names of numeric columns whose missing values go unmentioned.
-
-    def tests(node: int) -> list[tuple[str, int]]:
-        split = first_split(node)
-        feature, threshold = feature_of(split), threshold_of(split)
-        if feature not in bare:
-            is_bare = words.column(feature).kind == "numeric" and not words.shows_missing(feature)
-            bare[feature] = words.name(feature) if is_bare else ""
-        is_cut_in_two = kind_of(split) == THRESHOLD and threshold < inf and n_children(node) == 2
-        if not (is_cut_in_two and (name := bare[feature])):
-            return _branch_lines(words, node)
-        # A fast path for plain thresholds, the commonest split: it halves the time.
-        below, above, text = words.sides(feature, threshold)
-        left = first_child(node)
-        return [(f"{name} {below} {text}", left), (f"{name} {above:2} {text}", left + 1)]
-
-    return tests
 
 
 def _branch_lines(words: Wording, node: int) -> list[tuple[str, int]]:
@@ -154,13 +135,14 @@ def _leaf_writer(words: Wording, decimals: int | None, show_weights: bool) -> Ca
     tree = words.tree
     if not tree.is_classifier:
         return lambda node: f"value: [{', '.join(words.rounded_values(node))}]"
-    is_single, names, majority = tree.n_outputs == 1, words.class_names[0], tree.majority.item
     show = repr if decimals is None else partial(fixed, decimals=decimals)
+    texts, majority = [f"class: {name}" for name in words.class_names[0]], tree.majority.item
+    is_single = tree.n_outputs == 1
 
     def classes(node: int) -> str:
-        if is_single:
-            return f"class: {names[majority(node)]}"
-        return f"class: [{', '.join(words.classes_at(node))}]"
+        return (
+            texts[majority(node)] if is_single else f"class: [{', '.join(words.classes_at(node))}]"
+        )
 
     def weights(node: int) -> str:
         outputs = words.class_amounts(words.amounts(node), show)

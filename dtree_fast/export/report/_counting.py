@@ -54,17 +54,24 @@ def sum_new_rows(
     nodes, places, shares = _ends(tree, table)
 
     def total(amounts: Any) -> Floats:
-        return np.bincount(nodes, amounts, tree.node_count).astype(float)
+        sums = np.zeros(tree.node_count)
+        np.add.at(sums, nodes, 1.0 if amounts is None else amounts.astype(float, copy=False))
+        return sums
 
     parts = squares = shares
+    unit = 1.0
     if weights is None:
         rows = weight = effective_rows = total(shares)
     else:
-        unit = weights.max()  # Weights are scaled to 1 at most, so that their squares stay finite.
-        scaled = weights[places] / unit
-        parts = scaled if shares is None else scaled * shares
-        squares = parts * scaled
-        rows, weight = total(scaled > 0 if shares is None else shares * (scaled > 0)), total(parts)
+        if not 1e-50 < (largest := weights.max()) < 1e50:  # Squares would leave the floats' range.
+            weights, unit = weights / largest, largest
+        weights_at = weights[places]
+        parts = weights_at if shares is None else weights_at * shares
+        squares = parts * weights_at
+        counts = (
+            shares if weights.min() > 0 else (weights_at > 0) * (1 if shares is None else shares)
+        )
+        rows, weight = total(counts), total(parts)
         effective_rows = np.nan_to_num(ratio(weight**2, total(squares)))
 
     def mean(values: NDArray[Any]) -> Floats:
@@ -77,16 +84,17 @@ def sum_new_rows(
         is_shared = (targets == targets[0]).all()
         rate = mean(y[places] == (targets.item(0) if is_shared else targets.take(nodes)))
         if not is_shared:  # A label that fit never saw has the index -1.
-            class_weights = np.bincount(y + 1, weights, targets.max() + 2)[1:].astype(float)
+            class_weights = np.bincount(y + 1, weights, targets.max() + 2)[1:] * unit
     else:
         rate = mean(y[places])
-        errors = y[places] - rate.take(nodes)
+        errors = rate.take(nodes)
+        errors -= y[places]
         errors *= errors
+        if squares is not None:
+            errors *= squares
         # The sandwich estimate, which holds for exposures and for sampling weights alike.
-        scatter = total(errors if squares is None else errors * squares)
-        variance = ratio(scatter * effective_rows, weight**2 * (effective_rows - 1))
-    weight = weight if weights is None else weight * unit
-    return Sums(rows, weight, effective_rows, rate, class_weights, variance)
+        variance = ratio(total(errors) * effective_rows, weight**2 * (effective_rows - 1))
+    return Sums(rows, weight * unit, effective_rows, rate, class_weights, variance)
 
 
 def sum_training_rows(
