@@ -20,8 +20,8 @@ def counted(count: float, one: str, many: str) -> str:
 
 
 def _percent(share: float) -> str:
-    """A share with one decimal, or more if it would read as 0% or 100%."""
-    return percent(share) if 1e-12 < min(share, 1 - share) < 0.001 else f"{share:.1%}"
+    """A share with one decimal, or more if it would read as 0%."""
+    return percent(share) if 1e-12 < share < 0.001 else f"{share:.1%}"
 
 
 class Captions:
@@ -63,9 +63,9 @@ class Captions:
         count = counted(leaves.words.tree.n_leaves, "leaf", "leaves")
         lines = [f"{size} in {count}, against {train.rows.sum():,.0f} in training."]
         if leaves.has_y:
-            rates = (self.rate(leaves.overall(sums)) or "unknown" for sums in (new, train))
+            rate, trained = (self.rate(leaves.overall(sums)) for sums in (new, train))
             name = self.measure if leaves.has_one_target else "accuracy"
-            lines.append("The {} is {}, against {} in training.".format(name, *rates))
+            lines.append(f"The {name} is {rate}{trained and f', against {trained} in training'}.")
             if not isnan(leaves.auc(new) + leaves.auc(train)):
                 lines[-1] += f" The AUC is {leaves.auc(new):.3f}, against {leaves.auc(train):.3f}."
         lines += [*self._pure_leaves(), self._stability()]
@@ -94,7 +94,7 @@ class Captions:
         if psi < _PSI_MODERATE:
             verdict = "stable"
         elif psi <= by_chance:
-            verdict = f"too few rows to tell, as chance alone gives up to {by_chance:.2f}"
+            verdict = f"too few rows to tell, as chance alone can give {by_chance:.2f}"
         else:
             verdict = f"a {'moderate' if psi < _PSI_LARGE else 'large'} shift"
         return f"The population stability index is {psi:.3f}: {verdict}."

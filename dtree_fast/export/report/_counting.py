@@ -77,7 +77,8 @@ def sum_new_rows(
     def mean(values: NDArray[Any]) -> Floats:
         return ratio(total(values if parts is None else values * parts), weight)
 
-    class_weights = variance = None
+    class_weights: Any = None
+    variance = None
     if y is None:
         rate = np.full(tree.node_count, np.nan)
     elif targets is not None:
@@ -107,17 +108,18 @@ def sum_training_rows(
     tree, plain = words.tree, words.tree.unweighted
     every = np.arange(tree.node_count)
     slots = slice(*tree.slot_starts[output : output + 2])
-    by_weight = by_weight and tree.is_weighted
-    weight = tree.weight if by_weight else words.rows
-    amounts = (tree.amounts if by_weight or plain is None else plain.amounts)[:, slots]
-    # Version 0.1.0 kept no plain counts, and a weighted median or clipped value hides the mean.
-    is_mean = words.criterion != "absolute_error" and getattr(model, "monotonic_cst", None) is None
-    is_known = is_mean if by_weight else plain is not None
-    if by_weight and getattr(model, "class_weight", None) is not None:
-        is_known = is_known and plain is not None and tree.n_outputs == 1
-        if plain is not None and is_known:
-            counts = [plain.amounts[[0]].toarray()[0]]
-            (factors,) = weights_of_classes(model.class_weight, (model.classes_,), counts)
+    class_weight = getattr(model, "class_weight", None)
+    is_separable = class_weight is None or (plain is not None and tree.n_outputs == 1)
+    is_known = plain is not None and (is_separable or not by_weight)
+    weight, amounts = words.rows, (tree.amounts if plain is None else plain.amounts)[:, slots]
+    if by_weight and tree.is_weighted and is_separable:
+        counts, weight, amounts = amounts, tree.weight, tree.amounts[:, slots]
+        # A weighted median or a clipped value hides the weighted mean.
+        is_clipped = getattr(model, "monotonic_cst", None) is not None
+        is_known = words.criterion != "absolute_error" and not is_clipped
+        if class_weight is not None:
+            sizes = [counts[[0]].toarray()[0]]
+            (factors,) = weights_of_classes(class_weight, (model.classes_,), sizes)
             amounts = amounts.multiply(np.nan_to_num(ratio(1.0, factors))).tocsr()
             weight = amounts.sum(axis=1)
     own_rows, own_weight = words.ending_rows, words.ending(weight)
