@@ -103,13 +103,16 @@ class Leaves:
         """
         new, tree = self.new, self.words.tree
         assert new.variance is not None
-        if power := _VARIANCE_POWERS.get(self.words.criterion):
+        power = _VARIANCE_POWERS.get(self.words.criterion, 0)
+        if power or tree.n_outputs > 1:  # The impurity is then no measure of this target's spread.
             is_used = new.variance >= 0
             scatter = (new.variance * new.weight**2)[is_used].sum()
             dispersion = ratio(scatter, (np.abs(new.rate) ** power * new.weight)[is_used].sum())
             return ratio(dispersion * np.abs(mean) ** power, new.weight)
-        is_variance = self.words.criterion != "absolute_error" and tree.n_outputs == 1
-        return ratio(tree.impurity[self.nodes] * is_variance, new.effective_rows)
+        variance = tree.impurity[self.nodes]
+        if self.words.criterion == "absolute_error":  # It fits a Laplace distribution.
+            variance = 2 * variance**2
+        return ratio(variance, new.effective_rows)
 
     def _interval(self) -> tuple[Floats, Floats]:
         _, _, rows, rate, _, variance = self.new

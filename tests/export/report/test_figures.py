@@ -124,6 +124,16 @@ def test_intervals_cover_and_flags_are_rarely_false_but_find_a_shift(kind):
     assert np.mean(found) >= 0.8
 
 
+def test_small_leaves_of_a_skewed_target_raise_few_false_alarms():
+    rng, model = np.random.default_rng(0), dt.DecisionTreeRegressor(criterion="absolute_error")
+    alarms = []
+    for _ in range(60):
+        model.fit(*simulated("squared_error", rng)[0])
+        rows, _ = simulated("squared_error", rng, n_rows=150)
+        alarms.append(dt.leaf_report(model, *rows).shifted.any())
+    assert np.mean(alarms) <= 0.08
+
+
 def test_a_leaf_without_claims_has_poissons_upper_limit():
     X, exposure = np.c_[[0.0] * 50 + [1.0] * 2000], np.full(2050, 0.5)
     claims = np.r_[np.zeros(50), np.random.default_rng(0).poisson(0.2, 2000)]
