@@ -24,6 +24,7 @@ from .export import (
     export_sql,
     export_text,
     leaf_report,
+    to_onnx,
     to_sklearn,
 )
 from .saving import load, save
@@ -52,6 +53,7 @@ __all__ = [
     "measures",
     "pruning",
     "save",
+    "to_onnx",
     "to_sklearn",
 ]
 

@@ -2,7 +2,7 @@
 
 from ..saving import load, save
 from .attribution import Contributions, contributions
-from .convert import to_sklearn
+from .convert import to_onnx, to_sklearn
 from .dot import export_graphviz
 from .explanation import Explanation, Explanations, Reason, explain
 from .picture.drawing import Drawing, draw
@@ -31,5 +31,6 @@ __all__ = [
     "leaf_report",
     "load",
     "save",
+    "to_onnx",
     "to_sklearn",
 ]
