@@ -340,11 +340,10 @@ class _Fills:
         if self.strengths is not None:
             shade, strength = self.shades[0], self.strengths.item(node)
         else:
-            shares = sorted(
-                amount / tree.weight.item(node) for amount, _ in self.words.amounts(node)
-            )
-            second, first = [0.0, 0.0, *shares][-2:]
-            shade = self.shades[tree.majority.item(node, 0)]
-            strength = (first - second) / (1 - second)
+            own = tree.majority.item(node, 0)  # Under a loss matrix it need not be the largest.
+            shares = self.words.answers(node) if tree.weight.item(node) else {}
+            first, rival = shares.pop(own, 0.0), max(shares.values(), default=0.0)
+            shade = self.shades[own]
+            strength = (first - rival) / (1 - rival) if first > rival else 0.0
         red, green, blue = [round(strength * channel + (1 - strength) * 255) for channel in shade]
         return f"#{red:02x}{green:02x}{blue:02x}"

@@ -71,7 +71,7 @@ class Captions:
         lines += [*self._pure_leaves(), self._stability()]
         shifted = self.columns["shifted"]
         if not shifted.any():
-            return [*lines, "No leaf has shifted by more than chance explains."]
+            return [*lines, "No single leaf has shifted by more than chance explains."]
         held = percent(min(self.columns["share"][shifted].sum(), 1))
         count = counted(shifted.sum(), "leaf has", "leaves have")
         return [*lines, f"{count} shifted, with {held} of the {self.population}."]

@@ -27,7 +27,7 @@ def gains_chart(captions: Captions) -> str:
     if leaves.is_signed:
         heights = np.concatenate([[0], *(y for _, (_, y) in curves)])
         low, high = heights.min(), heights.max()
-        label = f"sum of {captions.subject}, over all {captions.population}"
+        label = f"running sum of {captions.subject} ÷ total {captions.population}"
 
     def points(x: Floats, y: Floats) -> list[tuple[float, float]]:
         across = _LEFT + _WIDTH * np.r_[0, x]
