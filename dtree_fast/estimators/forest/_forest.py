@@ -15,6 +15,7 @@ from sklearn.base import MetaEstimatorMixin, MultiOutputMixin
 from sklearn.exceptions import DataConversionWarning
 
 from ..._core.tree.bags import draw_evenly
+from ..._core.tree.packed import PackedTree
 from ..._data.encoding import encode_sample
 from ..._data.reading.warn import warn
 from ..._data.sample import Sample
@@ -30,7 +31,7 @@ from ..cart import Cart
 from ._bags import Bags, checksum_of, count_draws
 from ._members import Batch, Member, Members, params_of, with_gaps
 from ._out_of_bag import out_of_bag
-from ._packed import Packed, pack
+from ._predictor import ForestPredictor
 
 _BOOL = allow.instance_of("a bool", bool, np.bool_)
 # The parameters that a forest hands to its trees.
@@ -178,12 +179,12 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
             counts = bags.counts(seed, progress)
             return Bag(counts, self._weigh_bag(sample, schema, counts))
 
-        def keep(tree: Tree) -> Packed:
+        def keep(tree: Tree) -> PackedTree:
             tree = template._apply_ccp_alpha(tree._trusting(tree.records, extras))
             # Medians and clipped shares would otherwise be read as the rows' own figures.
             if not extras["is_weighted"][0] and needs_row_counts(tree, params):
                 tree = count_rows(tree, sample)
-            return pack(tree)
+            return PackedTree(tree)
 
         batch, listed = Batch(params_of(template), bags), seeds.tolist()
         trees = grow_forest(sample, params, listed, bag_of, keep, self.n_jobs, progress)
@@ -234,15 +235,8 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
     def _fitted_trees(self) -> Sequence[Tree]:
         return self._fitted_members().trees
 
-    def _predictor(self) -> Any:
-        return self
-
-    def answer_rows(self, table: Any) -> Any:
-        return np.mean([tree.answer_rows(table) for tree in self._fitted_trees()], axis=0)
-
-    def classify_rows(self, table: Any) -> Any:
-        parts = np.split(self.answer_rows(table), self.schema_.n_classes.cumsum()[:-1], axis=1)
-        return np.column_stack([part.argmax(axis=1) for part in parts])
+    def _predictor(self) -> ForestPredictor:
+        return ForestPredictor(self._fitted_members(), self.n_jobs)
 
     def _restore_members(self, stored: Any, schema: Any) -> Members:
         return Members.restore(stored, schema)
@@ -264,8 +258,7 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
         ndarray of shape (n_rows, n_estimators)
             Indices into the arrays of each member's `tree_`.
         """
-        table = self._encode(X)
-        return np.column_stack([tree.apply(table) for tree in self._fitted_trees()])
+        return self._predictor().apply(self._encode(X))
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """Mark the nodes that each row passes.

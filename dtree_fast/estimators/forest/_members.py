@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core.tree.forest import ForestRouter
+from ..._core.tree.packed import PackedTree
 from ..._data.schema import Schema
 from ...tree import Tree
-from .._state import check_tree
 from ..cart import Cart, DecisionTreeClassifier, DecisionTreeRegressor
 from ._bags import Bags
-from ._packed import Packed, pack, restored, stored, unpack
+from ._packed import restored, stored, unpack
 
 _Item = TypeVar("_Item")
 
@@ -35,7 +36,7 @@ class Batch:
 
 
 class Member(NamedTuple):
-    packed: Packed
+    packed: PackedTree
     seed: int
     batch: Batch
 
@@ -74,6 +75,8 @@ class Members:
 
     def __init__(self, schema: Schema, members: list[Member]) -> None:
         self.schema, self.members = schema, members
+        self.router = ForestRouter([member.packed for member in members])
+        self.slot_starts: list[int] = [0, *schema.n_classes.cumsum().tolist()]
         self._estimators: dict[int, Cart] = {}
 
     @property
@@ -109,9 +112,9 @@ class Members:
             if estimator.schema_.to_json() | {"incomplete": None} != columns:
                 raise ValueError("estimators_ takes trees with the forest's columns and classes.")
             if id(estimator) in own:
-                members.append(self.members[own[id(estimator)]]._replace(packed=pack(tree)))
+                members.append(self.members[own[id(estimator)]]._replace(packed=PackedTree(tree)))
             else:
-                members.append(Member(pack(tree), 0, Batch(params_of(estimator), None)))
+                members.append(Member(PackedTree(tree), 0, Batch(params_of(estimator), None)))
         if not members:
             raise ValueError("estimators_ needs at least one tree.")
         incomplete = [column for tree in estimators for column in tree.schema_.incomplete]
@@ -139,10 +142,9 @@ class Members:
             ]
             members = []
             for parts, seed, batch in state["trees"]:
-                check_tree(tree := restored(parts, schema), schema)
                 if type(seed) is not int or not 0 <= seed < 2**31:
                     raise ValueError("A tree of the forest has an impossible seed.")
-                members.append(Member(pack(tree), seed, batches[batch]))
+                members.append(Member(restored(parts, schema), seed, batches[batch]))
             forest = cls(schema, members)
             for index in {m.batch: index for index, m in enumerate(members)}.values() or [0]:
                 forest.build_estimator(index)  # This fails without trees, or on a stray parameter.

@@ -1,0 +1,8 @@
+from .layout cimport Records
+from .packed cimport Packing
+
+
+cdef int write_residuals(Records tree, Packing* packing) except -1 nogil
+cdef bint read_residuals(
+    Records tree, Py_ssize_t n_splits, Py_ssize_t n_branches, Py_ssize_t n_values, Packing* packing
+) except -1 nogil
