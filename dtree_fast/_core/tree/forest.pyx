@@ -6,7 +6,7 @@ for one row, and sums each row's answers in the same order however the rows are 
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from .packed cimport (
@@ -19,6 +19,7 @@ from .packed cimport (
     PackedTree,
     Packing,
     Step,
+    Test,
 )
 from .route cimport choose_child
 from ..data.table cimport DENSE, Cells, Column, Table, read
@@ -26,18 +27,21 @@ from ..support.memory cimport Vector, append, release
 
 cdef enum:
     LANES = 256
-    UNPACKED_CELLS = 1 << 20  # Sparse rows are made dense once for all the trees, so many at a time.
+    # A table that is not a row-major matrix is copied into one, once for all the trees, in parts of
+    # this many cells.
+    COPIED_CELLS = 1 << 17
 
-cdef enum Reading:
-    FLOAT_ROWS  # Row-major and without NaN.
-    DOUBLE_ROWS
-    COLUMNS
+cdef enum Loop:  # From the quickest to the most general. All but the first read doubles.
+    FLOATS
+    DOUBLES
+    WITH_NAN
+    WITH_BITS
+    ANY_STEP
 
 cdef struct Lane:
     const Step* step
-    const char* cells  # The row, in a matrix.
-    uint32_t row
-    uint32_t place  # In the arrays of a `Block`.
+    const char* cells  # The row's.
+    Py_ssize_t place  # In the arrays of a `Block`.
 
 cdef struct Block:
     Lane lanes[<int>LANES]
@@ -45,30 +49,25 @@ cdef struct Block:
     int32_t trees[<int>LANES]
     int32_t rows[<int>LANES]
 
-cdef struct Pass:  # Some dense rows on their way through the forest.
+cdef struct Pass:  # Some rows on their way through the forest.
     const Packing** trees
     Py_ssize_t n_trees
     uint32_t all_flags
     double scale
     const Cells* cells
     Py_ssize_t first_row, n_rows
+    Column matrix  # Where the first of these rows starts, and how far on the next does.
     double* sums  # A row of `width` for each of these rows, or NULL to fill `leaves` likewise.
     Py_ssize_t* leaves
     Py_ssize_t width
 
 
-cdef inline double cell_for(const Cells* cells, Reading reading, const Lane* lane) noexcept nogil:
-    cdef uint32_t column = lane.step.column & COLUMN_MASK
-    if reading == FLOAT_ROWS:
-        return (<const float*>lane.cells)[column]
-    if reading == DOUBLE_ROWS:
-        return (<const double*>lane.cells)[column]
-    return read(&cells.columns[column], lane.row)
-
-
-cdef inline uint32_t compared(const Step* step, Reading reading, double value) noexcept nogil:
-    cdef bint sends_nan_right = reading == COLUMNS and step.column & NAN_GOES_RIGHT != 0
-    return (value > step.test.threshold) | ((value != value) & sends_nan_right)
+cdef inline uint64_t bit_of(double code) noexcept nogil:
+    """A level's code, or 63 if it is larger or unseen. Any other value gives some bit, harmlessly."""
+    cdef Test word
+    # Adding 1.5 × 2**52 leaves a whole number in the low bits, where a cast of NaN would be undefined.
+    word.threshold = code + 6755399441055744.0
+    return min(<uint32_t>word.bits, <uint32_t>63)
 
 
 cdef inline bint is_listed(const float* codes, Py_ssize_t count, double value) noexcept nogil:
@@ -80,38 +79,43 @@ cdef inline bint is_listed(const float* codes, Py_ssize_t count, double value) n
     return count and codes[0] == value
 
 
-cdef inline uint32_t chosen(
-    const Pass* rows, const Block* block, const Lane* lane, double value
-) noexcept nogil:
-    """The child at a step of any kind, or 0 at a leaf."""
+cdef uint32_t looked_up(const Pass* rows, const Block* block, const Lane* lane, double value) noexcept nogil:
+    """The child at a step that asks or has a list."""
     cdef const Step* step = lane.step
-    cdef const Packing* tree
+    cdef const Packing* tree = rows.trees[block.trees[lane.place]]
     cdef int32_t decider
-    cdef uint32_t child, has_bits = step.column & HAS_BITS != 0, is_nan = value != value
-    cdef uint64_t code
-    if step.column & (HAS_LIST | ASKS):
-        tree = rows.trees[block.trees[lane.place]]
-        if step.column & ASKS:
-            return choose_child(
-                tree.records.nodes + (step - <const Step*>tree.steps.data), tree.records.splits,
-                tree.records.branches, rows.cells, lane.row, &decider,
-            )
-        child = (step.column & UNLISTED_GO_RIGHT != 0) ^ is_listed(
-            <const float*>tree.levels.data + step.test.levels.first, step.test.levels.count, value
+    if step.column & ASKS:
+        return choose_child(
+            tree.records.nodes + (step - <const Step*>tree.steps.data), tree.records.splits,
+            tree.records.branches, rows.cells, rows.first_row + block.rows[lane.place], &decider,
         )
-    else:
-        # An unseen level's code is negative, and so very large without its sign.
-        code = min(<uint64_t><int64_t>max(-1.0, min(63.0, value)), <uint64_t>63)
-        child = (has_bits & (step.test.bits >> code)) | ((has_bits ^ 1) & (value > step.test.threshold))
-    return (child & (is_nan ^ 1)) | (is_nan & (step.column & NAN_GOES_RIGHT != 0))
+    if value != value:
+        return step.column & NAN_GOES_RIGHT != 0
+    return (step.column & UNLISTED_GO_RIGHT != 0) ^ is_listed(
+        <const float*>tree.levels.data + step.test.levels.first, step.test.levels.count, value
+    )
 
 
-cdef inline void descend(
-    const Pass* rows, Reading reading, bint only_compares, Block* block, Py_ssize_t count
-) noexcept nogil:
+cdef inline size_t chosen(const Pass* rows, Loop loop, const Block* block, const Lane* lane) noexcept nogil:
+    """The child that a lane takes, or 0 at a leaf."""
+    cdef const Step* step = lane.step
+    if loop == FLOATS:
+        return (<const float*>lane.cells)[step.column & COLUMN_MASK] > step.test.threshold
+    cdef double value = (<const double*>lane.cells)[step.column & COLUMN_MASK]
+    cdef size_t child = value > step.test.threshold, of_level
+    if loop == DOUBLES:
+        return child
+    if loop == ANY_STEP and step.column & (HAS_LIST | ASKS):
+        return looked_up(rows, block, lane, value)
+    if loop >= WITH_BITS:
+        of_level = step.test.bits >> bit_of(value)
+        child ^= (child ^ of_level) & (step.column & HAS_BITS != 0)
+    return child ^ ((child ^ (step.column & NAN_GOES_RIGHT != 0)) & (value != value))
+
+
+cdef inline void descend(const Pass* rows, Loop loop, Block* block, Py_ssize_t count) noexcept nogil:
     """Find the leaves of a block's first `count` lanes."""
-    cdef const Cells* cells = rows.cells
-    cdef double value, depth = rows.trees[block.trees[0]].mean_depth
+    cdef double depth = rows.trees[block.trees[0]].mean_depth
     # These shares of the mean depth balance looks at who has arrived against steps wasted at leaves.
     cdef int _, n_levels = 1 + <int>min(0.75 * depth, 31.0)
     cdef Py_ssize_t i, moving
@@ -120,10 +124,7 @@ cdef inline void descend(
         for _ in range(n_levels):
             for i in range(count):
                 lane = &block.lanes[i]
-                value = cell_for(cells, reading, lane)
-                lane.step += <Py_ssize_t>lane.step.to_children + (
-                    compared(lane.step, reading, value) if only_compares else chosen(rows, block, lane, value)
-                )
+                lane.step += lane.step.to_children + chosen(rows, loop, block, lane)
         moving, n_levels = 0, 1 + <int>min(0.2 * depth, 7.0)
         for i in range(count):
             lane = &block.lanes[i]
@@ -157,32 +158,29 @@ cdef inline void add_answers(const Pass* rows, const Block* block, Py_ssize_t co
                 sums[k] += answers[k] * rows.scale
 
 
-cdef void route_dense(const Pass* rows) noexcept nogil:
-    cdef const Cells* cells = rows.cells
-    cdef Column matrix = cells.columns[0]
-    cdef bint is_plain = cells.is_matrix and cells.lacks_nan
-    is_plain &= cells.column_stride == (8 if matrix.wide else 4)
+cdef void route_matrix(const Pass* rows) noexcept nogil:
     cdef Block block
     cdef Py_ssize_t count, i, tree = 0, row = 0
     while tree < rows.n_trees:
         count = 0
         while count < LANES and tree < rows.n_trees:
             block.lanes[count] = Lane(
-                <const Step*>rows.trees[tree].steps.data,
-                matrix.data + (rows.first_row + row) * matrix.stride, rows.first_row + row, count,
+                <const Step*>rows.trees[tree].steps.data, rows.matrix.data + row * rows.matrix.stride, count
             )
             block.trees[count], block.rows[count] = tree, row
             count, row = count + 1, row + 1
             if row == rows.n_rows:
                 tree, row = tree + 1, 0
-        if rows.all_flags & (HAS_BITS | HAS_LIST | ASKS):
-            descend(rows, COLUMNS, False, &block, count)
-        elif not is_plain:
-            descend(rows, COLUMNS, True, &block, count)
-        elif matrix.wide:
-            descend(rows, DOUBLE_ROWS, True, &block, count)
+        if not rows.matrix.wide:
+            descend(rows, FLOATS, &block, count)
+        elif rows.all_flags & (HAS_LIST | ASKS):
+            descend(rows, ANY_STEP, &block, count)
+        elif rows.all_flags & HAS_BITS:
+            descend(rows, WITH_BITS, &block, count)
+        elif rows.cells.lacks_nan:
+            descend(rows, DOUBLES, &block, count)
         else:
-            descend(rows, FLOAT_ROWS, True, &block, count)
+            descend(rows, WITH_NAN, &block, count)
         if rows.sums:
             add_answers(rows, &block, count)
             continue
@@ -192,42 +190,54 @@ cdef void route_dense(const Pass* rows) noexcept nogil:
             )
 
 
-cdef inline void scatter(const Pass* rows, const Cells* source, Py_ssize_t first, bint erases) noexcept nogil:
-    cdef double* dense = <double*>rows.cells.columns[0].data
+cdef inline void scatter(const Pass* rows, double* copy, bint erases) noexcept nogil:
+    cdef const Cells* cells = rows.cells
     cdef Py_ssize_t row, at
-    for row in range(first, first + rows.n_rows):
-        for at in range(source.starts[row], source.starts[row + 1]):
-            dense[source.indices[at]] = 0 if erases else read(&source.stored, at)
-        dense += source.n_columns
+    for row in range(rows.first_row, rows.first_row + rows.n_rows):
+        for at in range(cells.starts[row], cells.starts[row + 1]):
+            copy[cells.indices[at]] = 0 if erases else read(&cells.stored, at)
+        copy += cells.n_columns
 
 
-cdef int route_sparse(Pass rows) except -1 nogil:
-    cdef const Cells* source = rows.cells
-    cdef Py_ssize_t j, width = source.n_columns, first = rows.first_row, end = first + rows.n_rows
-    cdef Py_ssize_t height = max(1, min(rows.n_rows, UNPACKED_CELLS // width))
-    cdef Cells cells = source[0]
-    # Plain comparisons read the rows as a matrix, and need only its first column described.
-    cdef bint is_plain = source.lacks_nan and not rows.all_flags & (HAS_BITS | HAS_LIST | ASKS)
-    cdef Py_ssize_t n_described = 1 if is_plain else width
-    cdef Column* columns = <Column*>calloc(1, n_described * sizeof(Column) + height * width * sizeof(double))
-    if columns == NULL:
+cdef int route_copies(Pass rows) except -1 nogil:
+    cdef const Cells* cells = rows.cells
+    cdef Py_ssize_t i, j, width = cells.n_columns, end = rows.first_row + rows.n_rows
+    cdef Py_ssize_t height = min(rows.n_rows, 1 + COPIED_CELLS // width)
+    cdef double* copy = <double*>calloc(height * width, sizeof(double))
+    if copy == NULL:
         with gil:
-            raise MemoryError(f"Could not allocate a dense row of {width:,} columns.")
-    for j in range(n_described):
-        columns[j] = Column(<const char*>(columns + n_described) + 8 * j, 8 * width, True)
-    cells.storage, cells.is_matrix, cells.columns, cells.column_stride = DENSE, True, columns, 8
-    rows.cells, rows.first_row = &cells, 0
-    while first < end:
-        rows.n_rows = min(height, end - first)
-        scatter(&rows, source, first, False)
-        route_dense(&rows)
-        scatter(&rows, source, first, True)
-        first += rows.n_rows
+            raise MemoryError(f"Could not allocate {height:,} rows of {width:,} columns.")
+    rows.matrix = Column(<const char*>copy, width * sizeof(double), True)
+    while rows.first_row < end:
+        rows.n_rows = min(height, end - rows.first_row)
+        if cells.storage == DENSE:
+            for j in range(width):
+                for i in range(rows.n_rows):
+                    copy[i * width + j] = read(&cells.columns[j], rows.first_row + i)
+            route_matrix(&rows)
+        else:
+            scatter(&rows, copy, False)
+            route_matrix(&rows)
+            scatter(&rows, copy, True)
+        rows.first_row += rows.n_rows
         if rows.sums:
             rows.sums += rows.n_rows * rows.width
         else:
             rows.leaves += rows.n_rows * rows.width
-    free(columns)
+    free(copy)
+    return 0
+
+
+cdef int route(Pass rows, const Cells* cells, Py_ssize_t first) except -1 nogil:
+    rows.cells, rows.first_row = cells, first
+    if not cells.is_matrix:
+        return route_copies(rows)
+    rows.matrix = cells.columns[0]
+    rows.matrix.data += first * rows.matrix.stride
+    cdef bint only_compares = cells.lacks_nan and not rows.all_flags & (HAS_BITS | HAS_LIST | ASKS)
+    if cells.column_stride != (8 if rows.matrix.wide else 4) or not (rows.matrix.wide or only_compares):
+        return route_copies(rows)
+    route_matrix(&rows)
     return 0
 
 
@@ -256,21 +266,13 @@ cdef class ForestRouter:
     def __dealloc__(self):
         release(&self.packings)
 
-    cdef int route(self, Pass rows, Table table, Py_ssize_t first) except -1:
-        rows.cells, rows.first_row = &table.cells, first
-        with nogil:
-            if rows.cells.storage == DENSE:
-                route_dense(&rows)
-            else:
-                route_sparse(rows)
-        return 0
-
     def write_means(self, Table table not None, Py_ssize_t first, double[:, ::1] means not None):
         """The trees' mean answer in each slot. `means` must hold zeros."""
         cdef Pass rows = self.blank
         cdef Py_ssize_t at
         rows.sums, rows.n_rows, rows.width = &means[0, 0], means.shape[0], means.shape[1]
-        self.route(rows, table, first)
+        with nogil:
+            route(rows, &table.cells, first)
         for at in range(rows.n_rows * rows.width):
             rows.sums[at] /= rows.n_trees * rows.scale
 
@@ -278,4 +280,5 @@ cdef class ForestRouter:
         """The leaf in each tree."""
         cdef Pass rows = self.blank
         rows.leaves, rows.n_rows, rows.width = &leaves[0, 0], leaves.shape[0], leaves.shape[1]
-        self.route(rows, table, first)
+        with nogil:
+            route(rows, &table.cells, first)
