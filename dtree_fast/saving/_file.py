@@ -12,13 +12,13 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
-from zoneinfo import ZoneInfoNotFoundError
 
 import numpy as np
 
 from .. import estimators
 from .._utils.files import replace_file
 from .._utils.format import FORMAT_VERSION, check_version
+from .._utils.values import ZoneMissingError
 from .._version import __version__
 from ..estimators._model import Model
 from ..estimators._state import check_fitted_attributes, restore_state, stored_state
@@ -105,12 +105,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         content = np.fromfile(file, np.uint8).data.toreadonly()
     try:
         return _restore(*_unpack(content))
+    except ZoneMissingError as error:  # That is no damage.
+        raise ValueError(f"{source} cannot be read here. {error}") from error
     except _DAMAGE as error:
-        if isinstance(error.__cause__, ZoneInfoNotFoundError):
-            raise ValueError(
-                f"{source} names a time zone that this machine does not know. "
-                f"{error.__cause__.args[0]}. Run 'pip install --upgrade tzdata'."
-            ) from error.__cause__
         cause = error if type(error) is ValueError else repr(error)
         raise ValueError(f"{source} is damaged. {cause}") from error
 

@@ -43,10 +43,19 @@ def models():
         "weighted": weighted.fit(X, label, sample_weight=np.arange(120) % 4 / 2),
         "two_outputs": dt.DecisionTreeRegressor(max_depth=2).fit(X, outputs, amount),
     }
+    # Files hold forests in a packed form, whose guesses must never change.
+    found["forest"] = dt.RandomForestRegressor(2, max_depth=4, random_state=0).fit(
+        X, amount, amount
+    )
+    found["extra_trees"] = dt.ExtraTreesClassifier(2, max_depth=4, random_state=0).fit(X, label)
     for name, method in pruning.METHODS.items():
         found[name] = dt.DecisionTreeClassifier(max_depth=3, pruning=method()).fit(X, label)
     id3 = dt.ID3Classifier().fit(weather.X, weather.y), weather.X.replace("有风", "大风")
     return {name: (model, rows) for name, model in found.items()} | {"id3": id3}
+
+
+def count_leaves(model):
+    return sum(tree.n_leaves for tree in model._fitted_trees())
 
 
 def tables_of(model):
@@ -73,7 +82,7 @@ def main():
     folder.mkdir(exist_ok=True)
     for name, (model, rows) in models().items():
         dt.save(model, folder / f"{name}.dtree")
-        write(folder / name, model, rows, n_leaves=model.get_n_leaves(), tables=tables_of(model))
+        write(folder / name, model, rows, n_leaves=count_leaves(model), tables=tables_of(model))
         if name in ("cart_classifier", "cart_regressor", "id3"):
             pipeline = dt.to_sklearn(model)
             names = pipeline[0].get_feature_names_out().tolist()

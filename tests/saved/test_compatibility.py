@@ -12,7 +12,7 @@ from sklearn.utils.fixes import parse_version
 
 import dtree_fast as dt
 from tests.models import answers
-from tests.saved.make import as_frame, tables_of
+from tests.saved.make import as_frame, count_leaves, tables_of
 
 READERS = {".dtree": dt.load, ".pickle": lambda path: pickle.loads(path.read_bytes())}
 FILES = sorted(path for path in Path(__file__).parent.glob("v*/*") if path.suffix in READERS)
@@ -42,7 +42,7 @@ def test_an_old_model_opens_whole(path, tmp_path):
     expected, model = expected_of(path), READERS[path.suffix](path)
     assert type(model) is getattr(dt, expected["estimator"])
     assert clone(model).get_params().keys() >= type(model)().get_params().keys()
-    assert model.get_n_leaves() == expected["n_leaves"]
+    assert count_leaves(model) == expected["n_leaves"]
     assert_predicts(model, expected)
     for name, columns in expected.get("tables", {}).items():
         assert tables_of(model)[name].items() >= columns.items()
@@ -50,7 +50,8 @@ def test_an_old_model_opens_whole(path, tmp_path):
         sequence = model.pruning_path_
         assert sequence.tree(sequence.chosen).n_leaves == expected["n_leaves"]
         assert model.pruning.cv.get_n_splits() == 3
-    assert len(dt.export_rules(model)) == expected["n_leaves"]
+    trees = getattr(model, "estimators_", [model])
+    assert sum(len(dt.export_rules(tree)) for tree in trees) == expected["n_leaves"]
     dt.save(model, tmp_path / "again")
     assert_predicts(dt.load(tmp_path / "again"), expected)
 

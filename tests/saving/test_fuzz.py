@@ -41,6 +41,11 @@ MEMORY_LIMIT = 20 * 2**20
 
 def small_model(name):
     X, label, amount = mixed_table(80)
+    if name == "forest":
+        return dt.RandomForestRegressor(2, max_depth=4, random_state=0).fit(X, amount, amount), X
+    if name == "extra_trees":
+        forest = dt.ExtraTreesClassifier(2, max_depth=4, missing="surrogate", random_state=0)
+        return forest.fit(X, label), X
     kind, parameters = RECIPES[name]
     model = kind(**parameters).set_params(max_depth=3)
     if name == "regression":
@@ -112,7 +117,8 @@ def try_file(path, data, X, rng):
         model = dt.load(path)
     except ValueError as error:
         return "refused" if path.name in str(error) else repr(error)
-    exercise(model.tree_, rng)
+    for tree in model._fitted_trees():
+        exercise(tree, rng)
     try:
         assert len(model.predict(X)) == len(X)
     except (TypeError, ValueError) as error:  # It may be a valid model of other columns.
@@ -121,7 +127,7 @@ def try_file(path, data, X, rng):
 
 
 @pytest.mark.filterwarnings("ignore:X has feature names")
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "forest", "extra_trees"])
 def test_files_whose_checksum_holds(name, tmp_path):
     (model, X), rng, path = small_model(name), random.Random(0), tmp_path / "fuzzed.dtree"
     dt.save(model, path)

@@ -249,7 +249,7 @@ class TestRefusals:
         X = pd.DataFrame({"at": pd.date_range("2020", periods=4, tz="Asia/Shanghai")})
         dt.save(dt.DecisionTreeClassifier().fit(X, [0, 0, 1, 1]), path)
         monkeypatch.setattr(_values, "ZoneInfo", absent)
-        with pytest.raises(ValueError, match=r"not know.*Asia/Shanghai.*tzdata"):
+        with pytest.raises(ValueError, match=r"read here.*Asia/Shanghai.*not know.*tzdata"):
             dt.load(path)
 
     def test_newer_files_and_pickles(self, path, monkeypatch):

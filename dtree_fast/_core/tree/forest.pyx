@@ -36,6 +36,7 @@ cdef enum Loop:  # From the quickest to the most general. All but the first read
     DOUBLES
     WITH_NAN
     WITH_BITS
+    WITH_BITS_AND_NAN
     ANY_STEP
 
 cdef struct Lane:
@@ -110,6 +111,8 @@ cdef inline size_t chosen(const Pass* rows, Loop loop, const Block* block, const
     if loop >= WITH_BITS:
         of_level = step.test.bits >> bit_of(value)
         child ^= (child ^ of_level) & (step.column & HAS_BITS != 0)
+    if loop == WITH_BITS:
+        return child
     return child ^ ((child ^ (step.column & NAN_GOES_RIGHT != 0)) & (value != value))
 
 
@@ -175,8 +178,10 @@ cdef void route_matrix(const Pass* rows) noexcept nogil:
             descend(rows, FLOATS, &block, count)
         elif rows.all_flags & (HAS_LIST | ASKS):
             descend(rows, ANY_STEP, &block, count)
-        elif rows.all_flags & HAS_BITS:
+        elif rows.all_flags & HAS_BITS and rows.cells.lacks_nan:
             descend(rows, WITH_BITS, &block, count)
+        elif rows.all_flags & HAS_BITS:
+            descend(rows, WITH_BITS_AND_NAN, &block, count)
         elif rows.cells.lacks_nan:
             descend(rows, DOUBLES, &block, count)
         else:

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from .buffers cimport address, records_of
 from .layout cimport LEVELS, PASS, THRESHOLD, Branch, Node, Split, Value

@@ -1,8 +1,9 @@
 """Send rows down a tree."""
 
 cimport cython
+from cython cimport floating
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .buffers cimport address, records_of
 from .layout cimport BLEND, Records
@@ -16,27 +17,41 @@ cdef object empty = np.empty, intp = np.intp
 
 cdef enum:
     UNPACKED_ROWS = 16
+    BYTES_PER_ENTRY = 64  # Clearing this many bytes in a run costs as much as erasing one entry.
 
 
 cdef inline void unpack(
-    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, double* block,
+    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, floating* block,
     Py_ssize_t width, bint erases,
 ) noexcept nogil:
     cdef const int32_t* indices = source.indices
     cdef const char* stored = source.stored.data
-    cdef Py_ssize_t row, at, start, end, stride = source.stored.stride
+    cdef Py_ssize_t row, at, stride = source.stored.stride
+    cdef Py_ssize_t n_bytes = n_rows * width * sizeof(floating)
+    if erases and n_bytes < BYTES_PER_ENTRY * (source.starts[first + n_rows] - source.starts[first]):
+        memset(block, 0, n_bytes)
+        return
     for row in range(first, first + n_rows):
-        start, end = source.starts[row], source.starts[row + 1]
-        if erases:
-            for at in range(start, end):
-                block[places[indices[at]]] = 0
-        elif source.stored.wide:
-            for at in range(start, end):
-                block[places[indices[at]]] = (<const double*>(stored + at * stride))[0]
-        else:
-            for at in range(start, end):
-                block[places[indices[at]]] = (<const float*>(stored + at * stride))[0]
+        for at in range(source.starts[row], source.starts[row + 1]):
+            block[places[indices[at]]] = 0 if erases else (<const floating*>(stored + at * stride))[0]
         block += width
+
+
+cdef void route_unpacked(
+    const Steps* steps, const Cells* source, const int32_t* places, floating* block, Py_ssize_t width,
+    Py_ssize_t* stops,
+) noexcept nogil:
+    cdef Py_ssize_t first = 0
+    cdef Column column = Column(<const char*>block, sizeof(floating) * width, source.stored.wide)
+    cdef Cells cells
+    cells.storage, cells.is_matrix, cells.columns = DENSE, True, &column
+    cells.column_stride, cells.lacks_nan = sizeof(floating), source.lacks_nan
+    while first < source.n_rows:
+        cells.n_rows = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows - first)
+        unpack(source, first, cells.n_rows, places, block, width, False)
+        find_stops(steps, &cells, source, first, stops + first)
+        unpack(source, first, cells.n_rows, places, block, width, True)
+        first += cells.n_rows
 
 
 @cython.final
@@ -94,21 +109,14 @@ cdef class Router:
     cdef int stop_sparse(self, const Cells* source, Py_ssize_t* stops) except -1:
         if self.n_places == 0:
             self.pack_sparse()
-        cdef Py_ssize_t width = self.n_places, first = 0
-        cdef Py_ssize_t height = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows)
-        cdef double[:, ::1] block = np.zeros((height, width))
-        cdef Column column = Column(<const char*>&block[0, 0], 8 * width, True)
-        cdef Cells cells
-        cells.storage, cells.is_matrix, cells.columns, cells.column_stride = DENSE, True, &column, 8
-        cells.lacks_nan = source.lacks_nan
+        cdef Py_ssize_t width = self.n_places
+        cdef double[::1] block = np.zeros(min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows) * width)
         cdef const int32_t* places = &self.places[0]
         with nogil:
-            while first < source.n_rows:
-                cells.n_rows = min(height, source.n_rows - first)
-                unpack(source, first, cells.n_rows, places, &block[0, 0], width, False)
-                find_stops(&self.sparse_steps, &cells, source, first, stops + first)
-                unpack(source, first, cells.n_rows, places, &block[0, 0], width, True)
-                first += cells.n_rows
+            if source.stored.wide:
+                route_unpacked(&self.sparse_steps, source, places, &block[0], width, stops)
+            else:
+                route_unpacked(&self.sparse_steps, source, places, <float*>&block[0], width, stops)
         return 0
 
     def visits(self, Table table not None, bint ends_only):

@@ -48,6 +48,19 @@ def thresholds_after_rounding(splits: NDArray[Any]) -> NDArray[np.float64] | Non
     return thresholds
 
 
+def nearest_thresholds(splits: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Thresholds that keep the training values beside them apart in float32, and where none can."""
+    if (exact := thresholds_after_rounding(splits)) is not None:
+        return exact, np.zeros(len(splits), bool)
+    with np.errstate(over="ignore"):
+        low, high = (splits[side].astype(np.float32).astype(np.float64) for side in ("low", "high"))
+    thresholds = splits["threshold"]
+    # The random splitter records no neighbours, and fmin and fmax pass over its NaN.
+    moved = np.fmax(low, np.fmin(thresholds, np.nextafter(high, -np.inf)))
+    is_finite = thresholds < np.inf
+    return np.where(is_finite, moved, thresholds), is_finite & (low == high)
+
+
 def spaced(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
     """The thresholds, sorted, less those that have no float32 between them and the one before."""
     distinct = np.unique(thresholds[np.abs(thresholds) < _LARGEST])

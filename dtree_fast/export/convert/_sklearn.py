@@ -1,4 +1,4 @@
-"""A real scikit-learn tree from one of ours. All use of scikit-learn's private API is here."""
+"""A real scikit-learn model from one of ours. All use of scikit-learn's private API is here."""
 
 from __future__ import annotations
 
@@ -7,20 +7,29 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import ensemble as sklearn_ensemble
 from sklearn import tree as sklearn_tree
 from sklearn.pipeline import Pipeline
 
+from ..._data.reading.warn import warn
+from ..._data.schema import Schema
 from ..._tree.records import BLEND
 from ...estimators._base import TreeEstimator
 from ...estimators.cart import Cart, _by_position
+from ...estimators.forest._forest import Forest
 from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree
 from .._wording import Wording
 from ._binary import BinaryForm
 from ._encoder import UNNAMED, column_name, direct_thresholds, encoder_for
-from ._float32 import thresholds_after_rounding
+from ._float32 import nearest_thresholds, thresholds_after_rounding
+
+_FOREST_ATTRIBUTES = {
+    *("n_features_in_", "feature_names_in_", "n_outputs_"),
+    *("oob_score_", "oob_decision_function_", "oob_prediction_"),
+}
 
 
-def to_sklearn(model: TreeEstimator, *, force_pipeline: bool = False) -> Any:
+def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -> Any:
     """Convert a fitted model to a scikit-learn estimator that predicts the same.
 
     Use it for shap, dtreeviz, `plot_tree` and converters, which accept no other class.
@@ -33,17 +42,19 @@ def to_sklearn(model: TreeEstimator, *, force_pipeline: bool = False) -> Any:
 
     Returns
     -------
-    DecisionTreeClassifier, DecisionTreeRegressor or Pipeline
+    DecisionTreeClassifier, DecisionTreeRegressor, Pipeline or forest
         scikit-learn's own tree, with the same node numbers, where that can be exact. It reads
         float32, so this takes CART on numbers that are float32 or have at most six significant
         digits, without surrogates or the random splitter. Otherwise a Pipeline of two steps:
         "encoder" turns the raw table into float32 numbers and named 0/1 columns, and "tree" is a
         plain tree on those. For C4.5, the encoder refuses a row that would be blended.
+        A forest on numeric columns becomes scikit-learn's forest of the same name, in which a
+        value within float32's rounding of a threshold may take the other branch.
 
     Raises
     ------
     ValueError
-        If C4.5 blended training rows.
+        If C4.5 blended training rows, or a forest would need an encoder.
 
     Examples
     --------
@@ -52,6 +63,10 @@ def to_sklearn(model: TreeEstimator, *, force_pipeline: bool = False) -> Any:
     >>> dt.to_sklearn(model).predict([["green"]]).tolist()
     [1]
     """
+    if isinstance(model, Forest):
+        if force_pipeline:
+            raise ValueError("force_pipeline needs one tree. Pass one of the forest's estimators_.")
+        return _plain_forest(model)
     words = Wording(model, unnamed=UNNAMED)
     tree, schema = words.tree, words.schema
     _refuse_blended_training_rows(model)
@@ -70,6 +85,8 @@ def to_sklearn(model: TreeEstimator, *, force_pipeline: bool = False) -> Any:
     encoder, columns = encoder_for(words, copied, edges, form)
     nodes = _link(tree, form, columns, tree.threshold[form.sources])
     final = _estimator(model, nodes, form, len(encoder.names))
+    # The tree takes arrays, whatever scikit-learn's `transform_output` setting is.
+    encoder.set_output(transform="default")
     return Pipeline([("encoder", encoder), ("tree", final)])
 
 
@@ -98,6 +115,62 @@ def _plain_tree(model: TreeEstimator, thresholds: NDArray[np.float64]) -> Any:
     if not plain._support_missing_values(None):  # Older releases refuse NaN under constraints.
         plain.monotonic_cst = None
     return plain
+
+
+def _plain_forest(model: Forest) -> Any:
+    members = model._fitted_members()
+    schema, is_random = members.schema, model._splitter == "random"
+    _refuse_encoded_columns(schema)
+    task = "Classifier" if model._is_classifier else "Regressor"
+    forest = getattr(sklearn_ensemble, ("ExtraTrees" if is_random else "RandomForest") + task)()
+    forest.estimator_, forest.estimators_ = forest.estimator, []
+    merged: set[int] = set()
+    for index in range(len(members.members)):
+        member = members.build_estimator(index)
+        tree = member.tree_
+        if tree.nodes["n_splits"].max() > 1:
+            raise ValueError(
+                "to_sklearn cannot convert a forest with surrogates, which scikit-learn lacks. "
+                "Fit it with missing='learn'."
+            )
+        splits = tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
+        thresholds, is_merged = nearest_thresholds(splits)
+        merged.update(splits["feature"][is_merged].tolist())
+        forest.estimators_.append(plain := _plain_tree(member, thresholds))
+        # As in scikit-learn's own forests, the trees know columns and classes only by position.
+        plain.__class__ = type(forest.estimator)
+        vars(plain).pop("feature_names_in_", None)
+        if model._is_classifier:
+            forest.classes_, forest.n_classes_ = plain.classes_, plain.n_classes_.tolist()
+            indices = [np.arange(count, dtype=float) for count in schema.n_classes]
+            plain.classes_ = indices if tree.n_outputs > 1 else indices[0]
+    if merged:
+        names = [column_name(schema, feature) for feature in sorted(merged)]
+        warn(
+            f"The forest separates values of {names} that are equal in float32, which "
+            "scikit-learn reads, so some rows will take other branches. To avoid that, centre or "
+            "round those columns before fit."
+        )
+    ours = model.get_params() | {"verbose": model.verbose or 0}
+    ours |= {"criterion": plain.criterion, "monotonic_cst": plain.monotonic_cst}
+    shared = (ours.keys() & forest.get_params()) - {"categorical_features"}
+    forest.set_params(**{name: deepcopy(ours[name]) for name in shared})
+    for name, value in vars(model).items():
+        if name in _FOREST_ATTRIBUTES:
+            setattr(forest, name, deepcopy(value))
+    forest.is_categorical_ = forest._preprocessor = None
+    forest._categorical_encoder = forest._categorical_counts = None
+    return forest
+
+
+def _refuse_encoded_columns(schema: Schema) -> None:
+    for index, column in schema.described.items():
+        if not column.is_plain or column.parses_text:
+            raise ValueError(
+                "to_sklearn converts a forest only if all its columns are plain numbers, and "
+                f"{column_name(schema, index)!r} is not. Encode it before fit, or convert each of "
+                "the forest's estimators_."
+            )
 
 
 def _refuse_blended_training_rows(model: TreeEstimator) -> None:
