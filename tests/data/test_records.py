@@ -39,6 +39,24 @@ def test_records_get_the_answers_of_their_frame(name):
     assert list(map(repr, dt.explain(model, records))) == list(map(repr, dt.explain(model, X)))
 
 
+@pytest.mark.parametrize(
+    "describe",
+    [
+        lambda model, X, y: dt.leaf_report(model, X, y).to_frame().to_csv(),
+        lambda model, X, y: dt.contributions(model, X).to_frame().to_csv(),
+        lambda model, X, y: dt.draw(model, X).to_html(),
+        lambda model, X, y: dt.to_sklearn(model).predict(X).tolist(),
+        lambda model, X, y: str(dt.measures.node_split_table(model, X, y)),
+    ],
+    ids=["leaf_report", "contributions", "draw", "to_sklearn", "node_split_table"],
+)
+def test_functions_that_take_x_take_records(describe):
+    X, y, _ = mixed_table()
+    model, X = fitted("best_first"), X.round({"income": 6})
+    records, expected = as_json(X), describe(model, X, y)
+    assert describe(model, records, y) == describe(model, as_columns(records), y) == expected
+
+
 def test_fit_prune_and_score_take_records():
     X, y, _ = mixed_table()
     expected = dt.DecisionTreeClassifier(pruning="cost_complexity").fit(X, y)
@@ -155,6 +173,7 @@ def test_a_column_that_only_a_surrogate_tests_is_needed():
         ({"age": pd.Series([1], [0]), "home": pd.Series(["a"], [1])}, "different indexes"),
         ([{"age": 1}, None], "row 1 is of the type NoneType"),
         ({"age": []}, "X is empty"),
+        ([], "X is empty"),
     ],
 )
 def test_bad_records_are_refused_by_key_and_row(stump, rows, message):

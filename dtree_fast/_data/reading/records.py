@@ -80,8 +80,10 @@ def as_records(X: Any, schema: Schema | None = None, tested: Tested = None) -> F
     With a model's schema, only its columns are read, and those not `tested` may be absent.
     """
     rows: Any = [X] if isinstance(X, Mapping) else X
-    if not (isinstance(rows, (list, tuple)) and rows and isinstance(rows[0], Mapping)):
+    if not isinstance(rows, (list, tuple)) or (rows and not isinstance(rows[0], Mapping)):
         return None
+    if not rows:
+        raise ValueError("X is empty: it is a list of no rows, and at least one is needed.")
     for row, record in enumerate(rows):
         if type(record) is not dict and not isinstance(record, Mapping):
             raise TypeError(
