@@ -60,6 +60,10 @@ def encoded(at_least: float | None) -> Peer:
     return Peer("scikit-learn + encoder", at_least, library="scikit-learn")
 
 
+def forest(name, title, data, *peers, kind="RandomForest", **settings) -> Case:
+    return case(f"forest_{name}", title, data, *peers, estimator=kind, **settings)
+
+
 CLUSTERS = Data(tables.clusters)
 WAVES = Data(tables.waves)
 LINEAR = Data(tables.linear, classes=0)
@@ -81,6 +85,7 @@ BIG_CLASSIFICATION = WAVES.but(rows=375_000, classes=7)
 
 GROWING = ourselves("growing it", at_most=1, call="fit")
 BOOSTERS = Peer("LightGBM", 2), Peer("YDF", 8), Peer("XGBoost")
+ONEDAL, YDF, RANGER = FOREST_PEERS = Peer("oneDAL", 2), Peer("YDF", 2), Peer("ranger", 2)
 RPART_LIMITS = {"min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30}
 SURROGATES = {"missing": "surrogate", **RPART_LIMITS}
 PRUNERS = {
@@ -142,7 +147,7 @@ SECTIONS: dict[str, list[Case]] = {
         case("sqrt_wide", "max_features=sqrt, wide", WIDE, 5, max_features="sqrt", quick=True),
         case("random", "Random splitter", CLUSTERS, splitter="random", quick=True),
         case("random_squared", "Random splitter, squared error", LINEAR, splitter="random"),
-        case("forest", "A bagged forest of 10", MEDIUM, estimator="forest", max_features="sqrt"),
+        case("forest", "A bagged forest of 10", MEDIUM, estimator="Bagging", max_features="sqrt"),
         case("adaboost", "AdaBoost, 20 stumps", SMALL, estimator="AdaBoost", max_depth=1),
         case("sparse", "Word counts, CSR", WORDS, quick=True),
         case("sparse_csc", "Word counts, CSC, 20 classes", WORDS.but(form="CSC", classes=20)),
@@ -179,6 +184,37 @@ SECTIONS: dict[str, list[Case]] = {
              **SURROGATES),
         case("surrogates_credit", "Surrogates, credit", CREDIT, Peer("rpart", 5), quick=True,
              **SURROGATES),
+    ],
+    "Forests of 100 trees": [
+        forest("gini", "Gini", CLUSTERS.but(rows=50_000), 15, *FOREST_PEERS),
+        # ranger is slower than scikit-learn here, and would take minutes.
+        forest("squared", "Squared error", LINEAR.but(rows=50_000), 20, ONEDAL, YDF),
+        forest("1000", "1,000 rows", CLUSTERS.but(rows=1_000), 6, *FOREST_PEERS, quick=True),
+        forest("1000_squared", "1,000 rows, squared error", LINEAR.but(rows=1_000), 6,
+               *FOREST_PEERS),
+        forest("cut", "Diamonds, cut, as numbers", DIAMONDS.but(classes=5, form="C"), 6,
+               *FOREST_PEERS),
+        forest("price", "Diamonds, price, as numbers", DIAMONDS.but(rows=10_000, form="C"), 6,
+               *FOREST_PEERS),
+        forest("digits", "Digits", Data(tables.digits, 2_000), 6, *FOREST_PEERS),
+        forest("credit", "Credit, a raw frame", CREDIT, encoded(6), RANGER),
+        forest("wide", "Wide, 5 classes", CLUSTERS.but(rows=3_000, columns=500, classes=5), 6,
+               *FOREST_PEERS),
+        forest("few_values", "8 values a column", SMALL.but(levels=8), 6, *FOREST_PEERS),
+        forest("weights", "Weights", SMALL.but(weighted=True), 6, *FOREST_PEERS),
+        # Of the peers, only YDF splits by entropy.
+        forest("entropy", "Entropy", SMALL, 6, YDF, criterion="entropy"),
+        forest("extra", "Extra trees", MEDIUM, 5, kind="ExtraTrees"),
+        forest("extra_squared", "Extra trees, squared error", LINEAR.but(rows=10_000), 5,
+               kind="ExtraTrees"),
+        forest("threads", "Gini, two threads", CLUSTERS.but(rows=50_000),
+               ourselves("one thread", 1.85, params={}), n_jobs=2),
+        forest("predict", "predict", SMALL, 4, call="predict"),
+        forest("predict_row", "predict one row", SMALL, 50, call="predict_row"),
+        forest("predict_squared", "predict, diamonds' price, as numbers",
+               DIAMONDS.but(rows=10_000, form="C"), 4, call="predict"),
+        forest("predict_frame", "predict, diamonds' cut, a raw frame",
+               DIAMONDS.but(rows=10_000, classes=5), encoded(4), call="predict"),
     ],
     "ID3 and C4.5": [
         case("c45", "C4.5, numbers", CLUSTERS, Peer("J48", 25), estimator="C4.5"),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
+import sklearn.ensemble
 import sklearn.tree
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.pipeline import make_pipeline
@@ -20,6 +21,7 @@ from .cases import OURS, PRUNERS, Case
 from .tables import Draw, Loaded, load, ordinal_encoder, text_columns
 
 _MODULES = {OURS: dtree_fast, "scikit-learn": sklearn.tree}
+_FORESTS = "RandomForest", "ExtraTrees"
 _FITTED: dict[str, bytes] = {}
 
 
@@ -32,10 +34,18 @@ class Work(NamedTuple):
 
 def installed_versions() -> dict[str, str]:
     wanted = {"scikit-learn", "numpy", "pandas", "polars", "lightgbm", "xgboost", "ydf"}
-    found = {d.name.removesuffix("-cpu"): d.version for d in metadata.distributions()}
+    wanted.add("scikit-learn-intelex")
+    found = {
+        d.name.removesuffix("-cpu").replace("_", "-"): d.version for d in metadata.distributions()
+    }
     return {OURS: dtree_fast.__version__} | {
         name: found[name] for name in sorted(wanted & {*found})
     }
+
+
+def _class_for(module: Any, case: Case) -> Any:
+    family = case.estimator if case.estimator in _FORESTS else "DecisionTree"
+    return getattr(module, family + ("Classifier" if case.data.classes else "Regressor"))
 
 
 def make_estimator(library: str, case: Case, X: Any) -> Any:
@@ -43,9 +53,10 @@ def make_estimator(library: str, case: Case, X: Any) -> Any:
     if case.estimator in ("ID3", "C4.5"):
         kind = module.ID3Classifier if case.estimator == "ID3" else module.C45Classifier
         return kind(**case.params)
-    kind = module.DecisionTreeClassifier if case.data.classes else module.DecisionTreeRegressor
-    tree = kind(random_state=0, **case.params)
-    if case.estimator == "forest":
+    if case.estimator in _FORESTS and library != OURS:
+        module = sklearn.ensemble
+    tree = _class_for(module, case)(random_state=0, **case.params)
+    if case.estimator == "Bagging":
         return BaggingClassifier(tree, n_estimators=10, random_state=0)
     if case.estimator == "AdaBoost":
         return AdaBoostClassifier(tree, n_estimators=20, random_state=0)
@@ -94,17 +105,32 @@ def _tree_work(library: str, case: Case, draw: Draw, folder: Path) -> Work:
 def _ydf(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
     ydf = pytest.importorskip("ydf", reason="ydf is not installed")
     depth = case.params.get("max_depth")
-    learner = ydf.CartLearner(
-        label="y",
-        task=ydf.Task.CLASSIFICATION if case.data.classes else ydf.Task.REGRESSION,
-        max_depth=-1 if depth is None else depth + 1,  # It counts the root as a level.
-        min_examples=1,
-        validation_ratio=0.0,
-        sorting_strategy="AUTO",
-        num_threads=1,
-    )
-    columns = {f"x{index}": column for index, column in enumerate(table.X.T)}
-    return lambda: learner.train({**columns, "y": table.y}, verbose=0)
+    settings = {
+        "label": "y",
+        "task": ydf.Task.CLASSIFICATION if case.data.classes else ydf.Task.REGRESSION,
+        "max_depth": -1 if depth is None else depth + 1,  # It counts the root as a level.
+        "min_examples": 1,
+        "sorting_strategy": "AUTO",
+        "num_threads": 1,
+    }
+    columns = {f"x{index}": column for index, column in enumerate(table.X.T)} | {"y": table.y}
+    if table.sample_weight is not None:
+        columns["weight"], settings["weights"] = table.sample_weight, "weight"
+    if case.estimator in _FORESTS:
+        learner = ydf.RandomForestLearner(
+            num_trees=100,
+            num_candidate_attributes=programs.columns_drawn(case, table),
+            compute_oob_performances=False,
+            **settings,
+        )
+    else:
+        learner = ydf.CartLearner(validation_ratio=0.0, **settings)
+    return lambda: learner.train(columns, verbose=0)
+
+
+def _onedal(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
+    module = pytest.importorskip("sklearnex.ensemble", reason="scikit-learn-intelex is missing")
+    return lambda: fit(_class_for(module, case)(random_state=0, n_jobs=1, **case.params), table)
 
 
 # The boosters fit squared error, which on 0/1 labels ranks splits exactly as Gini does.
@@ -136,7 +162,13 @@ def _xgboost(case: Case, table: Loaded, folder: Path) -> Callable[[], Any]:
     return lambda: xgboost.train(params, xgboost.DMatrix(table.X, table.y, nthread=1), 1)
 
 
-_FITTERS = {"YDF": _ydf, "LightGBM": _lightgbm, "XGBoost": _xgboost, **programs.FITTERS}
+_FITTERS = {
+    "YDF": _ydf,
+    "oneDAL": _onedal,
+    "LightGBM": _lightgbm,
+    "XGBoost": _xgboost,
+    **programs.FITTERS,
+}
 
 
 def prepare(library: str, case: Case, draw: Draw, folder: Path) -> Work:

@@ -25,7 +25,7 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 import dtree_fast
 from dtree_fast._utils.threads import ThreadPool
 
-from . import cases, tables
+from . import cases, forests, tables
 from .accuracy import many_levels
 from .cases import OURS, case
 from .contenders import fit, make_estimator
@@ -228,6 +228,11 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "accuracy_diamonds": partial(accuracy, "Diamonds, price", cases.DIAMONDS, 3),
         "accuracy_cut": partial(accuracy, "Diamonds, cut", cases.DIAMONDS.but(classes=5), 3),
         "accuracy_credit": partial(accuracy, "Credit", cases.CREDIT, 20),
+    },
+    "Forests' sizes and held-out scores": {
+        "forest_sizes": forests.sizes,
+        "forest_numbers": forests.scores_on_numbers,
+        "forest_levels": forests.scores_on_many_levels,
     },
     "Columns of many levels": {
         "levels_pruned": partial(many_levels, "pruned", {"pruning": "cost_complexity"}),

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
+from math import isqrt
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +23,15 @@ control <- rpart.control(
     minsplit = {min_samples_split}, minbucket = {min_samples_leaf}, maxdepth = {max_depth},
     cp = 0, maxcompete = 0, maxsurrogate = {surrogates}, xval = {folds})
 time <- system.time(rpart(target ~ ., table, control = control, y = FALSE))
+cat("Elapsed:", time[["elapsed"]], "seconds")
+"""
+_RANGER = """
+library(ranger)
+table <- read.csv("table.csv", stringsAsFactors = TRUE, na.strings = "?")
+time <- system.time(ranger(
+    x = table[!names(table) %in% c("target", "case_weight")], y = table$target,
+    case.weights = table$case_weight, num.trees = 100, mtry = {mtry}, min.node.size = 1,
+    oob.error = FALSE, num.threads = 1, verbose = FALSE))
 cat("Elapsed:", time[["elapsed"]], "seconds")
 """
 _reported: list[float] = []
@@ -48,10 +58,29 @@ def _with_target(case: Case, table: Loaded) -> pd.DataFrame:
     return pd.DataFrame(table.X).rename(columns=str).assign(target=target)
 
 
-def _rpart(case: Case, table: Loaded, folder: Path) -> Callable[[], None]:
-    probe = ["Rscript", "-e", "library(rpart)"]
+def _require_r(package: str) -> None:
+    probe = ["Rscript", "-e", f"library({package})"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip("R with rpart is not installed (Debian: r-cran-rpart)")
+        pytest.skip(f"R with {package} is not installed (Debian: r-cran-{package})")
+
+
+def columns_drawn(case: Case, table: Loaded) -> int:
+    """scikit-learn's default `max_features` for a forest, which the peers are given too."""
+    return isqrt(table.X.shape[1]) if case.data.classes else table.X.shape[1]
+
+
+def _ranger(case: Case, table: Loaded, folder: Path) -> Callable[[], None]:
+    _require_r("ranger")
+    frame = _with_target(case, table)
+    if table.sample_weight is not None:
+        frame["case_weight"] = table.sample_weight
+    frame.ffill().bfill().to_csv(folder / "table.csv", index=False)  # It takes no missing values.
+    (folder / "fit.R").write_text(_RANGER.format(mtry=columns_drawn(case, table)))
+    return _timed_by_itself(["Rscript", "fit.R"], folder, "Elapsed")
+
+
+def _rpart(case: Case, table: Loaded, folder: Path) -> Callable[[], None]:
+    _require_r("rpart")
     _with_target(case, table).to_csv(folder / "table.csv", index=False, na_rep="?")
     script = _RPART.format(
         surrogates=5 if case.params.get("missing") == "surrogate" else 0,
@@ -78,4 +107,4 @@ def _j48(case: Case, table: Loaded, folder: Path) -> Callable[[], None]:
     return _timed_by_itself(command, folder, "Time taken to build model")
 
 
-FITTERS = {"rpart": _rpart, "J48": _j48}
+FITTERS = {"rpart": _rpart, "ranger": _ranger, "J48": _j48}
