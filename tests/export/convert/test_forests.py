@@ -36,8 +36,8 @@ def test_a_forest_on_float64_becomes_the_real_class(name, n_outputs):
 
 def test_neighbours_in_float32_stay_apart_and_equal_values_get_a_warning():
     step, model = 2.0**-23, dt.RandomForestRegressor(1, bootstrap=False)
-    X = 1 + step * np.array([[0.1], [0.6]])
-    assert dt.to_sklearn(model.fit(X, [0, 1])).predict(X).tolist() == [0, 1]
+    X = 1 + step * np.array([[0.4], [2.4], [2.55]])
+    assert dt.to_sklearn(model.fit(X, [0, 1, 2])).predict(X).tolist() == [0, 1, 2]
     with pytest.warns(UserWarning, match=r"\['x0'\] that are equal in float32"):
         dt.to_sklearn(model.fit([[1.7e9], [1.7e9 + 1]], [0, 1]))
 
