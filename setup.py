@@ -17,7 +17,7 @@ compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
 unrolling = ["-funroll-loops"]  # It pays in these modules, and slows some others.
-UNROLLED = {"codes", "histograms", "presorted", "sorting", "steps", "summary"}
+UNROLLED = {"few_values", "histograms", "means", "presorted", "sorting", "steps", "summary"}
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
 inline = "inline __attribute__((always_inline, unused))"
 if sys.platform == "win32":
@@ -43,6 +43,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/cython",
+        nthreads=CORES if sys.platform == "linux" else 0,
         compiler_directives={
             "language_level": 3,
             "boundscheck": SANITIZE,

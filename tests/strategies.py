@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import dtree_fast as dt
 
 CLASS_CRITERIA = ("gini", "entropy")
-CRITERIA = (*CLASS_CRITERIA, "squared_error", "poisson", "absolute_error")
+CRITERIA = (*CLASS_CRITERIA, "squared_error", "poisson", "absolute_error", "gamma")
 
 
 def cart(criterion, **parameters):
@@ -45,7 +45,7 @@ def make_targets(rng, shape, criterion):
         return rng.integers(0, rng.choice([2, 2, 3, 5]), shape)
     y = rng.integers(0, 4, shape) * (rng.uniform(1, 9, shape) if rng.random() < 0.5 else 0.1)
     y[0] += 1
-    return y
+    return y + 0.05 * (criterion == "gamma")
 
 
 @st.composite

@@ -22,11 +22,11 @@ class Given(NamedTuple):
 
 
 class SharedSort:
-    """A place for the sorted columns of a table, from which several trees are to be grown."""
+    """A place for the dataset of a table from which several trees are to be grown."""
 
     def __init__(self) -> None:
         self.lock = Lock()
-        self.columns: Any = None
+        self.dataset: Any = None
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def grow_forest(
     table, shared_sort = sample.table.by_columns(), SharedSort()
     is_poisson = params.criterion == "poisson"
     if is_poisson:  # A bad target is refused even if no bag draws it.
-        training_rows(replace(sample, table=table), params)
+        training_rows(sample, params)
 
     def grow_member(seed: int) -> _Kept:
         counts, weights = bag_of(seed)

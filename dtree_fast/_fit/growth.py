@@ -7,41 +7,40 @@ from typing import Any
 
 import numpy as np
 
-from .._core.data.job import Job
-from .._core.data.presort import argsort
-from .._core.grow.growers import Grower
+from .._core.data.sorting import argsort
+from .._core.data.table import Table
+from .._core.grow.best_first import BestFirst
+from .._core.grow.depth_first import DepthFirst
+from .._core.split.splitter import Splitter
 from .._data.sample import Sample
 from .._tree.records import DTYPES, THRESHOLD, Records
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree, joined, trusted_tree
-from .codes import code_columns
 from .params import GrowParams
-from .presort import pays_to_presort, presort
 from .rows import TrainingRows, training_rows
+from .splitting import make_splitter, with_guards
 
 _MIN_CELLS_FOR_THREADS = 50_000
 
 
 def grow(sample: Sample, params: GrowParams, n_jobs: int | None, progress: Progress) -> Tree:
-    rows = training_rows(sample, params)
-    is_small = rows.targets.shape[1] * rows.table.n_columns < _MIN_CELLS_FOR_THREADS
+    table, rows = sample.table.by_columns(), training_rows(sample, params)
+    params = with_guards(params, table, rows.origins)
+    is_small = rows.targets.shape[1] * table.n_columns < _MIN_CELLS_FOR_THREADS
     with ThreadPool(1 if is_small else count_threads(n_jobs), progress) as pool:
-        coded, columns = code_columns(rows, params, progress), None
-        if pays_to_presort(rows, params):
-            wanted = None if coded is None else coded.others
-            columns = presort(rows, pool, progress, sample.shared_sort, wanted)
-        parts = grow_records(Job(params, rows, columns, coded), pool, progress)
-        del coded, columns
-        return assemble(rows, params, *parts, run=pool.map)
+        parts = grow_records(
+            make_splitter(table, params, progress, pool, sample.shared_sort), params, rows
+        )
+        return assemble(table, rows, params, *parts, run=pool.map)
 
 
 def grow_records(
-    job: Job, pool: ThreadPool, progress: Progress
+    splitter: Splitter, params: GrowParams, rows: TrainingRows
 ) -> tuple[Records, dict[int, Records]]:
     """The top of the tree, and by leaf the subtrees that other threads grew, all unscaled."""
-    grower = Grower(job, progress, pool if pool.size > 1 else None)
-    top, subtrees = grower.grow()
+    grower = DepthFirst(splitter) if params.max_leaves is None else BestFirst(splitter)
+    top, subtrees = grower.grow(params, rows)
     return as_records(top), {leaf: as_records(buffers) for leaf, buffers in subtrees}
 
 
@@ -50,6 +49,7 @@ def as_records(buffers: tuple[Any, ...]) -> Records:
 
 
 def assemble(
+    table: Table,
     rows: TrainingRows,
     params: GrowParams,
     top: Records,
@@ -61,8 +61,8 @@ def assemble(
     root_cost = root["weight"] * root["impurity"] * len(params.n_classes)
     list(run(lambda part: _restore_units(part, rows, params, root_cost), [top, *subtrees.values()]))
     if params.selection == "c45":
-        _snap_thresholds([top, *subtrees.values()], rows)
-    shape = rows.table.n_columns, params.n_classes, params.classifies
+        _snap_thresholds([top, *subtrees.values()], table, rows)
+    shape = len(params.n_levels), params.n_classes, params.classifies
     tree = trusted_tree(top, *shape)
     if subtrees:
         tree = trusted_tree(joined(tree, subtrees, run), *shape)
@@ -85,11 +85,11 @@ def _restore_units(
             records.nodes["impurity"] = np.ldexp(records.nodes["impurity"], rows.impurity_exponent)
 
 
-def _snap_thresholds(parts: list[Records], rows: TrainingRows) -> None:
+def _snap_thresholds(parts: list[Records], table: Table, rows: TrainingRows) -> None:
     """Lower each of C4.5's midpoints to the nearest value in the whole training set."""
     features = [np.where(p.splits["kind"] == THRESHOLD, p.splits["feature"], -1) for p in parts]
-    for feature in np.setdiff1d(np.concatenate(features), [-1]):
-        column = rows.table.column(feature)
+    for feature in np.flatnonzero(np.bincount(np.concatenate(features) + 1)[1:]):
+        column = table.column(feature)
         known = column if rows.origins is None else column[rows.origins]
         known = known[argsort(known)].astype(np.float64)
         for part, tested in zip(parts, features, strict=True):

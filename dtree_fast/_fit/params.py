@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.criteria.registry import CRITERIA
+
 UNLIMITED = 2**31 - 1
+# A node of at most this many rows is sorted on its own, and its ranks break its subtree's ties.
+SMALL_NODE_ROWS = 2048
 
 
 @dataclass
 class GrowParams:
     """How to grow a tree, with every share already turned into a count or a weight."""
 
-    criterion: str  # gini, entropy, squared_error, poisson or absolute_error
+    criterion: str  # A key of CRITERIA.
     n_levels: NDArray[np.int32]  # Per column: the size of its vocabulary, or 0 if it is ordered.
     n_classes: NDArray[np.intp]  # Per output. Ones in regression.
     # How columns compete. "cart" takes the largest gain and gives ties to the widest gap. The
@@ -38,9 +42,13 @@ class GrowParams:
     weights_may_count: bool = False  # Small whole weights stand for copies of a row.
     many_levels: float = float("inf")  # C4.5 leaves such columns out of its average gain,
     is_boolean: NDArray[np.bool_] | None = None  # and scores these as nominal.
+    is_guarded: NDArray[np.bool_] | None = (
+        None  # The columns that "auto" finds to have many levels.
+    )
     monotonic: NDArray[np.int8] | None = None
     seed: int = 0
+    small_node_rows: int = field(default_factory=lambda: SMALL_NODE_ROWS)
 
     @property
     def classifies(self) -> bool:
-        return self.criterion in ("gini", "entropy")
+        return CRITERIA[self.criterion].classifies

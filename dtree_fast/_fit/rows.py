@@ -1,4 +1,4 @@
-"""A sample as the grower takes it: only the rows that count, at a scale that cannot overflow."""
+"""A sample as the splitter takes it: only the rows that count, at a scale that cannot overflow."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.data.table import Table
+from .._core.criteria.registry import CRITERIA
 from .._data.sample import Sample
-from .params import GrowParams
+from .params import UNLIMITED, GrowParams
 
 # Sums of weight × target² must neither overflow nor vanish. Numbers outside this range are
 # multiplied by a power of two, which is exact, so that the largest is at its top.
@@ -27,26 +27,16 @@ def _exponent_to_remove(least: float, most: float) -> int:
 
 @dataclass
 class TrainingRows:
-    """The rows of positive weight, numbered from 0."""
+    """One tree's rows: those of positive weight, numbered from 0."""
 
-    table: Table
     targets: NDArray[Any]  # Of shape (n_outputs, n_rows).
     total_weight: float
     origins: NDArray[np.uint32] | None = None  # Each row's place in the table.
     weights: NDArray[np.float64] | None = None  # None if they are all equal.
-    key_labels: NDArray[np.int32] | None = None  # The labels, if there are only two.
+    counts: NDArray[np.uint32] | None = None  # The weights again, if they are small whole numbers.
     weight_unit: float = 1.0  # The user's weight for a weight of 1 here.
-    copy_weight: float = 0.0  # If each weight is a few times this, it may count copies of a row.
     target_exponent: int = 0  # The user's targets are these times 2 to this power,
     impurity_exponent: int = 0  # and likewise their impurities.
-
-    def count_levels(self, n_levels: NDArray[np.int32]) -> NDArray[np.uint32]:
-        """How many of each nominal column's levels these rows hold."""
-        counts = np.zeros(len(n_levels), np.uint32)
-        for index in np.flatnonzero(n_levels):
-            codes = self.table.column(index)[slice(None) if self.origins is None else self.origins]
-            counts[index] = np.count_nonzero(np.bincount(codes[codes >= 0].astype(np.intp)))
-        return counts
 
     def scaled_impurity(self, impurity: float) -> float:
         if self.impurity_exponent == 0:
@@ -56,14 +46,12 @@ class TrainingRows:
 
 
 def training_rows(sample: Sample, params: GrowParams) -> TrainingRows:
-    rows = TrainingRows(sample.table.by_columns(), sample.targets.T, sample.table.n_rows)
+    rows = TrainingRows(sample.targets.T, sample.table.n_rows)
     if sample.weights is not None:
         _apply_weights(rows, sample.weights)
     rows.targets = np.ascontiguousarray(rows.targets)
     if not params.classifies:
         _scale_targets(rows, params.criterion)
-    elif len(params.n_classes) == 1 and params.n_classes[0] <= 2:
-        rows.key_labels = rows.targets[0]
     return rows
 
 
@@ -76,35 +64,33 @@ def _apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
     if least == most:
         rows.weight_unit, rows.total_weight = most, len(weights)
         return
-    rows.weight_unit = ldexp(1.0, _exponent_to_remove(least, most))
-    if rows.weight_unit != 1:
-        weights = np.maximum(weights / rows.weight_unit, np.finfo(float).tiny)
+    if unit := _weight_of_one_copy(weights, least, most):
+        rows.weight_unit, weights = unit, np.rint(weights / unit)
+        rows.counts = weights.astype(np.uint32)
+    else:
+        rows.weight_unit = ldexp(1.0, _exponent_to_remove(least, most))
+        if rows.weight_unit != 1:
+            weights = np.maximum(weights / rows.weight_unit, np.finfo(float).tiny)
     rows.weights, rows.total_weight = weights, float(weights.sum())
-    if most <= _MAX_COPIES * least:
-        rows.copy_weight = _common_divisor(weights, least / rows.weight_unit, most / least)
 
 
-def _common_divisor(weights: NDArray[np.float64], least: float, spread: float) -> float:
+def _weight_of_one_copy(weights: NDArray[np.float64], least: float, most: float) -> float:
     """The largest number of which each weight is 1 to `_MAX_COPIES` times, or else 0."""
-    for copies in range(1, int(_MAX_COPIES / spread + 1e-9) + 1):
+    if len(weights) * _MAX_COPIES > UNLIMITED or least < 1e-300:
+        return 0.0
+    for copies in range(1, int(_MAX_COPIES * (least / most) + 1e-9) + 1):
         # The first few weights nearly always settle it.
-        counts = (part * (copies / least) for part in (weights[:16], weights))
-        if all(np.abs(part - part.round()).max() < 1e-9 for part in counts):
+        counts = (part / (least / copies) for part in (weights[:16], weights))
+        if all(np.abs(part - part.round()).max() < 1e-14 for part in counts):
             return least / copies
     return 0.0
 
 
 def _scale_targets(rows: TrainingRows, criterion: str) -> None:
     least, most = float(rows.targets.min()), float(rows.targets.max())
-    if criterion == "poisson" and least < 0:
-        raise ValueError(
-            f"Some value(s) of y are negative, such as {least}, which is not allowed for "
-            "Poisson regression."
-        )
-    if criterion == "poisson" and most == 0:
-        raise ValueError("Sum of y is not positive, which is necessary for Poisson regression.")
+    CRITERIA[criterion].check_targets(least, most)
     size = max(-least, most)
     rows.target_exponent = _exponent_to_remove(size, size)
     if rows.target_exponent:
         rows.targets = np.ldexp(rows.targets, -rows.target_exponent)
-        rows.impurity_exponent = rows.target_exponent * (2 if criterion == "squared_error" else 1)
+        rows.impurity_exponent = rows.target_exponent * CRITERIA[criterion].degree

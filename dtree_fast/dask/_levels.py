@@ -6,20 +6,22 @@ from dataclasses import replace
 from functools import partial
 from heapq import heapreplace
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.grow.frontier import choose_column, keep_best_first, midpoints
+from .._core.grow.best_first import keep_best_first
+from .._core.grow.one_node import OneNode
 from .._fit.growth import assemble
 from .._fit.params import GrowParams
+from .._fit.splitting import make_splitter
 from .._tree.records import Records
 from ..tree import Tree, trusted_tree
-from . import _nodes, _subtrees
+from . import _nodes
 from ._cluster import Cluster, Remote
 from ._loading import Loaded
-from ._nodes import Selection
+from ._nodes import Selection, blank_table
 from ._sizes import hand_over_size
 
 # Shares of the progress bar, which a row earns by leaving the shared levels and by ending.
@@ -36,6 +38,7 @@ class Node(NamedTuple):
 
 
 def grow(cluster: Cluster, table: Loaded, params: GrowParams, hand_over_rows: int | None) -> Tree:
+    params = replace(params, is_guarded=table.is_guarded)
     growth = _Growth(cluster, table, _params_apart(params), hand_over_rows)
     while growth.shared:
         growth.split_level()
@@ -43,8 +46,7 @@ def grow(cluster: Cluster, table: Loaded, params: GrowParams, hand_over_rows: in
     if params.max_leaves is not None:
         tree = tree.cut(~keep_best_first(tree, params.max_leaves))[0]
     records = Records(*map(np.copy, tree.records))
-    records.splits["agreement"] = 1  # It held the tolerances.
-    return assemble(table.units, params, records, {})
+    return assemble(blank_table(0, tree.n_features), table.units, params, records, {})
 
 
 def _params_apart(params: GrowParams) -> GrowParams:
@@ -69,8 +71,13 @@ class _Growth:
         self.hand_over_rows = hand_over_rows or hand_over_size(
             cluster, self.n_rows, self.n_columns, most_leaves
         )
-        self.shared = [Node(1, self.n_rows, 0, 0)]  # All of one depth, from the left.
-        self.small: list[Node] = []
+        if (
+            params.selection == "cart"
+        ):  # A small node's ties depend on the ranks in its whole subtree.
+            self.hand_over_rows = max(self.hand_over_rows, params.small_node_rows)
+        root, is_small = Node(1, self.n_rows, 0, 0), self.n_rows <= params.small_node_rows
+        self.shared = [] if is_small else [root]  # All of one depth, from the left.
+        self.small = [root] if is_small else []
         self.places: Remote = None
         self.n_places = 2
         self.top: Tree | None = None
@@ -88,36 +95,38 @@ class _Growth:
         leaves = by_depth[starts + np.array([node.position for node in nodes], np.intp)]
         return self.top.graft(leaves.tolist(), subtrees)
 
-    def _choose_columns(self) -> dict[Node, int]:
-        """The winning column of each shared node."""
+    def _choose_splits(self) -> dict[Node, tuple[int, Any]]:
+        """Each shared node's winning block and split. Any block can describe a leaf, with None."""
         cluster, params, nodes = self.cluster, self.params, self._select(self.shared)
         searches = [
             cluster.run(
                 partial(_nodes.search_block, params, block.columns, nodes),
-                *(block.ranked, self.table.rows, self.places),
+                *(block.cells, self.table.rows, self.places),
                 home=block.home,
             )
             for block in self.table.blocks
         ]
+        judge = OneNode(make_splitter(blank_table(0, self.n_columns), params, cluster.progress))
         winners = {}
-        for node, *found in zip(self.shared, *cluster.fetch(searches), strict=True):
-            weights, tolerances, candidates = zip(*found, strict=True)
-            column = choose_column(params, weights[0], tolerances[0], b"".join(candidates))
-            # Without a winner, any column gives the node's record as a leaf.
-            winners[node] = max(column, 0)
+        for node, *by_block in zip(self.shared, *cluster.fetch(searches), strict=True):
+            weight, tolerance, _ = by_block[0]
+            found = [(index, pair) for index, block in enumerate(by_block) for pair in block[2]]
+            candidates = [candidate for _, (candidate, _) in found]
+            best = judge.choose(params, self.table.units, weight, tolerance, candidates)
+            winners[node] = (0, None) if best is None else (found[best][0], found[best][1][1])
         return winners
 
     def split_level(self) -> None:
-        cluster, winners = self.cluster, self._choose_columns()
+        cluster, winners = self.cluster, self._choose_splits()
         order, records, published = [], [], []
-        for block in self.table.blocks:
-            if won := [node for node in self.shared if winners[node] in block.columns]:
-                columns = [winners[node] for node in won]
+        for index, block in enumerate(self.table.blocks):
+            if won := [node for node in self.shared if winners[node][0] == index]:
+                splits = [winners[node][1] for node in won]
                 split = cluster.run(
                     partial(
-                        _nodes.split_nodes, self.params, block.columns, self._select(won), columns
+                        _nodes.split_nodes, self.params, block.columns, self._select(won), splits
                     ),
-                    *(block.cells, block.ranked, self.table.rows, self.places),
+                    *(block.cells, self.table.rows, self.places),
                     home=block.home,
                 )
                 order += won
@@ -173,24 +182,14 @@ class _Growth:
             heapreplace(loads, (load + node.n_rows, batch))
         return batches
 
-    def _deal(self, batches: list[list[Node]]) -> list[list[Remote]]:
-        """For each batch, its parts from each block. This lets go of the sorted blocks."""
-        cluster, blocks, is_sent = (
-            self.cluster,
-            self.table.blocks,
-            _subtrees.sends_values(self.params),
-        )
+    def _cut_blocks(self, batches: list[list[Node]]) -> list[list[Remote]]:
+        """For each batch, its nodes' part of each block."""
+        cluster, sizes, parts = self.cluster, list(map(len, batches)), []
         nodes = self._select([node for batch in batches for node in batch])
-        sizes, parts = list(map(len, batches)), []
-        for index, block in enumerate(blocks):
-            dealt = cluster.run(
-                partial(_subtrees.deal_block, is_sent[block.columns], nodes, sizes),
-                block.cells if is_sent[block.columns].any() else None,
-                *(block.ranked, self.table.rows, self.places),
-                home=block.home,
-            )
-            parts.append([cluster.item(dealt, batch, block.home) for batch in range(len(sizes))])
-            blocks[index] = block._replace(ranked=None)
+        for block in self.table.blocks:
+            task = partial(_nodes.cut_block, nodes, sizes)
+            cut = cluster.run(task, block.cells, self.table.rows, self.places, home=block.home)
+            parts.append([cluster.item(cut, batch, block.home) for batch in range(len(sizes))])
         return list(map(list, zip(*parts, strict=True)))
 
     def finish(self) -> Tree:
@@ -199,33 +198,11 @@ class _Growth:
             assert self.top is not None
             return self.top
         cluster, batches = self.cluster, self._batches()
-        parts, records, neighbours = self._deal(batches), [], []
+        parts, grown = self._cut_blocks(batches), []
         for index, batch in enumerate(batches):
             depths, home = [node.depth for node in batch], cluster.home(index)
-            task = partial(_subtrees.grow_subtrees, self.params, self._select(batch), depths)
-            grown = cluster.run(task, parts.pop(0), self.table.rows, self.places, home=home)
-            records.append(cluster.item(grown, 0, home))
-            neighbours.append(cluster.item(grown, 1, home))
-        values = [
-            cluster.run(partial(_subtrees.look_up, b.columns), b.cells, neighbours, home=b.home)
-            for b in self.table.blocks
-        ]
-        fetched = cluster.fetch(records, _SUBTREES * self._share(self.small))
+            task = partial(_nodes.grow_subtrees, self.params, self._select(batch), depths)
+            grown.append(cluster.run(task, parts.pop(0), self.table.rows, self.places, home=home))
+        fetched = cluster.fetch(grown, _SUBTREES * self._share(self.small))
         subtrees = [subtree for batch in fetched for subtree in batch]
-        subtrees = self._with_thresholds(subtrees, np.concatenate(cluster.fetch(values)))
         return self._graft([node for batch in batches for node in batch], subtrees)
-
-    def _with_thresholds(
-        self, subtrees: list[Records], values: NDArray[np.float64]
-    ) -> list[Records]:
-        """Put the values that were looked up, block after block, in place of the row numbers."""
-        splits = np.concatenate([subtree.splits for subtree in subtrees])
-        asked = np.flatnonzero(~_subtrees.sends_values(self.params)[splits["feature"]])
-        ends = [block.columns.stop for block in self.table.blocks]
-        asked = asked[
-            np.searchsorted(ends, splits["feature"][asked], "right").argsort(kind="stable")
-        ]
-        splits["low"][asked], splits["high"][asked] = values.T
-        splits["threshold"][asked] = midpoints(*values.T)
-        parts = np.split(splits, np.cumsum([len(subtree.splits) for subtree in subtrees])[:-1])
-        return [tree._replace(splits=part) for tree, part in zip(subtrees, parts, strict=True)]

@@ -1,4 +1,4 @@
-"""From partitions of rows to blocks of whole columns, encoded and sorted on the workers.
+"""From partitions of rows to blocks of whole columns, encoded on the workers.
 
 A column is read only once it is whole, so its vocabulary, its errors and its warnings are those
 of a local fit, however the rows were partitioned.
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
+from numpy.typing import NDArray
 
 from .._core.data.table import Table
 from .._data.encoding import TELLING_ROWS, Names, read_columns, text_is_numbers
@@ -23,20 +24,18 @@ from .._data.reading.selection import refuse_duplicates, roles_of
 from .._data.reading.warn import held_warnings, warn
 from .._data.schema import Column, Schema
 from .._fit.params import GrowParams
-from .._fit.presort import presort
 from .._fit.rows import TrainingRows, training_rows
-from .._utils.progress import Progress
-from .._utils.threads import ThreadPool
+from .._fit.splitting import with_guards
 from ..estimators._base import Totals
 from . import _inputs
 from ._cluster import Cluster, Remote
 from ._inputs import Survey
 from ._nodes import blank_table
 from ._sizes import check_rows_fit, column_blocks, least_row_bytes, make_room
-from ._stored import BlockValues, Ranked, Rows
+from ._stored import BlockValues, Rows
 
 # Shares of the progress bar.
-_READING, _SORTING = 0.1, 0.3
+_READING, _ENCODING = 0.1, 0.3
 
 
 class Block(NamedTuple):
@@ -45,7 +44,6 @@ class Block(NamedTuple):
     columns: range
     home: str | None
     cells: Remote  # `BlockValues`
-    ranked: Remote  # `Ranked`
 
 
 class _Findings(NamedTuple):
@@ -53,6 +51,7 @@ class _Findings(NamedTuple):
 
     described: dict[int, Column]
     incomplete: list[int]
+    is_guarded: NDArray[np.bool_]
     warnings: list[str]
 
 
@@ -65,6 +64,7 @@ class Loaded:
     units: TrainingRows  # Without any rows.
     rows: Remote  # `Rows`
     blocks: list[Block]
+    is_guarded: NDArray[np.bool_]
 
 
 def load(
@@ -111,14 +111,16 @@ def load(
     blocks, findings = [], []
     for index, columns in enumerate(spans):
         home = cluster.home(index)
-        read_block = partial(_read_block, columns, names, role, nominal.intersection(columns))
-        read = cluster.run(read_block, pieces.pop(0), home=home)
+        read_block = partial(
+            _read_block, params, columns, names, role, nominal.intersection(columns)
+        )
+        read = cluster.run(read_block, pieces.pop(0), rows, home=home)
         cells, found = (cluster.item(read, item, home) for item in range(2))
-        blocks.append(Block(columns, home, cells, cluster.run(_sort, cells, rows, home=home)))
+        blocks.append(Block(columns, home, cells))
         findings.append(found)
         del read
 
-    (targets, totals, units, warnings), *findings = cluster.fetch([outline, *findings], _SORTING)
+    (targets, totals, units, warnings), *findings = cluster.fetch([outline, *findings], _ENCODING)
     for message in warnings + [message for found in findings for message in found.warnings]:
         warn(message)
     schema = Schema(
@@ -130,7 +132,8 @@ def load(
         targets.target_names,
         [index for found in findings for index in found.incomplete],
     )
-    return Loaded(schema, totals, replace(units, table=blank_table(0, n_columns)), rows, blocks)
+    is_guarded = np.concatenate([found.is_guarded for found in findings])
+    return Loaded(schema, totals, units, rows, blocks, is_guarded)
 
 
 def _survey(cluster: Cluster, partitions: dict[str, list[Remote]]) -> dict[str, list[Survey]]:
@@ -186,25 +189,27 @@ def _read_targets(
         schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
     sample = reader._weigh(sample, schema)
     rows = training_rows(sample, replace(params, n_classes=schema.n_classes))
-    rows.table = blank_table(0, 1)
-    # The labels travel once, as `targets`. An empty array records that keys hold them too.
-    rows.key_labels = None if rows.key_labels is None else np.empty(0, np.int32)
-    units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None)
+    units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None, counts=None)
     return Rows(**vars(rows)), (schema, Totals.of(sample), units, warnings)
 
 
 def _read_block(
-    columns: range, names: Names, role: Role, nominal: set[int], pieces: list[Any]
+    params: GrowParams,
+    columns: range,
+    names: Names,
+    role: Role,
+    nominal: set[int],
+    pieces: list[Any],
+    rows: Rows,
 ) -> tuple[BlockValues, _Findings]:
     with held_warnings() as warnings:
         described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
     incomplete = [columns[position] for position in table.incomplete_columns()]
     cells = table.data.toarray() if table.is_sparse else table.data
-    return BlockValues(cells), _Findings(described, incomplete, warnings)
-
-
-def _sort(cells: BlockValues, rows: Rows) -> Ranked:
-    labels = None if rows.key_labels is None else rows.targets[0]
-    rows = replace(rows, table=Table(cells.data), key_labels=labels)
-    columns = presort(rows, ThreadPool(1, Progress()), Progress())
-    return Ranked(columns.entries, columns.n_distinct)
+    n_levels = Schema(columns.stop, described).n_levels[columns.start :]
+    is_guarded = with_guards(
+        replace(params, n_levels=n_levels), Table(cells), rows.origins
+    ).is_guarded
+    if is_guarded is None:
+        is_guarded = np.zeros(len(columns), bool)
+    return BlockValues(cells), _Findings(described, incomplete, is_guarded, warnings)

@@ -1,8 +1,7 @@
 """The tasks that grow the tree, as they run on the workers.
 
-The sorted columns never change. What changes from level to level is `places`: for each row, the
-number of the open node that holds it, or 0 once it is in a leaf. It is None at the root. A task
-deals its columns out to the nodes, and each node is then an ordinary job for the local kernels.
+The blocks of columns never change. What changes from level to level is `places`: for each row, the
+number of the open node that holds it, or 0 once it is in a leaf. It is None at the root.
 """
 
 from __future__ import annotations
@@ -13,20 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.data.job import Job
 from .._core.data.table import Table
-from .._core.grow.frontier import Dealer, Scout, group_rows
-from .._core.grow.growers import Grower
-from .._fit.growth import as_records
+from .._core.grow.one_node import OneNode
+from .._core.grow.places import group_rows
+from .._fit.growth import as_records, grow_records
 from .._fit.params import GrowParams
-from .._fit.presort import SortedColumns
 from .._fit.rows import TrainingRows
+from .._fit.splitting import make_splitter
 from .._tree.records import Records
 from .._utils.progress import Progress
-from ..tree import trusted_tree
-from ._stored import BlockValues, Ranked
-
-_ROUTED_ROWS = 1 << 16  # At a time, since the router answers in eight bytes a row.
+from ._stored import BlockValues
 
 Places = NDArray[Any] | None
 Members = NDArray[np.uint32] | None  # A node's rows, or None for all.
@@ -58,93 +53,66 @@ def origins_of(rows: TrainingRows, members: Members) -> Members:
     return rows.origins[members]
 
 
-def node_rows(rows: TrainingRows, members: Members, table: Table) -> TrainingRows:
+def node_rows(rows: TrainingRows, members: Members) -> TrainingRows:
     """One node's rows, numbered from 0 in their original order, so that sums round alike."""
-    targets, weights = rows.targets, rows.weights
-    if members is not None:
-        # Unlike `take`, indexing makes no 64-bit copy of the indices.
-        by_output = [output[members] for output in targets]
-        targets = by_output[0][None] if len(by_output) == 1 else np.stack(by_output)
-        weights = None if weights is None else weights[members]
-    return replace(rows, table=table, targets=targets, weights=weights, origins=None)
+    if members is None:
+        return rows
+    # Unlike `take`, indexing makes no 64-bit copy of the indices.
+    by_output = [output[members] for output in rows.targets]
+    weights = None if rows.weights is None else rows.weights[members]
+    return replace(
+        rows,
+        targets=by_output[0][None] if len(by_output) == 1 else np.stack(by_output),
+        total_weight=len(members) if weights is None else weights.sum(),
+        origins=origins_of(rows, members),
+        weights=weights,
+        counts=None if rows.counts is None else rows.counts[members],
+    )
 
 
-def deal(entries: NDArray[np.uint64], members: list[Members]) -> list[NDArray[np.uint64]]:
-    """Each node's part of some sorted columns, with the ranks that they have in the whole."""
-    nodes = [rows for rows in members if rows is not None]
-    return Dealer(nodes, entries.shape[1]).deal(entries) if nodes else [entries]
-
-
-def grow_node(params: GrowParams, rows: TrainingRows, columns: SortedColumns) -> Records:
-    grower = Grower(Job(params, rows, columns), Progress())
-    grower.notes_tolerances = True
-    return as_records(grower.grow()[0])
+def of_columns(params: GrowParams, columns: range) -> GrowParams:
+    at = slice(columns.start, columns.stop)
+    is_guarded = None if params.is_guarded is None else params.is_guarded[at]
+    return replace(params, n_levels=params.n_levels[at], is_guarded=is_guarded)
 
 
 def search_block(
     params: GrowParams,
     columns: range,
     nodes: Selection,
-    ranked: Ranked,
+    cells: BlockValues,
     rows: TrainingRows,
     places: Places,
-) -> list[tuple[float, float, bytes]]:
-    """For each node, what `choose_column` needs to know of these columns."""
-    params = replace(params, n_levels=params.n_levels[columns.start : columns.stop])
-    members, found = nodes.members(places), []
-    for node, entries in zip(members, deal(ranked.entries, members), strict=True):
-        own_rows = node_rows(rows, node, blank_table(entries.shape[1], len(columns)))
-        job = Job(params, own_rows, SortedColumns(entries, ranked.n_distinct))
-        found.append(Scout(job, Progress()).search(columns.start))
-        del job, own_rows
-    return found
+) -> list[tuple[float, float, list[tuple[bytes, Any]]]]:
+    """For each node, what `OneNode.best_splits` finds in these columns."""
+    params = of_columns(params, columns)
+    splitter = make_splitter(Table(cells.data), params, Progress())
+    return [
+        OneNode(splitter).best_splits(params, node_rows(rows, members), columns.start)
+        for members in nodes.members(places)
+    ]
 
 
 def split_nodes(
     params: GrowParams,
     columns: range,
     nodes: Selection,
-    winners: list[int],
+    splits: list[Any],
     cells: BlockValues,
-    ranked: Ranked,
     rows: TrainingRows,
     places: Places,
 ) -> tuple[list[Records], list[NDArray[Any]]]:
-    """For each node, a tree of one split on its winning column, and the child of each row."""
-    table, members = Table(cells.data), nodes.members(places)
-    grown = {}
-    for winner in set(winners):
-        won = [node for node, column in enumerate(winners) if column == winner]
-        at = slice(winner - columns.start, winner - columns.start + 1)
-        stump_params = replace(
-            params, n_levels=params.n_levels[[winner]], max_depth=1, max_leaves=None
-        )
-        column, n_distinct = Table([table.column(at.start)]), ranked.n_distinct[at]
-        parts = deal(ranked.entries[at], [members[node] for node in won])
-        for node, entries in zip(won, parts, strict=True):
-            own_rows = node_rows(rows, members[node], column)
-            own_rows.origins = origins_of(rows, members[node])
-            # Children that cannot be split leave the entries as they are.
-            stump = grow_node(stump_params, own_rows, SortedColumns(entries, n_distinct))
-            children = _children(stump, stump_params, own_rows)
-            stump.splits["feature"] = winner
-            grown[node] = stump, children
-    stumps, sides = zip(*(grown[node] for node in range(len(winners))), strict=True)
-    return list(stumps), list(sides)
-
-
-def _children(stump: Records, params: GrowParams, rows: TrainingRows) -> NDArray[Any]:
-    """The child that each row takes: one bit a row, unless there are more than two."""
-    n_children = len(stump.nodes) - 1
-    if n_children == 0:
-        return np.empty(0, np.uint8)
-    tree = trusted_tree(Records(*map(np.copy, stump)), 1, params.n_classes, params.classifies)
-    children = np.empty(rows.targets.shape[1], np.min_scalar_type(n_children - 1))
-    for start in range(0, len(children), _ROUTED_ROWS):
-        run = slice(start, start + _ROUTED_ROWS)
-        cells = rows.table.take(run if rows.origins is None else rows.origins[run])
-        children[run] = tree.router.stops(cells) - 1
-    return np.packbits(children) if n_children == 2 else children
+    """For each node, the records of it and its children, and the child of each of its rows."""
+    params, stumps, sides = of_columns(params, columns), [], []
+    splitter = make_splitter(Table(cells.data), params, Progress())
+    for members, split in zip(nodes.members(places), splits, strict=True):
+        buffers, children = OneNode(splitter).split(params, node_rows(rows, members), split)
+        stumps.append(stump := as_records(buffers))
+        stump.splits["feature"] += columns.start
+        # One bit a row, unless there are more than two children.
+        children = children.astype(np.min_scalar_type(len(stump.nodes)))
+        sides.append(np.packbits(children) if len(stump.nodes) <= 3 else children)
+    return stumps, sides
 
 
 def move_rows(
@@ -167,3 +135,35 @@ def move_rows(
         new_places = targets.astype(dtype)[children] if len(targets) else 0
         moved[slice(None) if node is None else node] = new_places
     return moved
+
+
+def cut_block(
+    nodes: Selection, batch_sizes: list[int], cells: BlockValues, rows: TrainingRows, places: Places
+) -> list[list[list[NDArray[Any]]]]:
+    """For each batch of nodes, each node's part of each of the block's columns."""
+    table, parts = Table(cells.data), []
+    for members in nodes.members(places):
+        origins = origins_of(rows, members)
+        columns = map(table.column, range(table.n_columns))
+        parts.append([column.copy() if origins is None else column[origins] for column in columns])
+    ends = np.cumsum(batch_sizes)
+    return [parts[end - size : end] for size, end in zip(batch_sizes, ends, strict=True)]
+
+
+def grow_subtrees(
+    params: GrowParams,
+    nodes: Selection,
+    depths: list[int],
+    blocks: list[list[list[NDArray[Any]]]],
+    rows: TrainingRows,
+    places: Places,
+) -> list[Records]:
+    """Each node's subtree, grown as a local fit grows it, from its part of every block."""
+    subtrees, by_node = [], zip(*blocks, strict=True)
+    for members, depth, parts in zip(nodes.members(places), depths, by_node, strict=True):
+        table = Table([np.require(column, requirements="A") for part in parts for column in part])
+        own_params = replace(params, max_depth=params.max_depth - depth)
+        own_rows = replace(node_rows(rows, members), origins=None)
+        splitter = make_splitter(table, own_params, Progress())
+        subtrees.append(grow_records(splitter, own_params, own_rows)[0])
+    return subtrees

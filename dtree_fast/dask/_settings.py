@@ -33,7 +33,9 @@ def checked_params(estimator: Any, n_columns: int) -> GrowParams:
     if settings.get("monotonic_cst") is not None:
         raise _unsupported("monotonic_cst", "subtrees are grown without bounds", "Leave it None")
     if settings.get("splitter") == "random":
-        raise _unsupported("splitter='random'", "the columns are kept sorted", "Use 'best'")
+        raise _unsupported(
+            "splitter='random'", "subtrees are grown without their seeds", "Use 'best'"
+        )
     if settings.get("missing") == "surrogate":
         reason = "a split and its surrogates would be on different workers"
         raise _unsupported("missing='surrogate'", reason, "Use 'learn'")

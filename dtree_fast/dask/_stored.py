@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from dask.sizeof import sizeof
-from numpy.typing import NDArray
 
 from .._fit.rows import TrainingRows
 
@@ -35,18 +34,8 @@ class BlockValues(NamedTuple):
         return _arrive, (BlockValues, list(self))
 
 
-class Ranked(NamedTuple):
-    """A block's sorted columns, as in `SortedColumns`. No task changes them."""
-
-    entries: NDArray[np.uint64]
-    n_distinct: NDArray[np.uint32]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (Ranked, list(self))
-
-
 class Rows(TrainingRows):
-    """The targets and weights of all rows, without a table."""
+    """The targets and weights of all rows."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (Rows, [getattr(self, field.name) for field in fields(self)])
@@ -54,4 +43,4 @@ class Rows(TrainingRows):
 
 @sizeof.register(Rows)
 def _size_of_rows(rows: Rows) -> int:
-    return sizeof([rows.targets, rows.origins, rows.weights])
+    return sizeof([rows.targets, rows.origins, rows.weights, rows.counts])

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
+from .._core.criteria.registry import CLASS_CRITERIA, CRITERIA
 from .._data.schema import Schema
 from .._fit.params import UNLIMITED, GrowParams
 from .._utils import parameters as allow
@@ -167,7 +168,7 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
     _constraints: ClassVar[allow.Constraints] = {
         **TreeClassifier._constraints,
         **Cart._constraints,
-        "criterion": [allow.one_of("gini", "entropy", "log_loss")],
+        "criterion": [allow.one_of(*CLASS_CRITERIA, "log_loss")],
     }
 
     def __init__(
@@ -208,9 +209,10 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
 
     Parameters
     ----------
-    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+    criterion : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
         The loss that splits lower. Leaves predict the median under "absolute_error", and
-        otherwise the mean. "friedman_mse" is a deprecated name for "squared_error".
+        otherwise the mean. "poisson" suits counts and rates, and "gamma" positive amounts such as
+        claim sizes. "friedman_mse" is a deprecated name for "squared_error".
     $cart
     $limits
     $common
@@ -228,7 +230,9 @@ class DecisionTreeRegressor(RegressorMixin, Cart):
 
     _constraints: ClassVar[allow.Constraints] = {
         **Cart._constraints,
-        "criterion": [allow.one_of("squared_error", "absolute_error", "poisson", "friedman_mse")],
+        "criterion": [
+            allow.one_of(*(c for c in CRITERIA if c not in CLASS_CRITERIA), "friedman_mse")
+        ],
     }
     class_weight = None  # scikit-learn's regressor has this, and tools read it.
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.criteria.registry import CLASS_CRITERIA
 from .._core.data.encode import factorize
-from .._core.split import ask
 
 
 def bits_per_unit(base: float) -> float:
@@ -21,7 +21,9 @@ def bits_per_unit(base: float) -> float:
 
 def _of_one_run(criterion: str, weights: NDArray[Any]) -> float:
     sizes = np.array([len(weights)], np.intp)
-    return float(ask.impurities(criterion, np.ascontiguousarray(weights, np.float64), sizes)[0])
+    return float(
+        CLASS_CRITERIA[criterion].impurities(np.ascontiguousarray(weights, np.float64), sizes)[0]
+    )
 
 
 def bits(weights: NDArray[Any]) -> float:
@@ -49,7 +51,7 @@ class Contingency:
         self._cells_per_branch = np.bincount(pairs // n_classes)  # The pairs are sorted.
 
     def _mean_over_branches(self, criterion: str) -> float:
-        impurities = ask.impurities(criterion, self.cells, self._cells_per_branch)
+        impurities = CLASS_CRITERIA[criterion].impurities(self.cells, self._cells_per_branch)
         return float(self.branches / self.branches.sum() @ impurities)
 
     def conditional_entropy(self) -> float:

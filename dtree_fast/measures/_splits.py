@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.data.table import Table
-from .._core.split.ask import least_side_rows
+from .._core.grow.one_node import OneNode
+from .._core.split.multiway import least_side_rows
 from .._data.encoding import encode_sample, read_sample
 from .._data.sample import Sample
 from .._data.schema import Column, Schema
-from .._fit.growth import grow
+from .._fit.growth import as_records, assemble
 from .._fit.params import UNLIMITED, GrowParams
+from .._fit.rows import training_rows
+from .._fit.splitting import best_split, make_splitter, with_guards
 from .._utils.progress import Progress
 from .._utils.tabular import Tabular
 from ..estimators._base import Totals
@@ -149,9 +152,10 @@ def node_split_table(
     if not weights.any():
         raise ValueError(f"No row of X reaches node {node}, so there is nothing to split.")
     reached = replace(sample, weights=weights).take(np.flatnonzero(weights))
-    return _tabulate(
-        reached, schema, model._grow_params(schema, Totals.of(sample)), base, tree, node
-    )
+    params = model._grow_params(schema, Totals.of(sample))
+    counted = None if sample.weights is None else np.flatnonzero(sample.weights)
+    params = with_guards(params, sample.table.by_columns(), counted)
+    return _tabulate(reached, schema, params, base, tree, node)
 
 
 def _shares_at(tree: Tree, table: Table, node: int) -> NDArray[np.float64]:
@@ -224,20 +228,25 @@ def _stump(sample: Sample, params: GrowParams, index: int) -> Tree:
         n_levels=params.n_levels[[index]],
         monotonic=None if params.monotonic is None else params.monotonic[[index]],
         is_boolean=None if params.is_boolean is None else params.is_boolean[[index]],
+        is_guarded=None if params.is_guarded is None else params.is_guarded[[index]],
         # The stumps of CART's thresholds are binary, whatever is shown for nominal columns.
         nominal="subset"
         if (params.selection, params.nominal) == ("cart", "multiway")
         else params.nominal,
         numeric="binary" if params.numeric == "random" else params.numeric,
-        max_depth=1,
-        max_leaves=None,
+        max_depth=UNLIMITED,
         max_features=UNLIMITED,
         min_split_rows=2,
         min_decrease=0.0,
         min_impurity=0.0,
         min_score=0.0,
     )
-    return grow(sample, one_split, None, Progress())
+    rows, splitter = (
+        training_rows(sample, one_split),
+        make_splitter(sample.table, one_split, Progress()),
+    )
+    buffers, _ = OneNode(splitter).split(one_split, rows, best_split(splitter, one_split, rows))
+    return assemble(sample.table, rows, one_split, as_records(buffers), {})
 
 
 def _measures(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit, check_cv
 from sklearn.utils import check_random_state
 
+from .._core.data.sorting import argsort
 from .._data.reading.cells import as_levels, read_array
 from .._data.reading.targets import refuse_missing
 from .._data.sample import Sample
@@ -36,14 +37,16 @@ def _weighted_rows(sample: Sample) -> NDArray[np.intp]:
     return np.arange(len(sample.targets)) if weights is None else np.flatnonzero(weights)
 
 
+def _in_order(rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    return rows[argsort(rows)]
+
+
 def _shuffled(sample: Sample, job: Job, random_state: Any) -> NDArray[np.intp]:
     """The rows in random order, but class by class, so that dealing them out is stratified."""
     rows = check_random_state(random_state).permutation(_weighted_rows(sample))
     if job.schema.classes is None:
         return rows
-    # NumPy sorts narrow integers by radix.
-    labels = sample.targets[rows, 0].astype(np.min_scalar_type(job.schema.n_classes[0]))
-    return rows[np.argsort(labels, kind="stable")]
+    return rows[argsort(sample.targets[rows, 0])]
 
 
 def _groups(sample: Sample, job: Job) -> NDArray[Any] | None:
@@ -74,7 +77,7 @@ def hold_out(sample: Sample, job: Job, fraction: float, random_state: Any) -> Fo
     if len(rows) < 2:
         return None
     count = min(max(round(fraction * len(rows)), 1), len(rows) - 1)
-    return Fold(np.sort(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]))
+    return Fold(_in_order(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]))
 
 
 def make_folds(sample: Sample, job: Job, cv: Any, random_state: Any) -> list[Fold]:
@@ -90,14 +93,16 @@ def make_folds(sample: Sample, job: Job, cv: Any, random_state: Any) -> list[Fol
         )
     rows = _shuffled(sample, job, random_state)
     count = min(int(cv), len(rows))
-    return [Fold(np.sort(rows[first::count])) for first in range(count)] if count > 1 else []
+    return [Fold(_in_order(rows[first::count])) for first in range(count)] if count > 1 else []
 
 
 def _splitters_folds(sample: Sample, job: Job, cv: Any, groups: NDArray[Any] | None) -> list[Fold]:
     assert job.given is not None
     targets = sample.targets[:, 0] if sample.targets.shape[1] == 1 else sample.targets
     rows, has_weight, folds = np.arange(len(targets)), weights_of(sample) > 0, []
-    for split in check_cv(cv).split(job.given.X, targets, groups):
+    # A splitter would take the keys of a dict of columns for its rows.
+    X = rows[:, None] if isinstance(job.given.X, dict) else job.given.X
+    for split in check_cv(cv).split(X, targets, groups):
         try:
             train, test = (rows[np.asarray(part)] if len(part) else rows[:0] for part in split)
         except IndexError as error:

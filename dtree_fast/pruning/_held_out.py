@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.criteria.registry import CRITERIA
 from .._core.prune.blended import errors_by_step
 from .._core.prune.losses import HeldOutLoss, Probes
 from .._data.sample import Sample
@@ -29,8 +30,9 @@ class RoutedRows:
     def __init__(
         self, tree: Tree, sample: Sample, loss: str, parent: NDArray[np.int32] | None = None
     ) -> None:
-        if loss == "poisson" and sample.targets.min() < 0:
-            raise ValueError("A Poisson tree cannot be pruned against negative targets in y.")
+        criterion = CRITERIA[loss]
+        if not criterion.classifies:
+            criterion.check_least(sample.targets.min())
         self.tree = tree
         self.parent = tree.parent.astype(np.int32) if parent is None else parent
         self.blended: Sample | None = None
@@ -43,7 +45,7 @@ class RoutedRows:
             tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
         )
         predictions, targets = (np.ascontiguousarray(a, float) for a in (predictions, targets))
-        self.whole = HeldOutLoss(loss, self.parent, predictions, stops, targets, weights)
+        self.whole = HeldOutLoss(criterion, self.parent, predictions, stops, targets, weights)
 
     def add_changes(
         self, least: NDArray[np.float64], probes: Probes, unit: float, changes: NDArray[np.float64]
@@ -83,7 +85,7 @@ def _are_training_rows(tree: Tree, sample: Sample, job: Job) -> bool:
     if job.criterion == "absolute_error":  # Medians are no sums, but the errors around them are.
         cost, loss = (
             tree.weight * tree.impurity,
-            RoutedRows(tree, sample, job.loss).whole.by_node()[1],
+            RoutedRows(tree, sample, job.criterion).whole.by_node()[1],
         )
         return bool(abs(loss.sum() - cost[leaves].sum()) <= 1e-6 * cost[0])
     if tree.is_classifier:  # Class indices stand in for the values of y.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.criteria.registry import CLASS_CRITERIA
 from .._core.prune.collapse import cheapest
-from .._core.split import ask
 from .._data.sample import rows_per_weight
 from .._tree.records import ranges
 from ..tree import Tree
@@ -32,7 +32,12 @@ def class_impurity(tree: Tree, criterion: str) -> NDArray[Any]:
     nodes, slots, weights = class_weights(tree)
     outputs = np.repeat(np.arange(tree.n_outputs), tree.n_classes)[slots]
     sizes = np.bincount(nodes * tree.n_outputs + outputs, None, tree.node_count * tree.n_outputs)
-    return ask.impurities(criterion, weights, sizes).reshape(-1, tree.n_outputs).mean(axis=1)
+    return (
+        CLASS_CRITERIA[criterion]
+        .impurities(weights, sizes)
+        .reshape(-1, tree.n_outputs)
+        .mean(axis=1)
+    )
 
 
 def cheapest_subtree(

@@ -16,10 +16,11 @@ from .._data.reading.targets import read_weights
 from ..tree import Tree
 from ._validation import FoldTree, Validated, ValidationRun, mean_of_folds
 
-# These scores follow from a sum over rows, so one pass gives them for every tree.
+# These scores follow from a sum over rows, so one pass gives them for every tree. Each is
+# the held-out loss of a criterion, which for classes is misclassification.
 _SUMMED_LOSSES = {
-    "accuracy": "misclassification",
-    "balanced_accuracy": "misclassification",
+    "accuracy": "gini",
+    "balanced_accuracy": "gini",
     "neg_mean_absolute_error": "absolute_error",
     "neg_mean_squared_error": "squared_error",
     "neg_root_mean_squared_error": "squared_error",
@@ -34,7 +35,7 @@ def minus_score(run: ValidationRun, scoring: Any) -> Validated:
         return mean_of_folds(run, iter([-scorer.score_together()]))
     loss = _SUMMED_LOSSES.get(scoring) if isinstance(scoring, str) else None
     targets, classes = run.sample.targets, run.job.schema.classes
-    is_fitting = loss is not None and (loss == "misclassification") == (classes is not None)
+    is_fitting = loss is not None and (loss == "gini") == (classes is not None)
     is_summed = is_fitting and targets.shape[1] == 1 and (classes is None or targets.min() >= 0)
     score = scorer.score_by_sums if is_summed else scorer.score_each_tree
     return mean_of_folds(run, (-scores for scores in run.map(score)))
@@ -50,6 +51,8 @@ def _as_predicted(targets: NDArray[Any], classes: Any, y: Any) -> NDArray[Any]:
 
 
 def _rows_of(X: Any, rows: NDArray[np.intp]) -> Any:
+    if isinstance(X, dict):
+        return {key: _rows_of(column, rows) for key, column in X.items()}
     if hasattr(X, "iloc") or hasattr(X, "column_names"):  # pandas and Arrow
         return X.take(rows)
     return X[rows] if hasattr(X, "shape") else list(map(X.__getitem__, rows.tolist()))

@@ -78,7 +78,7 @@ def mean_loss(run: ValidationRun, unit: float) -> Validated:
     weights = weights_of(run.sample)
     weights = weights / 2.0 ** np.floor(np.log2(weights.max()))
     totals = np.zeros((len(run.probes), 3))
-    loss = run.job.loss
+    loss = run.job.criterion
     for changes in run.map(
         lambda fold_tree: run.changes(fold_tree, weights[fold_tree.rows], loss, unit)
     ):

@@ -28,7 +28,7 @@ class Job:
     ----------
     schema : Schema
         The model's columns and classes.
-    criterion : {"gini", "entropy", "squared_error", "absolute_error", "poisson"}
+    criterion : str
         The impurity that the tree holds.
     is_monotonic : bool
         Whether a constraint has clipped the nodes' values.
@@ -57,11 +57,6 @@ class Job:
     n_jobs: int | None
     progress: Progress
     earlier_path: PruningPath | None = None
-
-    @property
-    def loss(self) -> str:
-        """The name of the loss on held-out rows."""
-        return self.criterion if self.schema.classes is None else "misclassification"
 
     def tick(self) -> None:
         """Update the progress bar, and raise if the fit was cancelled."""

@@ -128,7 +128,7 @@ class CostComplexity(Pruner):
             # The constraint clips the nodes' values, so errors must be counted on the rows.
             asker = "With monotonic_cst, CostComplexity with cost='error'"
             training = training or training_rows(tree, job, asker)
-            return RoutedRows(tree, training, job.loss).whole.by_node()[0]
+            return RoutedRows(tree, training, job.criterion).whole.by_node()[0]
         return tree.errors if self.cost == "error" and tree.is_classifier else impurity_cost(tree)
 
     def _choose(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.data.sorting import argsort
 from .._core.prune.collapse import weakest_links
 from .._utils.tabular import Tabular
 from ..tree import Tree
@@ -28,7 +29,7 @@ class PruningSequence(NamedTuple):
         """The sequence for nodes that would cost this much as leaves."""
         alphas, least, parent = weakest_links(tree, cost)
         links = np.flatnonzero(alphas)
-        links = links[np.argsort(alphas[links])]
+        links = links[argsort(alphas[links])]
         alphas, least = np.append(0.0, alphas[links]), np.append(0.0, least[links])
         # Links whose rounding intervals touch are tied, and collapse in one step.
         is_first = np.append(True, least[1:] > (alphas + (alphas - least))[:-1])

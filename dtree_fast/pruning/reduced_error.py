@@ -58,7 +58,7 @@ class ReducedError(Pruner):
 
 
 def _reduce_error(tree: Tree, validation: Sample, job: Job) -> Pruned:
-    routed = RoutedRows(tree, validation, job.loss)
+    routed = RoutedRows(tree, validation, job.criterion)
     as_leaf, at_node = routed.whole.by_node()
     check_in_range(tree, as_leaf)
     if (blended := routed.blended) is None:

@@ -1,12 +1,13 @@
 """Every split that CART makes is a best one, by brute force."""
 
-from unittest.mock import patch
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.metrics import mean_gamma_deviance
 
 from tests.oracles.splitter import Problem, assert_every_split_is_best, rows_by_node
 from tests.strategies import CRITERIA, cart, cases, make_targets
@@ -47,10 +48,13 @@ def test_thresholds_are_best_where_blocks_of_rows_are_skipped(case, limit):
 
 
 @settings(max_examples=200)
-@given(cases(["gini", "entropy", "squared_error"], values=(2, 4, 7), outputs=(1,)), limits)
+@given(
+    cases(["gini", "entropy", "squared_error"], rows=(16, 24), values=(2, 4, 7), outputs=(1,)),
+    limits,
+)
 def test_thresholds_are_best_in_columns_that_are_counted(case, limit):
-    with patch.multiple("dtree_fast._fit.codes", _MIN_ROWS=2, _MIN_COLUMNS=1):
-        check(case, limit)
+    filler = np.zeros((len(case.X), 8))  # Only a table with many such columns counts them.
+    check(replace(case, X=np.hstack([case.X, filler])), limit)
 
 
 @settings(max_examples=150)
@@ -88,7 +92,7 @@ def test_thousands_of_levels_are_sorted_into_their_two_kinds(criterion):
     kind = rng.integers(0, 2, 5000)[levels]
     y = 3 * kind + rng.integers(0, 3, len(levels))
     y = np.column_stack([y, 1 + kind]) if criterion in ("squared_error", "poisson") else y
-    y = y + 10 * kind if criterion == "absolute_error" else y
+    y = y + 10 * kind + 1 if criterion in ("absolute_error", "gamma") else y
     model = cart(criterion, max_depth=1, categorical_features="all", categorical_split="subset")
     model.fit(levels[:, None], y)
     problem = Problem(levels[:, None], y.reshape(len(y), -1), np.ones(len(y)), criterion)
@@ -129,3 +133,18 @@ def test_a_drawn_column_gets_its_best_threshold(criterion, container):
         best = max(problem.gain(*sides) for _, *sides in problem.splits(members[node]))
         children = members[tree.children_left[node]], members[tree.children_right[node]]
         assert float(best - problem.gain(*children)) < 1e-11
+
+
+def test_gamma_needs_positive_targets():
+    with pytest.raises(ValueError, match=r"y holds 0\.0, but criterion='gamma' needs positive"):
+        cart("gamma").fit([[0], [1]], [0, 1])
+
+
+def test_gamma_is_pruned_by_its_own_deviance_at_any_scale():
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 3))
+    y = rng.gamma(2, np.where(X[:, 0] > 0.5, 1, 1000) * np.where(X[:, 1] > 0.5, 1, 3))
+    models = [cart("gamma", pruning="cost_complexity").fit(X, y * unit) for unit in (1, 1e-200)]
+    assert [model.get_n_leaves() for model in models] == [4, 4]
+    tree, deviance = models[0].tree_, mean_gamma_deviance(y, models[0].predict(X))
+    assert (tree.weight * tree.impurity)[tree.is_leaf].sum() == pytest.approx(deviance * 1000)

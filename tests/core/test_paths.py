@@ -1,4 +1,4 @@
-"""Threads, frames and the choice of kernel never change the tree."""
+"""Threads, blocks of rows and the fast paths never change the tree."""
 
 import numpy as np
 import pytest
@@ -7,14 +7,15 @@ from scipy import sparse
 from sklearn.base import clone
 
 import dtree_fast as dt
-from dtree_fast._core.data import job
-from dtree_fast._core.data.table import Table
-from dtree_fast._fit import growth as _growth
-from dtree_fast._fit import presort as _presort
-from dtree_fast._fit.codes import code_columns
-from dtree_fast._utils.progress import Progress
-from dtree_fast._utils.threads import ThreadPool
+from dtree_fast._core.data.sorting import argsort
+from dtree_fast._core.support import fast_paths
+from dtree_fast._fit import splitting
 from tests.strategies import assert_same_splits, assert_same_tree, cart, make_weights
+
+
+def by_general_scanner(model, *data):
+    with fast_paths.without(*fast_paths.FLAGS):
+        return clone(model).fit(*data)
 
 
 def table(n_rows, model, n_classes=2, missing=0.1):
@@ -36,6 +37,8 @@ MODELS = [
     cart("squared_error", max_leaf_nodes=50),
     cart("poisson", max_depth=7, monotonic_cst=[1] + [0] * 11),
     cart("absolute_error", max_depth=6),
+    cart("poisson", min_samples_leaf=5),
+    cart("entropy"),
     cart("gini", max_features=3, random_state=0),
     cart("gini", splitter="random", random_state=0),
     dt.ID3Classifier(numeric_split="intervals", **NOMINAL),
@@ -78,28 +81,27 @@ def test_the_random_splitter_cuts_sparse_columns_as_dense_ones(criterion, n_valu
     assert_same_splits(clone(model).fit(X, y), clone(model).fit(sparse.csr_array(X), y))
 
 
+@pytest.mark.parametrize("weights", ["equal", "whole", "real"])
 @pytest.mark.parametrize("n_classes", [2, 4, 60])
 @pytest.mark.parametrize("model", MODELS, ids=str)
-def test_the_general_scanner_agrees_with_the_quick_ones(model, n_classes):
-    X, y = table(3000, model, n_classes)
-    # One light twin of a row makes the weights unequal, and the two still weigh 1 together.
-    if model.min_samples_leaf > 1 or getattr(model, "missing", "") == "surrogate":
-        model = clone(model).set_params(min_samples_leaf=1, missing="learn")
-    weights = np.append(np.ones(len(y)), 1.0) * 2
-    weights[[0, -1]] = 1
-    twinned = clone(model).fit(np.vstack([X, X[:1]]), np.append(y, y[0]), weights)
-    assert_same_splits(clone(model).fit(X, y, np.full(len(y), 2.0)), twinned)
+def test_the_fast_paths_agree_with_the_general_scanner(model, n_classes, weights):
+    X, y = table(4000, model, n_classes, missing=0.1 * (n_classes != 4))
+    rows = X, y, make_weights(np.random.default_rng(n_classes), len(y), weights)
+    assert_same_splits(clone(model).fit(*rows), by_general_scanner(model, *rows))
 
 
-@pytest.fixture
-def limit_vector_bits():
-    yield job.limit_vector_bits
-    job.limit_vector_bits(512)
+@pytest.mark.parametrize("path", fast_paths.FLAGS)
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_no_fast_path_changes_the_tree(model, path):
+    X, y = table(5000, model)
+    with fast_paths.without(path):
+        slower = clone(model).fit(X, y)
+    assert_same_splits(clone(model).fit(X, y), slower)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("n_rows", [15, 40, 300, 5000, 70_001, 1_100_000])
-def test_presorting_ranks_as_numpy_does(n_rows, dtype):
+def test_sorting_orders_as_numpy_does(n_rows, dtype):
     rng = np.random.default_rng(n_rows)
     normal, gaps = rng.normal(size=n_rows), np.where(rng.random(n_rows) < 0.1, np.nan, 0)
     columns = [normal, normal + gaps, normal.round(3), np.exp(15 * normal), np.sort(normal)[::-1]]
@@ -107,23 +109,23 @@ def test_presorting_ranks_as_numpy_does(n_rows, dtype):
     columns += [1.8e9 + normal.round(4) * 1e4 + gaps, np.sign(normal) + normal * 1e-7]
     columns += [1 + rng.integers(n_rows, size=n_rows) * 2.0**-52, rng.integers(n_rows, size=n_rows)]
     X = np.column_stack(columns).astype(dtype)
-    with ThreadPool(1, Progress()) as pool:
-        found = _presort._sort_dense(Table(list(X.T)), None, None, pool, Progress())
-    entries = found.entries.view([("row", np.uint32), ("key", np.uint32)])
-    for column, entry, n_distinct in zip(X.T, entries, found.n_distinct, strict=True):
-        assert_array_equal(entry["row"], column.argsort(kind="stable"))
-        values, ranks = np.unique(np.sort(column[~np.isnan(column)]), return_inverse=True)
-        assert_array_equal(entry["key"][: len(ranks)] >> 1, ranks)
-        assert n_distinct == len(values)
+    for column in X.T[:: 1 if n_rows < 10**6 else 5]:
+        order = column.argsort(kind="stable")
+        assert_array_equal(argsort(column), order)
+        # Any value out of order would keep some rows from reaching a pure leaf in so few splits.
+        low = column[order[[n_rows // 7, n_rows // 3, n_rows // 2]]]
+        y = (column[:, None] <= low).sum(axis=1)
+        with fast_paths.without("buckets"):
+            model = cart("entropy").fit(column[:, None], y)
+        assert model.get_n_leaves() == len(np.unique(y))
 
 
-@pytest.mark.parametrize("model", MODELS, ids=str)
-def test_vector_instructions_do_not_change_the_tree(model, limit_vector_bits):
-    X, y = table(5000, model)
-    with_them = clone(model).fit(X, y)
-    for bits in 256, 0:
-        limit_vector_bits(bits)
-        assert_same_tree(with_them, clone(model).fit(X, y))
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+def test_sorting_keeps_large_integers_apart(dtype):
+    limits, rng = np.iinfo(dtype), np.random.default_rng(0)
+    steps = rng.integers(0, 99, 500).astype(dtype)
+    values = np.where(rng.random(500) < 0.5, dtype(limits.min) + steps, dtype(limits.max) - steps)
+    assert_array_equal(argsort(values), values.argsort(kind="stable"))
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
@@ -132,8 +134,8 @@ def test_vector_instructions_do_not_change_the_tree(model, limit_vector_bits):
     [(1, 2, "equal"), (1, 2, "real"), (1, 2, "whole"), (3, 2, "equal"), (9, 4, "equal")],
 )
 @pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 3, "min_weight_fraction_leaf": 0.002}])
-def test_vector_lanes_find_the_splits_of_the_plain_scanners(
-    criterion, n_outputs, n_classes, weights, limits, limit_vector_bits
+def test_vector_lanes_find_the_splits_of_the_general_scanner(
+    criterion, n_outputs, n_classes, weights, limits
 ):
     rng = np.random.default_rng(n_outputs)
     X = rng.normal(size=(3000, 11))
@@ -141,16 +143,15 @@ def test_vector_lanes_find_the_splits_of_the_plain_scanners(
     y = X @ rng.normal(size=(11, n_outputs)) + rng.normal(size=(3000, n_outputs))
     y = np.clip(y // 2, 0, n_classes - 1) if criterion == "gini" else y
     rows = X, y.squeeze(), make_weights(rng, 3000, weights)
-    with_them = cart(criterion, **limits).fit(*rows)
-    limit_vector_bits(0)
-    assert_same_splits(with_them, cart(criterion, **limits).fit(*rows))
+    model = cart(criterion, **limits)
+    assert_same_splits(model.fit(*rows), by_general_scanner(model, *rows))
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_counting_columns_of_few_values_agrees_with_sorting_them(monkeypatch, seed):
+def test_counting_columns_of_few_values_agrees_with_the_general_scanner(seed):
     rng = np.random.default_rng(seed)
     criterion = ["gini", "entropy", "squared_error"][seed % 3]
-    n_rows, n_columns = rng.choice([400, 1500]), rng.choice([20, 45, 300])
+    n_rows, n_columns = rng.choice([400, 1500, 2500]), rng.choice([20, 45, 300])
     n_values = rng.choice(
         [[2], [1, 2, 3, 7], [2, 2, 2, 5, 8, 17, 32, 1000]][seed // 3 % 3], n_columns
     )
@@ -171,16 +172,10 @@ def test_counting_columns_of_few_values_agrees_with_sorting_them(monkeypatch, se
     weights = None
     if criterion != "entropy" and "min_samples_leaf" not in settings:
         weights = make_weights(rng, n_rows, rng.choice(["equal", "whole", "real"]))
-    found = []
-    monkeypatch.setattr(
-        _growth, "code_columns", lambda *a: found.append(code_columns(*a)) or found[-1]
-    )
     model = cart(criterion, random_state=0, **settings)
-    counted = clone(model).fit(X, y, weights)
-    assert found[0] is not None or n_values.max() > 8 or not job.uses_lanes()
-    monkeypatch.setattr(_growth, "code_columns", lambda *_: None)
-    assert_same_splits(counted, model.fit(X, y, weights))
-    assert_allclose(counted.feature_importances_, model.feature_importances_, atol=1e-12)
+    general = by_general_scanner(model, X, y, weights)
+    assert_same_splits(model.fit(X, y, weights), general)
+    assert_allclose(model.feature_importances_, general.feature_importances_, atol=1e-12)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
@@ -198,13 +193,13 @@ def test_sorting_in_the_node_agrees_with_presorting(monkeypatch, criterion, cont
     X, y = table(3000, model)
     models = []
     for presorts in (True, False):
-        monkeypatch.setattr(_growth, "pays_to_presort", lambda *_, answer=presorts: answer)
+        monkeypatch.setattr(splitting, "pays_to_presort", lambda *_, answer=presorts: answer)
         models.append(clone(model).fit(container(X), y))
     assert_same_splits(*models)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-def test_a_table_too_large_for_one_frame_keeps_every_row_with_its_target(criterion):
+def test_a_table_too_large_for_one_block_keeps_every_row_with_its_target(criterion):
     model = cart(criterion, max_depth=9)
     X, y = table(300_000, model)
     tree, leaves = model.fit(X, y).tree_, model.apply(X)

@@ -23,6 +23,7 @@ from sklearn.exceptions import NotFittedError
 
 import dtree_fast as dt
 from dtree_fast import pruning
+from dtree_fast._fit import params
 from dtree_fast._utils.progress import Progress
 from dtree_fast.dask import _cluster, _fit, _levels, _sizes
 from tests.strategies import cart, cases
@@ -40,6 +41,12 @@ def two_workers():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture(autouse=True)
+def smaller_nodes(monkeypatch):
+    """Small nodes are never shared, so these tables would have hardly any shared levels."""
+    monkeypatch.setattr(params, "SMALL_NODE_ROWS", 8)
 
 
 @pytest.fixture(scope="module")
@@ -268,7 +275,7 @@ def test_a_lost_worker_costs_only_time(monkeypatch):
 
     def killing(growth):
         if growth.shared[0].depth == 2:
-            address = growth.cluster.holders([growth.table.blocks[0].ranked])[0]
+            address = growth.cluster.holders([growth.table.blocks[0].cells])[0]
             killed.append(client.run(os.getpid)[address])
             os.kill(killed[0], 9)
         split_level(growth)

@@ -22,6 +22,8 @@ def _cost_of_output(criterion, y, w):
     mean = sum(yi * wi for yi, wi in rows) / total
     if criterion == "squared_error":
         return sum(wi * (yi - mean) ** 2 for yi, wi in rows)
+    if criterion == "gamma":
+        return sum(wi * (yi / mean - 1 - (yi / mean).ln()) for yi, wi in rows)
     return sum(wi * yi * (yi / mean).ln() for yi, wi in rows if yi)
 
 

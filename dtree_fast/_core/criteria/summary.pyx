@@ -1,65 +1,50 @@
-"""What a node's rows amount to: weight, impurity, prediction, and residuals for the scanners."""
+"""A node's statistics: its weight, and each output's classes or prediction and its cost."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, log2, nextafter, sqrt
+from libc.math cimport INFINITY, nextafter, sqrt
 from libc.stdint cimport int32_t, uint32_t
-from libc.string cimport memset
 
-from .impurity cimport class_cost, class_term, explained_deviance, reaches
+from ..data.node cimport NodeStats, OutputStats, RankedTarget, has_whole_weights
+from ..data.params cimport ENTROPY, TARGET_RANKS, classifies
+from ..data.rows cimport RowBlock
+from ..data.scratch cimport Scratch
+from ..data.sorting cimport Keyed, sort_keyed
+from ..data.workspace cimport Workspace
+from ..support.memory cimport Vector, append, make_room
 from ..tree.layout cimport Value
-from ..support.memory cimport append, release, reserve
-from ..data.sorting cimport Keyed, sort_key, sort_keyed
-from ..data.state cimport (
-    ABSOLUTE_ERROR,
-    ENTROPY,
-    KEYED,
-    POISSON,
-    Frame,
-    Item,
-    Plan,
-    Target,
-    classifies,
-    weight_of,
-)
+from .criterion cimport Criterion
+from .formulas cimport x_log_x
 
 
-cdef int open_ledger(const Work* work, Ledger* ledger, Site* site) except -1 nogil:
-    cdef const Plan* plan = work.plan
-    cdef Py_ssize_t n_slots = plan.slot_starts[plan.n_outputs], output, first
-    cdef size_t slot_bytes = sizeof(double) + 3 * sizeof(int32_t)
-    cdef double* weights = <double*>reserve(&ledger.classes, n_slots, slot_bytes)
-    cdef int32_t* counts = <int32_t*>(weights + n_slots)
-    memset(weights, 0, n_slots * slot_bytes)
-    site.targets = <Target*>reserve(&ledger.targets, plan.n_outputs, sizeof(Target))
-    memset(site.targets, 0, plan.n_outputs * sizeof(Target))
-    for output in range(plan.n_outputs):
-        first = plan.slot_starts[output]
-        site.targets[output].class_weights = weights + first
-        site.targets[output].class_rows = counts + first
-        site.targets[output].present = counts + n_slots + first
-        site.targets[output].places = counts + 2 * n_slots + first
+cdef int lay_out_outputs(Workspace* work) except -1 nogil:
+    """Give each output its part of the arrays by class."""
+    cdef Py_ssize_t n_slots = work.data.slot_starts[work.data.n_outputs], output, first
+    cdef Scratch* scratch = &work.scratch
+    make_room(&scratch.class_totals, n_slots, sizeof(double))
+    make_room(&scratch.class_indices, 3 * n_slots, sizeof(int32_t))
+    make_room(&scratch.outputs, work.data.n_outputs, sizeof(OutputStats))
+    for output in range(work.data.n_outputs):
+        first = work.data.slot_starts[output]
+        scratch.outputs[output].class_weights = scratch.class_totals + first
+        scratch.outputs[output].class_rows = scratch.class_indices + first
+        scratch.outputs[output].present = scratch.class_indices + n_slots + first
+        scratch.outputs[output].places = scratch.class_indices + 2 * n_slots + first
     return 0
 
 
-cdef void close_ledger(Ledger* ledger) noexcept nogil:
-    release(&ledger.targets)
-    release(&ledger.classes)
-    release(&ledger.ranked)
-
-
 cdef int count_classes(
-    Work* work, const Site* site, Target* target, Py_ssize_t n_classes
+    Workspace* work, const NodeStats* node, OutputStats* stats, Py_ssize_t n_classes
 ) except -1 nogil:
     """Fill in the rows and the weight of each class, and list those present in order."""
-    cdef Py_ssize_t i, n_rows = site.task.n_rows, count = 0
-    cdef const uint32_t* rows = site.rows
-    cdef const int32_t* labels = target.labels
-    cdef int32_t* class_rows = target.class_rows
+    cdef Py_ssize_t i, n_rows = node.rows.count, count = 0
+    cdef const uint32_t* rows = node.row_ids
+    cdef const int32_t* labels = stats.labels
+    cdef int32_t* class_rows = stats.class_rows
     cdef int32_t label, ones = 0
     cdef Keyed* found
-    for i in range(target.n_present):
-        class_rows[target.present[i]] = 0
-        target.class_weights[target.present[i]] = 0
+    for i in range(stats.n_present):
+        class_rows[stats.present[i]] = 0
+        stats.class_weights[stats.present[i]] = 0
     if n_classes == 2:
         for i in range(n_rows):
             ones += labels[rows[i]]
@@ -69,10 +54,11 @@ cdef int count_classes(
             class_rows[labels[rows[i]]] += 1
     if n_classes <= 8 * n_rows + 16:
         for label in range(n_classes):
-            target.present[count] = label
+            stats.present[count] = label
             count += class_rows[label] > 0
     else:  # Far more classes than rows, so look at no absent one.
-        found = <Keyed*>reserve(&work.scratch[<int>KEYED], 2 * n_rows, sizeof(Keyed))
+        make_room(&work.scratch.keyed, 2 * n_rows, sizeof(Keyed))
+        found = work.scratch.keyed
         for i in range(n_rows):
             label = labels[rows[i]]
             found[count].key = label
@@ -80,14 +66,14 @@ cdef int count_classes(
             class_rows[label] += 1
         sort_keyed(found, found + count, count)
         for i in range(count):
-            target.present[i] = found[i].key
-    target.n_present = count
-    if site.weights == NULL:
+            stats.present[i] = found[i].key
+    stats.n_present = count
+    if node.weights == NULL:
         for i in range(count):
-            target.class_weights[target.present[i]] = class_rows[target.present[i]]
+            stats.class_weights[stats.present[i]] = class_rows[stats.present[i]]
     else:
         for i in range(n_rows):
-            target.class_weights[labels[rows[i]]] += site.weights[rows[i]]
+            stats.class_weights[labels[rows[i]]] += node.weights[rows[i]]
     return 0
 
 
@@ -99,14 +85,14 @@ cdef double amount_within(double amount, double weight, double least, double mos
     return nextafter(amount, weight) if amount / weight < least else amount
 
 
-cdef int bound_shares(const Site* site, Vector* values) except -1 nogil:
+cdef int bound_shares(const NodeStats* node, Vector* values) except -1 nogil:
     """Replace the node's two class weights by those that obey its monotonic bounds."""
-    cdef double lower = max(site.task.lower, 0.0), upper = min(site.task.upper, 1.0), amount
+    cdef double lower = max(node.rows.lower, 0.0), upper = min(node.rows.upper, 1.0), amount
     cdef int label
-    values.size -= site.targets.n_present
+    values.size -= node.outputs.n_present
     for label in range(2):
         amount = amount_within(
-            site.targets.class_weights[label], site.weight,
+            node.outputs.class_weights[label], node.weight,
             lower if label else 1 - upper, upper if label else 1 - lower,
         )
         if amount > 0:
@@ -114,158 +100,92 @@ cdef int bound_shares(const Site* site, Vector* values) except -1 nogil:
     return 0
 
 
-cdef double summarise_classes(
-    Work* work, Site* site, Py_ssize_t output, Vector* values
-) except? -1 nogil:
-    """Returns the size of the terms that a cost is made from, which sets its rounding."""
-    cdef const Plan* plan = work.plan
-    cdef Target* target = &site.targets[output]
-    cdef Py_ssize_t first_slot = plan.slot_starts[output], i, heaviest = 0
-    count_classes(work, site, target, plan.slot_starts[output + 1] - first_slot)
-    cdef int32_t* present = target.present
-    cdef const double* weights = target.class_weights
-    cdef Value* value = <Value*>append(values, target.n_present, sizeof(Value))
-    cdef double others = 0, other_terms = 0
-    for i in range(target.n_present):
+cdef int summarise_classes(
+    Workspace* work, NodeStats* node, Py_ssize_t output, Vector* values
+) except -1 nogil:
+    cdef OutputStats* stats = &node.outputs[output]
+    cdef Py_ssize_t first_slot = work.data.slot_starts[output], i, heaviest = 0
+    stats.labels = node.rows.block.labels + output * node.rows.block.n_rows
+    count_classes(work, node, stats, work.data.slot_starts[output + 1] - first_slot)
+    cdef int32_t* present = stats.present
+    cdef const double* weights = stats.class_weights
+    cdef Value* value = <Value*>append(values, stats.n_present, sizeof(Value))
+    cdef double others = 0
+    for i in range(stats.n_present):
         value[i] = Value(weights[present[i]], first_slot + present[i])
         if weights[present[i]] > weights[present[heaviest]]:
             heaviest = i
     present[0], present[heaviest] = present[heaviest], present[0]
-    target.places[present[0]] = 0
-    for i in range(1, target.n_present):
-        target.places[present[i]] = i
-        others += weights[present[i]]
-        other_terms += class_term(plan.criterion, weights[present[i]])
+    for i in range(stats.n_present):
+        stats.places[present[i]] = i
+        others += weights[present[i]] if i else 0
     if output == 0:
-        site.weight = weights[present[0]] + others
-    if site.task.lower > 0 or site.task.upper < 1:
-        bound_shares(site, values)
-    target.cost = max(0.0, class_cost(plan.criterion, weights[present[0]], others, other_terms))
-    target.state_start = site.state_size
-    site.state_size += 2 * target.n_present if target.n_present > 2 else 0
-    if target.n_present == 1:
-        return 0
-    site.is_pure = False
-    if plan.criterion != ENTROPY:
-        return target.cost
-    return target.cost + min(site.weight, 16 * others) * abs(log2(site.weight)) / 4
-
-
-cdef inline void centre_on_mean(
-    const Plan* plan, const Site* site, const double* weights, Target* target
-) noexcept nogil:
-    cdef Py_ssize_t i, n_rows = site.task.n_rows
-    cdef const uint32_t* rows = site.rows
-    cdef const double* values = target.values
-    cdef double* residuals = target.residuals
-    # The rounding of a heavy row's residual could outweigh all the light rows, so count from it.
-    cdef double total = 0, drift = 0, cost = 0, size, centre = values[site.heaviest], residual
-    for i in range(n_rows):
-        total += weight_of(weights, rows[i]) * values[rows[i]]
-        drift += weight_of(weights, rows[i]) * (values[rows[i]] - centre)
-    drift /= site.weight
-    for i in range(n_rows):
-        residuals[rows[i]] = residual = (values[rows[i]] - centre) - drift
-        cost += weight_of(weights, rows[i]) * residual * residual
-    target.prediction = total / site.weight
-    # Where the targets are large beside their spread, the differences give the better mean.
-    if target.prediction * total > 4096 * cost:
-        target.prediction = centre + drift
-    if plan.criterion == POISSON:
-        cost = 0
-        for i in range(n_rows):
-            size = weight_of(weights, rows[i])
-            cost += size * explained_deviance(values[rows[i]], target.prediction)
-    target.cost = max(cost, 0.0)
-
-
-cdef int centre_on_median(Work* work, Site* site, Target* target) except -1 nogil:
-    cdef Py_ssize_t i, n_rows = site.task.n_rows, low = 0, high = n_rows - 1
-    cdef Keyed* order = <Keyed*>reserve(&work.scratch[<int>KEYED], 2 * n_rows, sizeof(Keyed))
-    cdef Item* ranked = target.ranked
-    cdef double below = 0, median
-    for i in range(n_rows):
-        order[i] = Keyed(sort_key(target.values[site.rows[i]]), site.rows[i], 0)
-    sort_keyed(order, order + n_rows, n_rows)
-    for i in range(n_rows):
-        ranked[i] = Item(weight_of(site.weights, order[i].row), target.values[order[i].row])
-        target.residuals[order[i].row] = i
-    while low < high and not reaches(2 * (below + ranked[low].weight), site.weight):
-        below += ranked[low].weight
-        low += 1
-    median = target.prediction = ranked[low].amount
-    if low < high and reaches(site.weight, 2 * (below + ranked[low].weight)):
-        target.prediction = median / 2 + ranked[low + 1].amount / 2
-    target.cost = 0
-    for i in range(n_rows):
-        ranked[i].amount -= target.prediction
-        target.cost += ranked[i].weight * abs(ranked[i].amount)
-    target.state_start = site.state_size
-    site.state_size += (n_rows >> 6) + (n_rows >> 12) + 2
+        node.weight = weights[present[0]] + others
+    if node.rows.lower > 0 or node.rows.upper < 1:
+        bound_shares(node, values)
+    node.is_pure &= stats.n_present == 1
     return 0
 
 
-cdef double summarise_values(
-    Work* work, Site* site, Py_ssize_t output, Vector* values
+cdef double summarise_targets(
+    Workspace* work, NodeStats* node, Py_ssize_t output, Vector* values
 ) except? -1 nogil:
-    """Returns the size of the terms that a cost is made from, which sets its rounding."""
-    cdef Target* target = &site.targets[output]
-    cdef double first = target.values[site.rows[0]], prediction
-    cdef Py_ssize_t i = 1
-    while i < site.task.n_rows and target.values[site.rows[i]] == first:
+    """Returns the size of the terms in its costs."""
+    cdef OutputStats* stats = &node.outputs[output]
+    cdef const RowBlock* block = node.rows.block
+    cdef Py_ssize_t i = 1, n_rows = node.rows.count
+    stats.targets = block.targets + output * block.n_rows
+    if work.params.statistic == TARGET_RANKS:
+        make_room(&work.scratch.ranked, n_rows * work.data.n_outputs, sizeof(RankedTarget))
+        stats.ranked = work.scratch.ranked + output * n_rows
+        stats.target_ranks = block.target_ranks + output * block.n_rows
+    else:
+        stats.residuals = block.residuals + output * block.n_rows
+    cdef double first = stats.targets[node.row_ids[0]], magnitude = 0
+    while i < n_rows and stats.targets[node.row_ids[i]] == first:
         i += 1
-    cdef bint is_constant = i == site.task.n_rows
-    site.is_pure &= is_constant
-    target.cost = 0
-    if not is_constant or (work.plan.n_outputs > 1 and site.task.n_rows > 1):
-        if work.plan.criterion == ABSOLUTE_ERROR:
-            centre_on_median(work, site, target)
-        elif site.weights == NULL:
-            centre_on_mean(work.plan, site, NULL, target)
-        else:
-            centre_on_mean(work.plan, site, site.weights, target)
-    if is_constant:
-        target.prediction, target.cost = first, 0
-    prediction = min(max(target.prediction, site.task.lower), site.task.upper)
-    (<Value*>append(values, 1, sizeof(Value)))[0] = Value(prediction, output)
-    if work.plan.criterion == POISSON:
-        return target.cost + sqrt(target.cost) * sqrt(target.prediction * site.weight)
-    return target.cost
+    node.is_pure &= i == n_rows
+    # A constant output is still described if another output may split the node.
+    if i < n_rows or (work.data.n_outputs > 1 and n_rows > 1):
+        magnitude = (<Criterion>work.params.criterion).describe(work, node, stats)
+    if i == n_rows:
+        stats.prediction, stats.cost, magnitude = first, 0, 0
+    (<Value*>append(values, 1, sizeof(Value)))[0] = Value(
+        min(max(stats.prediction, node.rows.lower), node.rows.upper), output
+    )
+    return magnitude
 
 
-cdef int summarise(Work* work, Ledger* ledger, Site* site, Vector* values) except -1 nogil:
-    """Fill in `site` from its task, and append the node's values."""
-    cdef const Plan* plan = work.plan
-    cdef const Frame* frame = site.task.frame
-    cdef Py_ssize_t i, output, n_rows = site.task.n_rows
-    cdef Target* target
-    cdef double magnitude = 0, weight = 0, lightest = INFINITY, heaviest = 0
-    site.rows, site.weights = frame.rows + site.task.start, frame.weights
-    site.weight, site.lightest, site.cost, site.state_size = n_rows, 1, 0, 0
-    site.is_pure, site.heaviest = True, site.rows[0]
-    if site.weights != NULL:
-        for i in range(n_rows):
-            weight += site.weights[site.rows[i]]
-            lightest = min(lightest, site.weights[site.rows[i]])
-            if site.weights[site.rows[i]] > heaviest:
-                heaviest, site.heaviest = site.weights[site.rows[i]], site.rows[i]
-        site.weight, site.lightest = weight, lightest
-    if plan.criterion == ABSOLUTE_ERROR:
-        reserve(&ledger.ranked, n_rows * plan.n_outputs, sizeof(Item))
-    for output in range(plan.n_outputs):
-        target = &site.targets[output]
-        if classifies(plan):
-            target.labels = frame.labels + output * frame.n_rows
-            magnitude += summarise_classes(work, site, output, values)
+cdef inline void weigh_rows(NodeStats* node) noexcept nogil:
+    cdef double total = 0, lightest = INFINITY, heaviest = 0, weight
+    cdef Py_ssize_t i
+    for i in range(node.rows.count):
+        weight = node.weights[node.row_ids[i]]
+        total, lightest = total + weight, min(lightest, weight)
+        if weight > heaviest:
+            heaviest, node.heaviest_row = weight, node.row_ids[i]
+    node.weight, node.lightest_weight = total, lightest
+
+
+cdef int summarise_node(Workspace* work, NodeStats* node, Vector* values) except -1 nogil:
+    """Fill in the statistics of `node.rows`, and append the values that a tree stores for them."""
+    cdef Py_ssize_t output, n_rows = node.rows.count
+    cdef double magnitude = 0
+    if work.scratch.outputs == NULL:
+        lay_out_outputs(work)
+    node.outputs, node.weight, node.lightest_weight = work.scratch.outputs, n_rows, 1
+    node.cost, node.state_size, node.is_pure, node.heaviest_row = 0, 0, True, node.row_ids[0]
+    if node.weights != NULL:
+        weigh_rows(node)
+    for output in range(work.data.n_outputs):
+        if classifies(&work.params):
+            summarise_classes(work, node, output, values)
+            magnitude += (<Criterion>work.params.criterion).describe(work, node, &node.outputs[output])
         else:
-            target.values = frame.targets + output * frame.n_rows
-            target.residuals = frame.residuals + output * frame.n_rows
-            if plan.criterion == ABSOLUTE_ERROR:
-                target.ranked = <Item*>ledger.ranked.data + output * n_rows
-            magnitude += summarise_values(work, site, output, values)
-        site.cost += target.cost
+            magnitude += summarise_targets(work, node, output, values)
+        node.cost += node.outputs[output].cost
     # Rounding errors in a sum grow as a random walk.
-    site.tolerance = 0 if site.is_pure else DBL_EPSILON * magnitude * (32 + 2 * sqrt(n_rows))
-    if plan.criterion == ENTROPY and site.weights == NULL:
-        site.tolerance += 8 * DBL_EPSILON * plan.n_outputs * plan.n_log_n[n_rows]
+    node.tolerance = 0 if node.is_pure else DBL_EPSILON * magnitude * (32 + 2 * sqrt(n_rows))
+    if work.params.formula == ENTROPY and has_whole_weights(node) and not node.is_pure:
+        node.tolerance += 8 * DBL_EPSILON * work.data.n_outputs * x_log_x(node.weight)
     return 0

@@ -11,7 +11,7 @@ from ..support.memory cimport Vector, append, release, reserve
 
 import numpy as np
 
-from .presort import argsort
+from .sorting import argsort
 
 cdef object empty = np.empty, INT32 = np.dtype("i4"), INTP = np.dtype(np.intp)
 cdef tuple BOOLEANS = (bool, np.bool_), INTEGERS = (int, np.integer)

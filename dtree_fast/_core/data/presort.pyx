@@ -1,130 +1,127 @@
-"""Sort each column once.
+"""Sort a block's columns once. Partitioning then keeps them sorted for all its descendants.
 
-A dense cell becomes one 64-bit word, with its value above its row, and a radix sort
+A dense cell becomes one 64-bit word, with its value above its row and label, and a radix sort
 orders the words. A float64 does not fit beside the row, so words that agree in the leading bits
-of their values are ordered again by the full ones. A column of few values is sorted by counting.
+of their values are ordered again by the full ones.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from ..support.bits cimport highest_bit
+from ..support.fast_paths cimport COUNTING_SORT
 from ..support.hashing cimport hashed
-from ..support.memory cimport Vector, release, reserve
-from .sorting cimport Keyed, rank_keyed, sort_key, sort_keyed, sort_words
-from .state cimport MISSING_RANK, Entry, rank_of
-from .table cimport Cells, Column, Table, read
-
-import numpy as np
+from ..support.memory cimport make_room, reallocate
+from .dataset cimport Dataset
+from .entry cimport MISSING_RANK, Entry, bits_of_entry, is_missing, label_of, new_entry, rank_of
+from .few_values cimport count_few_values
+from .node cimport Columns, column_at
+from .rows cimport NodeRows, RowBlock, SortedColumns, add_storage, carve, origin_of
+from .sorting cimport Keyed, float_key, rank_keyed, sort_key, sort_keyed, sort_words
+from .table cimport DENSE, Cells, Column, read
+from .workspace cimport Worker, Workspace, entry_label, share, spend
 
 cdef enum:
-    ROWS_AT_ONCE = 512  # So that a row-major table is read from memory once.
-    MAX_COUNTED = 4096
+    ROWS_AT_ONCE = 512
+    CELLS_AT_ONCE = 4096  # These stay in the cache, so a row-major table is read from memory once.
+    MAX_COUNTED = 4096  # The most values that a counting sort takes.
 
 
-cdef inline int row_bits(const Column* column, Py_ssize_t n_rows) noexcept nogil:
+cdef inline int tail_bits_of(const Column* column, Py_ssize_t n_rows) noexcept nogil:
     """How many low bits of a word hold the row and its label."""
-    cdef int bits = 1
-    while n_rows >> (bits - 1):
-        bits += 1
-    return bits if column.wide else 32
+    return highest_bit(n_rows) + 2 if column.wide else 32
+
+
+cdef inline uint32_t tail_of(const Workspace* work, const RowBlock* block, Py_ssize_t row) noexcept nogil:
+    return 2 * row + (entry_label(work, block, row) if block.labels != NULL else 0)
+
+
+cdef inline Entry entry_of(uint64_t word, uint64_t tail_mask, uint32_t rank) noexcept nogil:
+    return new_entry((word & tail_mask) >> 1, rank, word & 1)
+
+
+cdef inline uint64_t* words_of(const RowBlock* block, Py_ssize_t column) noexcept nogil:
+    return <uint64_t*>(block.sorted.entries + column * block.sorted.stride)
 
 
 cdef inline uint64_t narrow_key(float value) noexcept nogil:
-    cdef uint32_t bits
-    cdef float canonical = value + <float>0
-    memcpy(&bits, &canonical, 4)
-    bits ^= -(bits >> 31) | 0x80000000U
-    return <uint64_t>(bits if value == value else <uint32_t>-1) << 32
+    """As `sort_key`, in the upper half of a word."""
+    return <uint64_t>(float_key(value) if value == value else <uint32_t>-1) << 32
 
 
-def write_words(
-    Table table not None,
-    const uint32_t[::1] origins,
-    const int32_t[::1] labels,
-    uint64_t[:, ::1] words,
-    uint8_t[::1] is_truncated,
-    Py_ssize_t first_row,
-    Py_ssize_t end_row,
-):
-    """Fill a range of rows of every column's words. `origins` and `labels` may be None."""
-    cdef Py_ssize_t start = first_row, count, column, i
-    cdef Py_ssize_t places[<int>ROWS_AT_ONCE]
+cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) except -1 nogil:
+    """Also notes in `scratch.is_truncated` which columns lost bits."""
+    cdef Py_ssize_t start = 0, count, index, i
+    cdef Py_ssize_t origins[<int>ROWS_AT_ONCE]
     cdef uint32_t tails[<int>ROWS_AT_ONCE]
-    cdef bint has_origins = origins is not None, has_labels = labels is not None
     cdef Column source
     cdef uint64_t* out
     cdef uint64_t tail_mask, lost, bits
     cdef double value
-    cdef Py_ssize_t height = max(32, min(<Py_ssize_t>ROWS_AT_ONCE, 4096 // words.shape[0]))
-    with nogil:
-        while start < end_row:
-            count = min(height, end_row - start)
-            for i in range(count):
-                places[i] = <Py_ssize_t>origins[start + i] if has_origins else start + i
-                tails[i] = 2 * (start + i) + (labels[start + i] if has_labels else 0)
-            for column in range(words.shape[0]):
-                source, out = table.cells.columns[column], &words[column, start]
-                if not source.wide:
-                    for i in range(count):
-                        out[i] = tails[i] | narrow_key(
-                            (<const float*>(source.data + places[i] * source.stride))[0]
-                        )
-                    continue
-                tail_mask, lost = (<uint64_t>1 << row_bits(&source, words.shape[1])) - 1, 0
+    cdef Py_ssize_t height = max(32, min(<int>ROWS_AT_ONCE, CELLS_AT_ONCE // (columns.end - columns.first)))
+    make_room(&work.scratch.is_truncated, columns.end, 1)
+    memset(work.scratch.is_truncated, 0, columns.end)
+    while start < block.n_rows:
+        count = min(height, block.n_rows - start)
+        for i in range(count):
+            origins[i], tails[i] = origin_of(block, start + i), tail_of(work, block, start + i)
+        for index in range(columns.first, columns.end):
+            source = work.data.cells.columns[column_at(columns, index)]
+            out = words_of(block, column_at(columns, index)) + start
+            if not source.wide:
                 for i in range(count):
-                    value = (<const double*>(source.data + places[i] * source.stride))[0]
-                    memcpy(&bits, &value, 8)
-                    lost |= bits
-                    out[i] = tails[i] | (sort_key(value) & ~tail_mask)
-                if lost & tail_mask:
-                    is_truncated[column] = True
-            start += count
+                    out[i] = tails[i] | narrow_key(
+                        (<const float*>(source.data + origins[i] * source.stride))[0]
+                    )
+                continue
+            tail_mask, lost = (<uint64_t>1 << tail_bits_of(&source, block.n_rows)) - 1, 0
+            for i in range(count):
+                value = (<const double*>(source.data + origins[i] * source.stride))[0]
+                memcpy(&bits, &value, 8)
+                lost |= bits
+                out[i] = tails[i] | (sort_key(value) & ~tail_mask)
+            work.scratch.is_truncated[index] |= (lost & tail_mask) != 0
+        start += count
+        spend(work, 2 * count * (columns.end - columns.first))
+    return 0
 
 
-cdef inline Entry entry_of(uint64_t word, uint64_t tail_mask, uint32_t rank) noexcept nogil:
-    return Entry((word & tail_mask) >> 1, 2 * rank + (word & 1))
-
-
-cdef uint32_t rank_column(
-    const Column* source, const uint32_t* origins, uint64_t* words, Py_ssize_t n_rows,
-    bint is_truncated, Vector* scratch,
+cdef uint32_t rank_words(
+    Workspace* work, const RowBlock* block, Py_ssize_t column, bint is_truncated
 ) except? 0 nogil:
-    cdef uint64_t tail_mask = (<uint64_t>1 << row_bits(source, n_rows)) - 1, word, previous = 0
-    cdef Py_ssize_t n_known = n_rows, i = 0, count, at
-    cdef uint32_t n_ranks = 0, added
+    """Turn a column's sorted words into entries, and return its number of distinct values."""
+    cdef const Column* source = &work.data.cells.columns[column]
+    cdef uint64_t* words = words_of(block, column)
+    cdef Entry* entries = <Entry*>words
+    cdef uint64_t tail_mask = (<uint64_t>1 << tail_bits_of(source, block.n_rows)) - 1, word, previous = 0
+    cdef Py_ssize_t n_known = block.n_rows, i = 0, count, at
+    cdef uint32_t n_ranks = 0, n_added
     cdef Entry entry
     cdef Keyed* run
     while n_known and words[n_known - 1] | tail_mask == <uint64_t>-1:
         n_known -= 1
-        entry = entry_of(words[n_known], tail_mask, MISSING_RANK)
-        memcpy(&words[n_known], &entry, 8)
-    if not is_truncated:
-        for i in range(n_known):
-            word = words[i]
-            n_ranks += (word ^ previous) > tail_mask
-            previous, (<Entry*>words)[i] = word, entry_of(word, tail_mask, n_ranks - 1)
-        return n_ranks
+        words[n_known] = bits_of_entry(entry_of(words[n_known], tail_mask, MISSING_RANK))
     while i < n_known:
         word = words[i]
-        if i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
+        if not is_truncated or i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
             n_ranks += (word ^ previous) > tail_mask
-            previous, entry = word, entry_of(word, tail_mask, n_ranks - 1)
-            memcpy(&words[i], &entry, 8)
+            previous, words[i] = word, bits_of_entry(entry_of(word, tail_mask, n_ranks - 1))
             i += 1
             continue
         count = 2
         while i + count < n_known and (word ^ words[i + count]) <= tail_mask:
             count += 1
-        run = <Keyed*>reserve(scratch, 2 * count, sizeof(Keyed))
+        make_room(&work.scratch.keyed, 2 * count, sizeof(Keyed))
+        run = work.scratch.keyed
         for at in range(count):
             entry = entry_of(words[i + at], tail_mask, 0)
-            run[at] = Keyed(
-                sort_key(read(source, origins[entry.row] if origins != NULL else entry.row)),
-                entry.row, 2 * n_ranks + entry.key,
-            )
+            run[at] = Keyed(sort_key(read(source, origin_of(block, entry.row))), entry.row, label_of(entry))
         sort_keyed(run, run + count, count)
-        added = rank_keyed(run, count, <Entry*>&words[i], NULL)
-        n_ranks += added
+        n_added = rank_keyed(run, count, entries + i, NULL)
+        for at in range(i, i + count):
+            entries[at] = new_entry(entries[at].row, n_ranks + rank_of(entries[at]), label_of(entries[at]))
+        n_ranks += n_added
         i += count
     return n_ranks
 
@@ -178,125 +175,154 @@ cdef bint count_column(
     return True
 
 
-def sort_columns(
-    Table table not None,
-    const uint32_t[::1] origins,
-    uint64_t[:, ::1] words,
-    const uint8_t[::1] is_truncated,
-    uint32_t[::1] n_distinct,
-    Py_ssize_t first_column,
-    Py_ssize_t end_column,
-):
-    """Turn the words of a range of columns into sorted entries, in place."""
-    cdef const uint32_t* places = &origins[0] if origins is not None else NULL
-    cdef Py_ssize_t column, n_rows = words.shape[1]
-    cdef Vector spare = Vector(NULL, 0, 0), runs = Vector(NULL, 0, 0)
-    cdef const Column* source
+cdef int sort_dense(Workspace* work, void* context, Columns columns) except -1 nogil:
+    cdef RowBlock* block = <RowBlock*>context
+    cdef Py_ssize_t index, column, n_rows = block.n_rows
+    cdef bint is_truncated, may_count = n_rows >= 256 and work.fast_paths & COUNTING_SORT
     cdef int tail_bits
-    try:
-        reserve(&spare, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <Py_ssize_t>MAX_COUNTED), 1)
-        with nogil:
-            for column in range(first_column, end_column):
-                source = &table.cells.columns[column]
-                tail_bits = row_bits(source, n_rows)
-                if n_rows >= 256 and not is_truncated[column] and count_column(
-                    &words[column, 0], n_rows, (<uint64_t>1 << tail_bits) - 1, spare.data, &n_distinct[column]
-                ):
-                    continue
-                sort_words(&words[column, 0], <uint64_t*>spare.data, n_rows, tail_bits)
-                n_distinct[column] = rank_column(
-                    source, places, &words[column, 0], n_rows, is_truncated[column], &runs
-                )
-    finally:
-        release(&spare)
-        release(&runs)
+    write_words(work, block, columns)
+    make_room(&work.scratch.sort_space, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <int>MAX_COUNTED), 1)
+    for index in range(columns.first, columns.end):
+        column, is_truncated = column_at(columns, index), work.scratch.is_truncated[index]
+        tail_bits = tail_bits_of(&work.data.cells.columns[column], n_rows)
+        if is_truncated or not may_count or not count_column(
+            words_of(block, column), n_rows, (<uint64_t>1 << tail_bits) - 1, work.scratch.sort_space,
+            &block.sorted.n_distinct[column],
+        ):
+            sort_words(words_of(block, column), <uint64_t*>work.scratch.sort_space, n_rows, tail_bits)
+            block.sorted.n_distinct[column] = rank_words(work, block, column, is_truncated)
+        spend(work, 8 * n_rows)
+    return 0
 
 
-def argsort(values):
-    """The stable order of a 1-D array of numbers, with NaN last. Integers must fit a float64."""
-    cdef const double[::1] numbers = np.ascontiguousarray(values, np.float64)
-    cdef Py_ssize_t i, count = numbers.shape[0]
-    result = np.empty(count, np.intp)
-    cdef Py_ssize_t[::1] order = result
-    cdef Vector store = Vector(NULL, 0, 0)
-    cdef Keyed* items = <Keyed*>reserve(&store, 2 * count, sizeof(Keyed))
-    with nogil:
-        for i in range(count):
-            items[i] = Keyed(sort_key(numbers[i]), i, 0)
-        sort_keyed(items, items + count, count)
-        for i in range(count):
-            order[i] = items[i].row
-    release(&store)
-    return result
+cdef enum:
+    LEFT_OUT = -1  # In place of a tail: the block lacks this row of the table.
 
 
-def keep_rows(
-    const uint64_t[:, ::1] everything,
-    const Py_ssize_t[::1] wanted,
-    const int32_t[::1] tails,
-    uint64_t[:, ::1] kept,
-    uint32_t[::1] n_distinct,
-    Py_ssize_t first_column,
-    Py_ssize_t end_column,
-):
-    """Filter a range of the wanted columns, and rank them as if the kept rows alone had been sorted."""
+cdef const int32_t* tails_by_origin(Workspace* work, const RowBlock* block) except NULL nogil:
+    cdef Py_ssize_t row
+    make_room(&work.scratch.tails, work.data.cells.n_rows, sizeof(int32_t))
+    memset(work.scratch.tails, LEFT_OUT, work.data.cells.n_rows * sizeof(int32_t))
+    for row in range(block.n_rows):
+        work.scratch.tails[origin_of(block, row)] = tail_of(work, block, row)
+    return work.scratch.tails
+
+
+cdef struct Filtering:
+    RowBlock* block
+    const Entry* sorted_table
+    const int32_t* tails
+
+
+cdef int filter_sorted(Workspace* work, void* context, Columns columns) except -1 nogil:
+    """Take the block's rows from the sorted table, and rank them as if they alone had been sorted."""
+    cdef Filtering job = (<Filtering*>context)[0]
     cdef const Entry* entry
     cdef Entry* out
     cdef Entry* end
-    cdef Py_ssize_t column
+    cdef Py_ssize_t index, column
     cdef uint32_t n_ranks, rank, previous
     cdef int32_t tail
-    with nogil:
-        for column in range(first_column, end_column):
-            entry, out = <const Entry*>&everything[wanted[column], 0], <Entry*>&kept[column, 0]
-            end, n_ranks, previous = out + kept.shape[1], 0, MISSING_RANK
-            while out < end:
-                tail, rank = tails[entry.row], rank_of(entry[0])
-                if rank == MISSING_RANK:
-                    out[0] = Entry(tail >> 1, 2 * rank + (tail & 1))
-                else:
-                    n_ranks += (tail >= 0) & (rank != previous)
-                    previous ^= (previous ^ rank) & -<uint32_t>(tail >= 0)
-                    out[0] = Entry(tail >> 1, 2 * (n_ranks - 1) + (tail & 1))
-                out += tail >= 0
-                entry += 1
-            n_distinct[column] = n_ranks
+    for index in range(columns.first, columns.end):
+        column = column_at(columns, index)
+        entry, out = job.sorted_table + column * work.data.cells.n_rows, <Entry*>words_of(job.block, column)
+        end, n_ranks, previous = out + job.block.n_rows, 0, MISSING_RANK
+        while out < end:
+            tail, rank = job.tails[entry.row], rank_of(entry[0])
+            if rank != MISSING_RANK:
+                n_ranks += (tail >= 0) & (rank != previous)
+                previous ^= (previous ^ rank) & -<uint32_t>(tail >= 0)
+                rank = n_ranks - 1
+            out[0] = new_entry(tail >> 1, rank, tail & 1)
+            out += tail >= 0
+            entry += 1
+        job.block.sorted.n_distinct[column] = n_ranks
+        spend(work, 2 * work.data.cells.n_rows)
+    return 0
 
 
-def sort_sparse(Table table not None, const int32_t[::1] tails, Py_ssize_t n_rows, report):
-    """The non-zero entries of a CSC table by column and value, with what describes them."""
-    cdef const Cells* cells = &table.cells
-    cdef Py_ssize_t n_stored = cells.starts[cells.n_columns], total = 0, reported = 0, count, column
-    arrays = [np.empty(n_stored + 1, dtype) for dtype in (np.uint64, np.int32)]
-    arrays += [np.zeros(cells.n_columns, np.uint32) for _ in range(2)]
-    cdef uint64_t[::1] entries = arrays[0]
-    cdef int32_t[::1] owners = arrays[1]
-    cdef uint32_t[::1] n_distinct = arrays[2], zero_ranks = arrays[3]
-    cdef Vector scratch = Vector(NULL, 0, 0)
+cdef int sort_sparse(Workspace* work, NodeRows* rows) except -1 nogil:
+    """List the block's non-zeros by column and value."""
+    cdef const Cells* cells = work.data.cells
+    cdef SortedColumns* result = &rows.block.sorted
+    cdef Py_ssize_t n_stored = cells.starts[cells.n_columns] + 1, total = 0, count, column, at
+    cdef char* space = <char*>add_storage(rows.block, 12 * n_stored + 8 * cells.n_columns)
+    cdef const int32_t* tails = tails_by_origin(work, rows.block)
     cdef Keyed* found
-    cdef int64_t at
     cdef int32_t tail
-    try:
-        with nogil:
-            for column in range(cells.n_columns):
-                count = cells.starts[column + 1] - cells.starts[column]
-                found, count = <Keyed*>reserve(&scratch, 2 * count, sizeof(Keyed)), 0
-                for at in range(cells.starts[column], cells.starts[column + 1]):
-                    tail = tails[cells.indices[at]]
-                    if tail >= 0 and read(&cells.stored, at) != 0:
-                        found[count] = Keyed(sort_key(read(&cells.stored, at)), tail >> 1, tail & 1)
-                        owners[total + count] = column
-                        count += 1
-                sort_keyed(found, found + count, count)
-                n_distinct[column] = rank_keyed(
-                    found, count, <Entry*>&entries[total],
-                    &zero_ranks[column] if count < n_rows else NULL,
-                )
-                total += count
-                if total - reported > 1 << 22:
-                    reported = total
-                    with gil:
-                        report(0.0)
-    finally:
-        release(&scratch)
-    return arrays[0][:total], arrays[2], arrays[1][:total], arrays[3]
+    result.entries = <Entry*>carve(&space, sizeof(Entry) * n_stored)
+    result.owners = <int32_t*>carve(&space, 4 * n_stored)
+    result.n_distinct = <uint32_t*>carve(&space, 4 * cells.n_columns)
+    result.zero_ranks = <uint32_t*>carve(&space, 4 * cells.n_columns)
+    for column in range(cells.n_columns):
+        make_room(&work.scratch.keyed, 2 * (cells.starts[column + 1] - cells.starts[column]), sizeof(Keyed))
+        found, count, result.zero_ranks[column] = work.scratch.keyed, 0, 0
+        for at in range(cells.starts[column], cells.starts[column + 1]):
+            tail = tails[cells.indices[at]]
+            if tail >= 0 and read(&cells.stored, at) != 0:
+                found[count] = Keyed(sort_key(read(&cells.stored, at)), tail >> 1, tail & 1)
+                result.owners[total + count] = column
+                count += 1
+        sort_keyed(found, found + count, count)
+        result.n_distinct[column] = rank_keyed(
+            found, count, result.entries + total, &result.zero_ranks[column] if count < rows.count else NULL
+        )
+        total += count
+        spend(work, 16 * count + 16)
+    rows.first_entry, rows.n_entries = 0, total
+    return 0
+
+
+cdef void note_repeats(const Workspace* work, RowBlock* block) noexcept nogil:
+    """Note what lets the scanners skip their checks for equal and for missing values."""
+    cdef SortedColumns* columns = &block.sorted
+    cdef Py_ssize_t index, column
+    columns.mostly_distinct, columns.has_repeats, columns.lacks_missing = block.n_rows // 2, False, True
+    for index in range(columns.count):
+        column = column_at(Columns(columns.listed, 0, 0), index)
+        columns.lacks_missing &= not is_missing(columns.entries[column * columns.stride + block.n_rows - 1])
+        columns.has_repeats |= columns.n_distinct[column] <= columns.mostly_distinct
+
+
+cdef int sort_block(Workspace* work, NodeRows* rows) except -1 nogil:
+    """Give a block that holds just this node's rows its sorted and its counted columns."""
+    if work.data.cells.storage != DENSE:
+        return sort_sparse(work, rows)
+    cdef RowBlock* block = rows.block
+    cdef SortedColumns* result = &block.sorted
+    cdef Py_ssize_t n_columns = work.data.n_columns
+    # Columns a multiple of 4,096 bytes apart would compete for the same lines of the cache.
+    result.stride, result.count = block.n_rows | 8, n_columns
+    cdef char* space = <char*>add_storage(block, n_columns * (result.stride * sizeof(Entry) + 4))
+    result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
+    result.entries = <Entry*>space
+    count_few_values(work, rows)
+    cdef Columns columns = Columns(result.listed, 0, result.count)
+    cdef Filtering filtering = Filtering(block, (<Worker>work.worker).dataset.sorted_entries, NULL)
+    if filtering.sorted_table != NULL and 6 * block.n_rows > work.data.cells.n_rows:
+        filtering.tails = tails_by_origin(work, block)
+        share(work, filter_sorted, &filtering, columns, result.count * block.n_rows)
+    else:
+        share(work, sort_dense, block, columns, 8 * result.count * block.n_rows)
+    note_repeats(work, block)
+    return 0
+
+
+cdef int sort_dataset(Workspace* work, Dataset dataset) except -1:
+    """Sort all the rows of a dense table that trees share, unless that has been done."""
+    cdef Py_ssize_t n_rows = work.data.cells.n_rows, n_columns = work.data.n_columns
+    cdef RowBlock whole
+    memset(&whole, 0, sizeof(RowBlock))
+    with dataset.lock:
+        if dataset.sorted_entries != NULL:
+            return 0
+        reallocate(&whole.sorted.entries, n_columns * (n_rows * sizeof(Entry) + 4))
+        whole.sorted.n_distinct = <uint32_t*>(whole.sorted.entries + n_columns * n_rows)
+        whole.n_rows = whole.sorted.stride = n_rows
+        try:
+            with nogil:
+                share(work, sort_dense, &whole, Columns(NULL, 0, n_columns), 8 * n_columns * n_rows)
+            dataset.sorted_entries, whole.sorted.entries = whole.sorted.entries, NULL
+        finally:
+            free(whole.sorted.entries)
+    return 0

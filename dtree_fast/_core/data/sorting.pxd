@@ -1,10 +1,10 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from .state cimport Entry
+from .entry cimport Entry
 
 
-cdef struct Keyed:
+cdef struct Keyed:  # A cell to be sorted.
     uint64_t key
     uint32_t row
     uint32_t label
@@ -17,6 +17,14 @@ cdef inline uint64_t sort_key(double value) noexcept nogil:
     memcpy(&bits, &canonical, 8)
     bits ^= -(bits >> 63) | 0x8000000000000000ULL
     return bits if value == value else <uint64_t>-1
+
+
+cdef inline uint32_t float_key(float value) noexcept nogil:
+    """An integer in the order of the floats, other than NaN. Zeros are equal."""
+    cdef uint32_t bits
+    cdef float canonical = value + <float>0
+    memcpy(&bits, &canonical, 4)
+    return bits ^ (-(bits >> 31) | 0x80000000U)
 
 
 cdef inline void hold_value(Keyed* cell, double value) noexcept nogil:

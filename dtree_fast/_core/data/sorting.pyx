@@ -1,13 +1,18 @@
 """Stable radix sorts, which need no GIL. NumPy's sort is several times slower on some processors."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memset
+from libc.stdint cimport uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
 
 from ..support.bits cimport highest_bit
-from .state cimport MISSING_RANK
+from ..support.memory cimport reallocate
+from .entry cimport MISSING_RANK, Entry, new_entry
+
+import numpy as np
 
 cdef enum:
-    FEW = 20
+    FEW = 20  # Up to so many items are sorted by insertion.
     MAX_DIGIT_BITS = 11
     MAX_DIGITS = 1 << MAX_DIGIT_BITS
     CACHED_WORDS = 1 << 20
@@ -202,7 +207,29 @@ cdef uint32_t rank_keyed(
             previous = items[i].key
             n_negative = n_ranks if previous < zero else n_negative
             rank = n_ranks - 1 + (has_zeros & (previous > zero))
-        entries[i] = Entry(items[i].row, 2 * rank + items[i].label)
+        entries[i] = new_entry(items[i].row, rank, items[i].label)
     if has_zeros:
         zero_rank[0] = n_negative
     return n_ranks + has_zeros
+
+
+def argsort(values):
+    """The stable order of a 1-D array of numbers, with NaN last."""
+    cdef bint is_float = values.dtype.kind == "f"
+    cdef uint64_t sign = <uint64_t>(values.dtype.kind == "i") << 63
+    wide = np.ascontiguousarray(values, "f8" if is_float else "i8" if sign else "u8")
+    cdef const uint64_t[::1] words = wide.view(np.uint64)
+    cdef Py_ssize_t i, count = words.shape[0]
+    result = np.empty(count, np.intp)
+    cdef Py_ssize_t[::1] order = result
+    cdef Keyed* items = NULL
+    reallocate(&items, 2 * count * sizeof(Keyed))
+    with nogil:
+        for i in range(count):
+            items[i] = Keyed(words[i], i, 0)
+            items[i].key = sort_key(held_value(&items[i])) if is_float else words[i] ^ sign
+        sort_keyed(items, items + count, count)
+        for i in range(count):
+            order[i] = items[i].row
+    free(items)
+    return result

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from ..tree.buffers cimport address
+from ..support.arrays cimport address
 from ..support.memory cimport release, reserve
 
 import numpy as np

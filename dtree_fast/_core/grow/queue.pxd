@@ -1,49 +1,42 @@
-# Splits that wait for their turn in best-first growth, as a heap.
+# The order of best-first growth, as a heap: the largest gain first, and of equal gains the earliest node.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
-from ..tree.layout cimport Split
 from ..support.memory cimport Vector, append
-from ..data.state cimport Task
 
 
-cdef struct Decision:  # A node, and the split that it is to get.
-    Task task
-    Split split
-    double tolerance
-    double middle
-    uint32_t low_rank
-    int32_t missing_child
-    int32_t n_children
+cdef struct Turn:
+    double gain
+    int32_t node
+    int32_t item  # Where the caller keeps what waits.
 
 
-cdef inline bint goes_first(const Decision* one, const Decision* other) noexcept nogil:
-    cdef double lead = one.split.improvement - other.split.improvement
-    if abs(lead) <= max(one.tolerance, other.tolerance):
-        return one.task.node < other.task.node
-    return lead > 0
+cdef inline bint goes_first(Turn one, Turn other) noexcept nogil:
+    if abs(one.gain - other.gain) <= 1e-9 * max(one.gain, other.gain):  # Equal but for rounding.
+        return one.node < other.node
+    return one.gain > other.gain
 
 
-cdef inline int push_decision(Vector* heap, const Decision* decision) except -1 nogil:
-    append(heap, 1, sizeof(Decision))
-    cdef Decision* items = <Decision*>heap.data
+cdef inline int push_turn(Vector* heap, Turn turn) except -1 nogil:
+    append(heap, 1, sizeof(Turn))
+    cdef Turn* turns = <Turn*>heap.data
     cdef Py_ssize_t place = heap.size - 1
-    while place and goes_first(decision, &items[(place - 1) // 2]):
-        items[place] = items[(place - 1) // 2]
+    while place and goes_first(turn, turns[(place - 1) // 2]):
+        turns[place] = turns[(place - 1) // 2]
         place = (place - 1) // 2
-    items[place] = decision[0]
+    turns[place] = turn
     return 0
 
 
-cdef inline Decision pop_decision(Vector* heap) noexcept nogil:
-    cdef Decision* items = <Decision*>heap.data
-    cdef Decision first = items[0]
+cdef inline Turn pop_turn(Vector* heap) noexcept nogil:
+    cdef Turn* turns = <Turn*>heap.data
+    cdef Turn first = turns[0]
     cdef Py_ssize_t place = 0, child = 1
     heap.size -= 1
     while child < heap.size:
-        child += child + 1 < heap.size and goes_first(&items[child + 1], &items[child])
-        if not goes_first(&items[child], &items[heap.size]):
+        child += child + 1 < heap.size and goes_first(turns[child + 1], turns[child])
+        if not goes_first(turns[child], turns[heap.size]):
             break
-        items[place], place, child = items[child], child, 2 * child + 1
-    items[place] = items[heap.size]
+        turns[place], place, child = turns[child], child, 2 * child + 1
+    turns[place] = turns[heap.size]
     return first

@@ -3,6 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..criteria.criterion import Criterion
+
 class Probes:
     def __init__(self, alphas: NDArray[np.float64]) -> None: ...
     def __len__(self) -> int: ...
@@ -11,7 +13,7 @@ class Probes:
 class HeldOutLoss:
     def __init__(
         self,
-        loss: str,
+        criterion: Criterion,
         parent: NDArray[np.int32],
         predictions: NDArray[np.float64],
         stops: NDArray[np.intp],

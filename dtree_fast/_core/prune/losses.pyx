@@ -1,25 +1,12 @@
 """What held-out rows lose under every pruning of a tree, without building the pruned trees."""
 
 cimport cython
-from libc.float cimport DBL_MIN
-from libc.math cimport fabs, log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from ..criteria.criterion cimport Criterion
+
 import numpy as np
-
-cdef enum Loss:
-    MISCLASSIFICATION
-    SQUARED_ERROR
-    ABSOLUTE_ERROR
-    POISSON
-
-_LOSSES = {
-    "misclassification": MISCLASSIFICATION,
-    "squared_error": SQUARED_ERROR,
-    "absolute_error": ABSOLUTE_ERROR,
-    "poisson": POISSON,
-}
 
 
 @cython.final
@@ -29,34 +16,24 @@ cdef class HeldOutLoss:
     `predictions` has a row per node and `targets` one per row. Classes are given by index.
     """
 
-    cdef Loss kind
+    cdef Criterion criterion
     cdef const int32_t[::1] parent
     cdef const double[:, ::1] predictions, targets
     cdef const Py_ssize_t[::1] stops
     cdef const double[::1] weights
 
-    def __init__(self, loss, parent, predictions, stops, targets, weights):
+    def __init__(self, Criterion criterion not None, parent, predictions, stops, targets, weights):
         if predictions.shape[1] != targets.shape[1]:
             raise ValueError("The tree and the rows have different numbers of outputs.")
-        self.kind = _LOSSES[loss]
+        self.criterion = criterion
         self.parent, self.predictions = parent, predictions
         self.stops, self.targets, self.weights = stops, targets, weights
 
     cdef inline double loss(self, Py_ssize_t row, Py_ssize_t node) noexcept nogil:
-        cdef double total = 0, target, prediction
+        cdef double total = 0
         cdef Py_ssize_t output, n_outputs = self.targets.shape[1]
         for output in range(n_outputs):
-            target, prediction = self.targets[row, output], self.predictions[node, output]
-            if self.kind == MISCLASSIFICATION:
-                total += target != prediction
-            elif self.kind == SQUARED_ERROR:
-                total += (target - prediction) * (target - prediction)
-            elif self.kind == ABSOLUTE_ERROR:
-                total += fabs(target - prediction)
-            else:
-                total += prediction - target
-                if target > 0:
-                    total += target * (log(target) - log(max(prediction, DBL_MIN)))
+            total += self.criterion.loss(self.targets[row, output], self.predictions[node, output])
         return total if n_outputs == 1 else total / n_outputs
 
     def by_node(self):

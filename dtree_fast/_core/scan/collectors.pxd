@@ -1,77 +1,73 @@
-# What a quick scanner is given, and what it does with the gain of each cut. A cut's place is the
-# number of rows on its left. The order with missing rows first counts on from the number of rows.
+# What a fast scanner is given, and the collectors to which it hands the gain of each cut.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from .general cimport Cut, gap_between, offer
-from ..data.state cimport Entry, Site, Target, rank_of
+from ..data.entry cimport Entry, rank_of, values_differ
+from ..data.node cimport NodeStats, OutputStats
+from ..data.scratch cimport Scratch
+from .ties cimport BestCut, cut_key, gap_between, offer
 
 
-cdef struct Span:  # The rows to cut, and those that the missing-value policy leaves out.
+cdef struct Run:  # The entries to cut, followed by any that the missing-value policy leaves out.
     const Entry* entries
     Py_ssize_t count
-    Py_ssize_t n_left_out  # They follow the others.
+    Py_ssize_t n_left_out
     Py_ssize_t min_rows
-    Py_ssize_t first_place
+    Py_ssize_t first_place  # Not 0 when the missing rows come first.
 
 
-cdef struct ClassCount:
-    int32_t left
-    int32_t total
-
-
-cdef struct Scan:  # What the scanners need of a node.
-    const Site* site
-    const Target* target
+cdef struct ScanInputs:  # What the scanners need of a node.
+    const NodeStats* node
+    const OutputStats* stats
     const double* residuals
     const double* weights
     const double* reciprocals
     const double* n_log_n
+    const Scratch* scratch
     double min_weight
     bint samples_first  # The floor may be far below the peak.
     double by_label[2]  # The residuals of two classes, read as 0 and 1.
-    double scale  # Of entropy in fixed point, or of the squares of interleaved residuals.
-    ClassCount* counts
-    const uint8_t* one_hots  # A 1 among zeros, so that an offset gives any class its vector.
-    double* sums
-    double* gains
-    Py_ssize_t width  # If not 0, each row has this many residuals in `interleaved`,
-    double* interleaved
-    const uint32_t* starts  # and this says where.
+    double fixed_point  # The scale at which entropy's terms are summed.
+    bint skips_blocks
+    Py_ssize_t width  # If not 0, each row has this many residuals in `scratch.interleaved`,
+    double squares_scale  # and their squares must be multiplied by this.
 
 
-cdef struct Peak:  # The largest gain.
+cdef struct Peak:  # Collects the largest gain.
     double floor
 
-cdef struct Widest:  # Of the cuts that reach the floor, the first with the widest gap.
+cdef struct Widest:  # Collects the winner among the cuts that reach the floor.
     double floor
-    uint64_t code  # The gap above the inverted place, or 0.
-    uint32_t gap_mask
+    uint64_t key
+    uint32_t widest_gap
 
-cdef struct Profile:  # The gains of several outputs, summed.
+cdef struct Profile:  # Sums each cut's gains over several outputs.
     double floor
     double* gains
 
-ctypedef fused sink:
+ctypedef fused collector:
     Peak
     Widest
-    Cut
+    BestCut
     Profile
 
 
-cdef inline void consider(sink* best, Span span, Py_ssize_t left, double gain) noexcept nogil:
-    cdef const Entry* pair = span.entries + left - 1
-    cdef bint separates = (pair[0].key ^ pair[1].key) > 1
-    cdef uint64_t gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
-    if sink is Peak:
-        # So a peak of zero does not prove that there is a cut.
+cdef inline void consider(collector* best, Run run, Py_ssize_t left, double gain) noexcept nogil:
+    cdef const Entry* pair = run.entries + left - 1
+    cdef bint separates = values_differ(pair[0], pair[1])
+    cdef uint32_t gap = gap_between(rank_of(pair[0]), rank_of(pair[1]))
+    if collector is Peak:
+        # A cut between equal values counts as 0, so a peak of 0 does not prove that there is a cut.
         best.floor = max(best.floor, gain * <int>separates)
-    elif sink is Widest:
+    elif collector is Widest:
         # In a few rows, a branch on the gain would often be mispredicted.
-        if span.count <= 12 or gain >= best.floor:
-            gap = (gap & best.gap_mask) << 32 | <uint32_t>~(span.first_place + left)
-            best.code = max(best.code, gap & -<uint64_t>(separates & (gain >= best.floor)))
-    elif sink is Profile:
+        if run.count <= 12 or gain >= best.floor:
+            best.key = max(
+                best.key,
+                cut_key(gap, best.widest_gap, run.first_place + left)
+                & -<uint64_t>(separates & (gain >= best.floor)),
+            )
+    elif collector is Profile:
         best.gains[left] += gain
     elif separates and gain >= best.floor:
-        offer(best, gain, span.first_place + left, gap)
+        offer(best, gain, run.first_place + left, gap)

@@ -6,31 +6,18 @@ Every criterion and every kind of split is then scored from the items alone.
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memmove
 
-from ..support.memory cimport reserve
-from ..data.state cimport (
-    ABSOLUTE_ERROR,
-    COUNTS,
-    GROUPS,
-    ITEM_STARTS,
-    ITEMS,
-    MISSING_RANK,
-    POISSON,
-    SUMS,
-    Entry,
-    Group,
-    Item,
-    Site,
-    Target,
-    classifies,
-    count_below,
-    rank_of,
-    spend,
-    weight_of,
+from ..data.entry cimport MISSING_RANK, Entry, count_below, count_ones, rank_of
+from ..data.node cimport (
+    ZEROS, ColumnView, Group, Groups, Item, NodeStats, OutputStats, placed_item, summed_item,
 )
+from ..data.params cimport TARGET_RANKS, TARGET_SUM, classifies
+from ..data.rows cimport weight_of
 from ..data.views cimport densify
+from ..data.workspace cimport Workspace, spend
+from ..support.memory cimport make_room
 
 
-cdef Py_ssize_t find_groups(const View* view, Group* groups) noexcept nogil:
+cdef Py_ssize_t find_groups(const ColumnView* view, Group* groups) noexcept nogil:
     cdef const Entry* entries = view.entries
     cdef Py_ssize_t i = 0, count = 0, end = view.n_stored, start
     cdef uint32_t rank
@@ -56,115 +43,114 @@ cdef Py_ssize_t find_groups(const View* view, Group* groups) noexcept nogil:
 
 
 cdef inline Item* class_items(
-    Work* work, const Target* target, const Entry* entries, Py_ssize_t count, Item* item
+    Workspace* work, const OutputStats* stats, const Entry* entries, Py_ssize_t count, Item* item
 ) noexcept nogil:
     """Write the items of one group, and return their end."""
-    cdef const double* weights = work.site.weights
-    cdef const int32_t* labels = target.labels
-    cdef int32_t* counts = <int32_t*>work.scratch[<int>COUNTS].data
-    cdef double* sums = <double*>work.scratch[<int>SUMS].data
+    cdef const double* weights = work.node.weights
+    cdef const int32_t* labels = stats.labels
+    cdef int32_t* counts = work.scratch.group_class_rows
+    cdef double* sums = work.scratch.group_class_weights
     cdef Py_ssize_t i
-    cdef uint32_t ones = 0
+    cdef Py_ssize_t ones
     cdef int32_t label
-    if weights == NULL and work.plan.labels_in_keys:
-        for i in range(count):
-            ones += entries[i].key & 1
-        item[0], item[1] = Item(count - ones, target.places[0]), Item(ones, target.places[1])
+    if weights == NULL and work.data.labels_in_entries:
+        ones = count_ones(entries, count)
+        item[0], item[1] = placed_item(count - ones, stats.places[0]), placed_item(ones, stats.places[1])
         return item + 2
-    if count <= 2 * target.n_present:
+    if count <= 2 * stats.n_present:
         for i in range(count):
-            item[i] = Item(weight_of(weights, entries[i].row), target.places[labels[entries[i].row]])
+            item[i] = placed_item(weight_of(weights, entries[i].row), stats.places[labels[entries[i].row]])
         return item + count
-    for i in range(target.n_present):
-        counts[target.present[i]], sums[target.present[i]] = 0, 0
+    for i in range(stats.n_present):
+        counts[stats.present[i]], sums[stats.present[i]] = 0, 0
     if weights == NULL:
         for i in range(count):
             counts[labels[entries[i].row]] += 1
     else:
         for i in range(count):
             sums[labels[entries[i].row]] += weights[entries[i].row]
-    for i in range(target.n_present):
-        label = target.present[i]
-        item[0] = Item(counts[label] + sums[label], i)
+    for i in range(stats.n_present):
+        label = stats.present[i]
+        item[0] = placed_item(counts[label] + sums[label], i)
         item += item.weight > 0
     return item
 
 
 cdef inline Item* value_items(
-    const Work* work, const Target* target, const Entry* entries, Py_ssize_t count, Item* item
+    const Workspace* work, const OutputStats* stats, const Entry* entries, Py_ssize_t count, Item* item
 ) noexcept nogil:
     """Write the items of one group, and return their end."""
-    cdef const double* weights = work.site.weights
-    # Poisson sums the targets themselves, since it must know when a sum is exactly zero.
-    cdef const double* values = (
-        target.values if work.plan.criterion == POISSON else target.residuals
-    )
+    cdef const double* weights = work.node.weights
+    cdef const double* values = stats.targets if work.params.statistic == TARGET_SUM else stats.residuals
     cdef double weight = 0, amount = 0
     cdef Py_ssize_t i
-    if work.plan.criterion == ABSOLUTE_ERROR:
+    if work.params.statistic == TARGET_RANKS:
         for i in range(count):
-            item[i] = Item(weight_of(weights, entries[i].row), values[entries[i].row])
+            item[i] = placed_item(weight_of(weights, entries[i].row), stats.target_ranks[entries[i].row])
         return item + count
     for i in range(count):
         weight += weight_of(weights, entries[i].row)
         amount += weight_of(weights, entries[i].row) * values[entries[i].row]
-    item[0] = Item(weight, amount)
+    item[0] = summed_item(weight, amount)
     return item + 1
 
 
-cdef Item* zero_items(Work* work, const Target* target, const View* view, Item* item) noexcept nogil:
+cdef Item* zero_items(
+    Workspace* work, const OutputStats* stats, const ColumnView* view, Item* item
+) noexcept nogil:
     """Write the items of a sparse column's zeros: the node's totals less the stored rows."""
-    cdef const Site* site = work.site
-    cdef int32_t* counts = <int32_t*>work.scratch[<int>COUNTS].data
-    cdef double* sums = <double*>work.scratch[<int>SUMS].data
+    cdef const NodeStats* node = work.node
+    cdef int32_t* counts = work.scratch.group_class_rows
+    cdef double* sums = work.scratch.group_class_weights
     cdef Py_ssize_t i
     cdef int32_t label
-    if not classifies(work.plan):
-        value_items(work, target, view.entries, view.n_stored, item)
-        item.weight, item.amount = site.weight - item.weight, -item.amount
-        if work.plan.criterion == POISSON:
-            item.amount += target.prediction * site.weight
+    if not classifies(&work.params):
+        value_items(work, stats, view.entries, view.n_stored, item)
+        item.weight, item.value.total = node.weight - item.weight, -item.value.total
+        if work.params.statistic == TARGET_SUM:
+            item.value.total += stats.prediction * node.weight
         return item + 1
-    for i in range(target.n_present):
-        label = target.present[i]
-        counts[label], sums[label] = target.class_rows[label], target.class_weights[label]
+    for i in range(stats.n_present):
+        label = stats.present[i]
+        counts[label], sums[label] = stats.class_rows[label], stats.class_weights[label]
     for i in range(view.n_stored):
-        label = target.labels[view.entries[i].row]
+        label = stats.labels[view.entries[i].row]
         counts[label] -= 1
-        sums[label] -= weight_of(site.weights, view.entries[i].row)
-    for i in range(target.n_present):
-        item[0] = Item(max(sums[target.present[i]], 0.0), i)
-        item += counts[target.present[i]] > 0
+        sums[label] -= weight_of(node.weights, view.entries[i].row)
+    for i in range(stats.n_present):
+        item[0] = placed_item(max(sums[stats.present[i]], 0.0), i)
+        item += counts[stats.present[i]] > 0
     return item
 
 
-cdef bint zeros_by_subtraction(const Work* work, const View* view) noexcept nogil:
+cdef bint zeros_by_subtraction(const Workspace* work, const ColumnView* view) noexcept nogil:
     """Whether the zeros hold enough of every total for a subtraction to keep its precision."""
-    cdef const Site* site = work.site
+    cdef const NodeStats* node = work.node
     cdef Py_ssize_t i, output
     cdef double stored = 0
     cdef Item item
-    if work.plan.criterion == ABSOLUTE_ERROR:
+    if work.params.statistic == TARGET_RANKS:
         return False
-    if site.weights != NULL:
+    if node.weights != NULL:
         for i in range(view.n_stored):
-            stored += site.weights[view.entries[i].row]
-    if work.plan.criterion == POISSON:
-        for output in range(work.plan.n_outputs):
-            value_items(work, &site.targets[output], view.entries, view.n_stored, &item)
-            if item.amount > 0.875 * site.targets[output].prediction * site.weight:
+            stored += node.weights[view.entries[i].row]
+    if work.params.statistic == TARGET_SUM:
+        for output in range(work.data.n_outputs):
+            value_items(work, &node.outputs[output], view.entries, view.n_stored, &item)
+            if item.value.total > 0.875 * node.outputs[output].prediction * node.weight:
                 return False
-    return stored <= 0.875 * site.weight
+    return stored <= 0.875 * node.weight
 
 
-cdef int group_view(Work* work, View* view, Groups* result) except -1 nogil:
+cdef int group_view(Workspace* work, ColumnView* view, Groups* result) except -1 nogil:
     """The result holds until this thread groups another view."""
-    cdef const Site* site = work.site
-    cdef Py_ssize_t n_rows = site.task.n_rows, n_outputs = work.plan.n_outputs
+    cdef const NodeStats* node = work.node
+    cdef Py_ssize_t n_rows = node.rows.count, n_outputs = work.data.n_outputs
     if view.n_stored < n_rows and not zeros_by_subtraction(work, view):
         densify(work, view)
-    cdef Py_ssize_t n_slots = work.plan.slot_starts[n_outputs], output, group, zeros = -1
-    cdef Group* groups = <Group*>reserve(&work.scratch[<int>GROUPS], view.n_stored + 1, sizeof(Group))
+    cdef Py_ssize_t n_slots = work.data.slot_starts[n_outputs], output, group, zeros = -1
+    make_room(&work.scratch.groups, view.n_stored + 1, sizeof(Group))
+    cdef Group* groups = work.scratch.groups
     cdef Py_ssize_t count = find_groups(view, groups), n_stored_zeros = 0
     if view.n_stored < n_rows:
         zeros = 0
@@ -176,30 +162,28 @@ cdef int group_view(Work* work, View* view, Groups* result) except -1 nogil:
         else:
             memmove(groups + zeros + 1, groups + zeros, (count - zeros) * sizeof(Group))
             count += 1
-        groups[zeros] = Group(view.zero_rank, n_rows - view.n_stored + n_stored_zeros, -1)
-    reserve(&work.scratch[<int>COUNTS], n_slots, sizeof(int32_t))
-    reserve(&work.scratch[<int>SUMS], n_slots, sizeof(double))
-    cdef Item* items = <Item*>reserve(
-        &work.scratch[<int>ITEMS], n_outputs * (view.n_stored + count + 1) + n_slots, sizeof(Item)
-    )
-    cdef Py_ssize_t* starts = <Py_ssize_t*>reserve(
-        &work.scratch[<int>ITEM_STARTS], n_outputs * count + 1, sizeof(Py_ssize_t)
-    )
+        groups[zeros] = Group(view.zero_rank, n_rows - view.n_stored + n_stored_zeros, ZEROS)
+    make_room(&work.scratch.group_class_rows, n_slots, sizeof(int32_t))
+    make_room(&work.scratch.group_class_weights, n_slots, sizeof(double))
+    make_room(&work.scratch.items, n_outputs * (view.n_stored + count + 1) + n_slots, sizeof(Item))
+    cdef Item* items = work.scratch.items
+    make_room(&work.scratch.item_starts, n_outputs * count + 1, sizeof(Py_ssize_t))
+    cdef Py_ssize_t* starts = work.scratch.item_starts
     cdef Item* item = items
     cdef const Entry* entries
-    cdef const Target* target
+    cdef const OutputStats* stats
     cdef Py_ssize_t size
     for output in range(n_outputs):
-        entries, target = view.entries, &site.targets[output]
+        entries, stats = view.entries, &node.outputs[output]
         for group in range(count):
             starts[output * count + group] = item - items
             size = groups[group].n_rows
             if group == zeros:
-                item, size = zero_items(work, target, view, item), n_stored_zeros
-            if size and classifies(work.plan):
-                item = class_items(work, target, entries, size, item)
+                item, size = zero_items(work, stats, view, item), n_stored_zeros
+            if size and classifies(&work.params):
+                item = class_items(work, stats, entries, size, item)
             elif size:
-                item = value_items(work, target, entries, size, item)
+                item = value_items(work, stats, entries, size, item)
             entries += size
     starts[n_outputs * count] = item - items
     result[0] = Groups(groups, count, count - (groups[count - 1].rank == MISSING_RANK), items, starts)

@@ -1,4 +1,14 @@
-from ..data.state cimport Columns, Work
+from libc.stdint cimport int32_t, uint32_t
+
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
 
 
-cdef int search_coded(Work* work, Columns columns) except -1 nogil
+cdef struct CountedCut:
+    double gain
+    int32_t column
+    uint32_t low_rank
+    uint32_t high_rank
+
+
+cdef int best_counted_cut(Workspace* work, Columns slots, CountedCut* result) except -1 nogil

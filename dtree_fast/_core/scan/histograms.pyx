@@ -1,152 +1,116 @@
-"""CART's best threshold in the coded columns, from a sum for each value. No value is merged with another.
+"""CART's best threshold in a block's counted columns, from exact sums for each value.
 
-A sheet holds the sums of a tile of columns. Each value has a slot for each of the node's classes,
-heaviest first, or in regression one for weight and one for weighted residual.
+Columns are taken a tile at a time, and scored side by side in vector lanes. Each value has a sum for
+each of the node's classes, heaviest first, or in regression one of weights and one of residuals.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from ..split.candidates cimport blank_candidate, gap_share, nominate, rows_needed
-from ..criteria.impurity cimport least_reaching
+from ..criteria.formulas cimport counted_entropy, least_reaching
+from ..data.few_values cimport MAX_VALUES, RANKS_PADDING
+from ..data.node cimport Columns, NodeStats, OutputStats
+from ..data.params cimport ENTROPY, GINI, SQUARED_ERROR, Formula, classifies
+from ..data.rows cimport CountedColumns, RowBlock, ranks_of, weight_of
+from ..data.scratch cimport Scratch
+from ..data.workspace cimport Workspace, spend
 from ..support.lanes cimport (
-    MAX_LANES,
-    N_LANES,
-    Lanes,
-    add_pair,
-    either,
-    from_array,
-    if_above,
-    lane_of,
-    larger,
-    largest,
-    spread,
-    unless_above,
-    vectorised,
+    MAX_LANES, N_LANES, Lanes, add_pair, either, from_array, if_above, lane_of, larger, largest, spread,
+    unless_above, vectorised,
 )
-from ..support.memory cimport prefetch, reserve_aligned
-from ..data.state cimport (
-    CODES_PADDING,
-    ENTROPY,
-    GAINS,
-    GINI,
-    MAX_CODES,
-    SQUARED_ERROR,
-    SUMS,
-    Candidate,
-    Criterion,
-    Plan,
-    Site,
-    Target,
-    View,
-    classifies,
-    codes_of,
-    spend,
-    weight_of,
-)
+from ..support.memory cimport make_room
+from .limits cimport is_pair, rows_needed
+from .ties cimport Leader, no_leader, rank_gap, takes_lead
 
 cdef enum:
-    SHEET_SUMS = 4096  # So many fit in the first-level cache.
+    TILE_SUMS = 4096  # So many fit in the first-level cache.
     MIN_TILE = 32
-    ROWS_AHEAD = 8
-
-# A gap's share of a column's values, in steps so fine that unequal shares stay unequal.
-cdef uint16_t SHARES[<int>MAX_CODES + 1][<int>MAX_CODES]
-cdef int n_values, gap
-for n_values in range(1, MAX_CODES + 1):
-    for gap in range(n_values):
-        SHARES[n_values][gap] = gap * MAX_CODES * MAX_CODES // n_values
 
 
-cdef struct Sheet:  # By value, slot and column. In regression by value, column and slot.
+cdef struct Histograms:  # By value, slot and column. In regression by value, column and slot.
     double* sums
-    Py_ssize_t first  # Among the coded columns.
+    Py_ssize_t first  # Among the counted columns.
     Py_ssize_t n_columns
     Py_ssize_t width  # The columns, rounded up to whole vectors.
     Py_ssize_t n_slots
 
 
-cdef struct Cut:  # After one value, in each lane's column. Both are 0 where there is no cut.
+cdef struct LaneCuts:  # After one value, in each lane's column. Both are 0 where there is no cut.
     Lanes gain
-    Lanes key  # The gap × MAX_CODES, plus MAX_CODES - 1 less the value's code. The larger wins a tie.
+    Lanes key  # As `cut_key`, but in a double: the gap × MAX_VALUES + MAX_VALUES - 1 - the rank.
 
 
-cdef struct Rows:  # Copies, which a store of a byte cannot be taken to change.
+cdef struct RankRows:  # Copies, which the compiler knows that a store of a byte cannot change.
     const uint32_t* rows
     Py_ssize_t count
-    const uint32_t* origins
-    const uint8_t* codes
-    Py_ssize_t codes_per_row
+    const uint8_t* ranks
+    Py_ssize_t stride
 
 
-cdef inline Rows rows_of(const Work* work, Sheet sheet) noexcept nogil:
-    cdef const Site* site = work.site
-    return Rows(
-        site.rows, site.task.n_rows, site.task.frame.origins, work.plan.codes + sheet.first,
-        work.plan.codes_per_row,
-    )
+cdef inline RankRows rows_of(const Workspace* work, Histograms tile) noexcept nogil:
+    cdef const CountedColumns* counted = &work.node.rows.block.counted
+    return RankRows(work.node.row_ids, work.node.rows.count, counted.ranks + tile.first, counted.stride)
 
 
-cdef inline const uint8_t* codes_at(Rows node, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t row = node.rows[i]
-    return node.codes + (<Py_ssize_t>node.origins[row] if node.origins != NULL else row) * node.codes_per_row
+cdef inline const uint8_t* ranks_at(RankRows node, Py_ssize_t i) noexcept nogil:
+    return node.ranks + node.rows[i] * node.stride
 
 
-cdef inline void add_rows(const Work* work, Sheet sheet, bint has_classes) noexcept nogil:
-    cdef Rows node = rows_of(work, sheet)
-    cdef Target target = work.site.targets[0]
-    cdef const double* weights = work.site.weights
-    cdef Py_ssize_t i, column, step = sheet.n_slots * sheet.width
-    cdef const uint8_t* codes
+cdef inline Py_ssize_t n_values_at(const Workspace* work, Py_ssize_t slot) noexcept nogil:
+    return work.node.rows.block.sorted.n_distinct[work.node.rows.block.counted.listed[slot]]
+
+
+cdef inline void add_rows(const Workspace* work, Histograms tile, bint has_classes) noexcept nogil:
+    cdef RankRows node = rows_of(work, tile)
+    cdef OutputStats stats = work.node.outputs[0]
+    cdef const double* weights = work.node.weights
+    cdef Py_ssize_t i, column, step = tile.n_slots * tile.width
+    cdef const uint8_t* ranks
     cdef double* sums  # It moves from column to column, which saves a third of the instructions.
     cdef double weight, amount
     for i in range(node.count):
-        if i + ROWS_AHEAD < node.count:
-            prefetch(codes_at(node, i + ROWS_AHEAD))
-        codes, weight = codes_at(node, i), weight_of(weights, node.rows[i])
+        ranks, weight = ranks_at(node, i), weight_of(weights, node.rows[i])
         if has_classes:
-            sums = sheet.sums + target.places[target.labels[node.rows[i]]] * sheet.width
-            for column in range(sheet.n_columns):
-                sums[codes[column] * step] += weight
+            sums = tile.sums + stats.places[stats.labels[node.rows[i]]] * tile.width
+            for column in range(tile.n_columns):
+                sums[ranks[column] * step] += weight
                 sums += 1
         else:
-            sums, amount = sheet.sums, weight * target.residuals[node.rows[i]]
-            for column in range(sheet.n_columns):
-                add_pair(sums + codes[column] * step, weight, amount)
+            sums, amount = tile.sums, weight * stats.residuals[node.rows[i]]
+            for column in range(tile.n_columns):
+                add_pair(sums + ranks[column] * step, weight, amount)
                 sums += 2
 
 
-cdef inline void count_ones(const Work* work, Sheet sheet, uint8_t* ones) noexcept nogil:
-    """The same for unweighted classes in columns of two values. Codes add up 32 at a time, in bytes."""
-    cdef Rows node = rows_of(work, sheet)
-    cdef Target target = work.site.targets[0]
-    cdef Py_ssize_t i, start, column, slot, width = (sheet.n_columns + CODES_PADDING - 1) & -CODES_PADDING
-    cdef double* of_ones = sheet.sums + sheet.n_slots * sheet.width
-    cdef const uint8_t* codes
+cdef inline void add_binary_rows(const Workspace* work, Histograms tile, uint8_t* ones) noexcept nogil:
+    """The same for unweighted classes in columns of two values. Ranks add up 32 at a time, in bytes."""
+    cdef RankRows node = rows_of(work, tile)
+    cdef OutputStats stats = work.node.outputs[0]
+    cdef Py_ssize_t i, start, column, slot, width = (tile.n_columns + RANKS_PADDING - 1) & -RANKS_PADDING
+    cdef double* of_ones = tile.sums + tile.n_slots * tile.width
+    cdef const uint8_t* ranks
     cdef uint8_t* counts
     for start in range(0, node.count, 255):
-        memset(ones, 0, sheet.n_slots * width)
+        memset(ones, 0, tile.n_slots * width)
         for i in range(start, min(start + 255, node.count)):
-            if i + ROWS_AHEAD < node.count:
-                prefetch(codes_at(node, i + ROWS_AHEAD))
-            codes, counts = codes_at(node, i), ones + target.places[target.labels[node.rows[i]]] * width
+            ranks, counts = ranks_at(node, i), ones + stats.places[stats.labels[node.rows[i]]] * width
             for column in range(width):
-                counts[column] += codes[column]
-        for slot in range(sheet.n_slots):
-            for column in range(sheet.n_columns):
-                of_ones[slot * sheet.width + column] += ones[slot * width + column]
-    for slot in range(sheet.n_slots):
-        for i in range(slot * sheet.width, (slot + 1) * sheet.width):
-            sheet.sums[i] = target.class_rows[target.present[slot]] - of_ones[i]
+                counts[column] += ranks[column]
+        for slot in range(tile.n_slots):
+            for column in range(tile.n_columns):
+                of_ones[slot * tile.width + column] += ones[slot * width + column]
+    for slot in range(tile.n_slots):
+        for i in range(slot * tile.width, (slot + 1) * tile.width):
+            tile.sums[i] = stats.class_rows[stats.present[slot]] - of_ones[i]
 
 
 cdef inline Lanes sum_at(
-    Criterion criterion, const double* sums, Py_ssize_t width, Py_ssize_t slot
+    Formula formula, const double* sums, Py_ssize_t width, Py_ssize_t slot
 ) noexcept nogil:
     """One slot of a vector of columns, from where their sums of one value start."""
     cdef double found[<int>MAX_LANES]
     cdef int lane
-    if criterion != SQUARED_ERROR:
+    if formula != SQUARED_ERROR:
         return (<const Lanes*>(sums + slot * width))[0]
     for lane in range(N_LANES):
         found[lane] = sums[2 * lane + slot]
@@ -167,213 +131,189 @@ cdef inline Lanes entropy_of(const double* n_log_n, const Lanes* side, Py_ssize_
     for slot in range(1, n_slots):
         heaviest -= side[slot]
         terms += looked_up(n_log_n, side[slot])
-    return looked_up(n_log_n, side[0]) - looked_up(n_log_n, heaviest) - terms
+    return counted_entropy(looked_up(n_log_n, side[0]), looked_up(n_log_n, heaviest), terms)
 
 
 cdef inline Lanes gain_between(
-    const Work* work, Criterion criterion, const Lanes* left, const Lanes* right, Py_ssize_t n_slots
+    const Workspace* work, Formula formula, const Lanes* left, const Lanes* right, Py_ssize_t n_slots
 ) noexcept nogil:
     """Slot 0 now holds each side's whole weight. Gini is the squared error of every class's share."""
-    if criterion == ENTROPY:
-        return larger(spread(0), work.site.cost - (
-            entropy_of(work.plan.n_log_n, left, n_slots) + entropy_of(work.plan.n_log_n, right, n_slots)
+    if formula == ENTROPY:
+        return larger(spread(0), work.node.cost - (
+            entropy_of(work.node.n_log_n, left, n_slots) + entropy_of(work.node.n_log_n, right, n_slots)
         ))
     cdef Lanes product = left[0] * right[0], inverse = spread(1) / product
-    cdef Lanes scale = product * (1 / work.site.weight)
+    cdef Lanes scale = product * (1 / work.node.weight)
     cdef Lanes gain = spread(0), of_heaviest = spread(0), difference
     cdef Py_ssize_t slot
     for slot in range(1, n_slots):
         difference = (left[slot] * right[0] - right[slot] * left[0]) * inverse
         gain += difference * scale * difference
         of_heaviest += difference
-    return gain + of_heaviest * scale * of_heaviest if criterion == GINI else gain
+    return gain + of_heaviest * scale * of_heaviest if formula == GINI else gain
 
 
 cdef inline Lanes weight_at(
-    Criterion criterion, const double* sums, Py_ssize_t width, Py_ssize_t n_slots
+    Formula formula, const double* sums, Py_ssize_t width, Py_ssize_t n_slots
 ) noexcept nogil:
-    cdef Lanes weight = sum_at(criterion, sums, width, 0)
+    cdef Lanes weight = sum_at(formula, sums, width, 0)
     cdef Py_ssize_t slot
-    for slot in range(1, 1 if criterion == SQUARED_ERROR else n_slots):
-        weight += sum_at(criterion, sums, width, slot)
+    for slot in range(1, 1 if formula == SQUARED_ERROR else n_slots):
+        weight += sum_at(formula, sums, width, slot)
     return weight
 
 
-cdef struct Search:
-    const Work* work
-    Py_ssize_t first  # Columns, of the whole plan.
+cdef struct HistogramSearch:
+    const Workspace* work
+    Py_ssize_t first  # Columns, of the whole work.params.
     Py_ssize_t end
     Py_ssize_t n_slots
     double least  # The weight that a side must have.
-    double* sheet
+    double* tile
     Lanes* sides  # For each value, the sums above it. Then those below the current cut.
     uint8_t* ones
-    Cut* cuts  # For each vector of columns, one for each value.
+    LaneCuts* cuts  # For each vector of columns, one for each value.
     double top
-    int64_t priority  # Of the winner. It is positive if there is one.
-    Py_ssize_t winner
-    Py_ssize_t key
+    Leader leader
+    uint32_t key  # The leader's, as in `LaneCuts`.
 
 
 cdef inline Lanes score_vector(
-    const Search* search, Criterion criterion, const double* sums, Py_ssize_t width, Py_ssize_t n_slots,
+    const HistogramSearch* search, Formula formula, const double* sums, Py_ssize_t width, Py_ssize_t n_slots,
     Py_ssize_t n_values,
 ) noexcept nogil:
-    """Fill in the cuts of one vector of a sheet's columns, and return their peaks."""
+    """Fill in the cuts of one vector of a tile's columns, and return their peaks."""
     cdef Lanes zero = spread(0), least = spread(search.least), peak = zero, weight, key, gain
-    cdef Lanes code = spread(<double>n_values), next_code = zero  # The next that some row holds.
+    cdef Lanes rank = spread(<double>n_values), next_rank = zero  # The next that some row holds.
     cdef Lanes pair[2]  # Two slots can stay in registers.
     cdef Lanes* side = &pair[0] if n_slots == 2 else search.sides + n_values * n_slots
     cdef Lanes* rights = search.sides
-    cdef Cut* cuts = search.cuts
+    cdef LaneCuts* cuts = search.cuts
     cdef const double* bins
     cdef Py_ssize_t value, slot
     for slot in range(n_slots):
         side[slot] = zero
     for value in reversed(range(n_values)):
-        bins, code = sums + value * n_slots * width, code - 1
-        weight = weight_at(criterion, bins, width, n_slots)
-        key = (next_code - code) * <double>MAX_CODES + (<double>(MAX_CODES - 1) - code)
-        cuts[value].key = if_above(next_code, zero, if_above(weight, zero, key))
-        next_code = either(weight, zero, code, next_code)
+        bins, rank = sums + value * n_slots * width, rank - 1
+        weight = weight_at(formula, bins, width, n_slots)
+        key = (next_rank - rank) * <double>MAX_VALUES + (<double>(MAX_VALUES - 1) - rank)
+        cuts[value].key = if_above(next_rank, zero, if_above(weight, zero, key))
+        next_rank = either(weight, zero, rank, next_rank)
         for slot in range(n_slots):
             rights[value * n_slots + slot] = side[slot]
-            side[slot] += sum_at(criterion, bins, width, slot) if slot else weight
+            side[slot] += sum_at(formula, bins, width, slot) if slot else weight
     for slot in range(n_slots):
         side[slot] = zero
     for value in range(n_values - 1):
         bins = sums + value * n_slots * width
-        side[0] += weight_at(criterion, bins, width, n_slots)
+        side[0] += weight_at(formula, bins, width, n_slots)
         for slot in range(1, n_slots):
-            side[slot] += sum_at(criterion, bins, width, slot)
+            side[slot] += sum_at(formula, bins, width, slot)
         key, gain = unless_above(least, side[0], unless_above(least, rights[0], cuts[value].key)), zero
-        if criterion != ENTROPY or largest(key) > 0:
-            gain = if_above(key, zero, gain_between(search.work, criterion, side, rights, n_slots))
+        if formula != ENTROPY or largest(key) > 0:
+            gain = if_above(key, zero, gain_between(search.work, formula, side, rights, n_slots))
         cuts[value].gain, cuts[value].key, peak = gain, key, larger(peak, gain)
         rights += n_slots
     return peak
 
 
-cdef vectorised score_tile(Search* search, Py_ssize_t first, Py_ssize_t n_columns) noexcept nogil:
-    cdef const Work* work = search.work
-    cdef const Plan* plan = work.plan
+cdef vectorised score_tile(HistogramSearch* search, Py_ssize_t first, Py_ssize_t n_columns) noexcept nogil:
+    cdef const Workspace* work = search.work
     cdef Py_ssize_t width = (n_columns + N_LANES - 1) & -N_LANES, n_slots = search.n_slots, at = 0, n_values
-    cdef Sheet sheet = Sheet(search.sheet, first - plan.n_sorted, n_columns, width, n_slots)
+    cdef Histograms tile = Histograms(search.tile, first, n_columns, width, n_slots)
     cdef Lanes peak = spread(search.top), found
-    memset(sheet.sums, 0, plan.n_distinct[first] * n_slots * width * sizeof(double))
-    if not classifies(plan):
-        add_rows(work, sheet, False)
-    elif plan.n_distinct[first] == 2 and work.site.weights == NULL:
-        count_ones(work, sheet, search.ones)
+    memset(tile.sums, 0, n_values_at(work, first) * n_slots * width * sizeof(double))
+    if not classifies(&work.params):
+        add_rows(work, tile, False)
+    elif n_values_at(work, first) == 2 and work.node.weights == NULL:
+        add_binary_rows(work, tile, search.ones)
     else:
-        add_rows(work, sheet, True)
+        add_rows(work, tile, True)
     while at < n_columns:
-        n_values = plan.n_distinct[first + at]
+        n_values = n_values_at(work, first + at)
         # Constant arguments give the common cases loops of their own.
-        if plan.criterion == SQUARED_ERROR:
-            found = score_vector(search, SQUARED_ERROR, sheet.sums + 2 * at, width, 2, n_values)
-        elif plan.criterion == ENTROPY:
-            found = score_vector(search, ENTROPY, sheet.sums + at, width, n_slots, n_values)
+        if work.params.formula == SQUARED_ERROR:
+            found = score_vector(search, SQUARED_ERROR, tile.sums + 2 * at, width, 2, n_values)
+        elif work.params.formula == ENTROPY:
+            found = score_vector(search, ENTROPY, tile.sums + at, width, n_slots, n_values)
         elif n_slots == 2:
-            found = score_vector(search, GINI, sheet.sums + at, width, 2, n_values)
+            found = score_vector(search, GINI, tile.sums + at, width, 2, n_values)
         else:
-            found = score_vector(search, GINI, sheet.sums + at, width, n_slots, n_values)
+            found = score_vector(search, GINI, tile.sums + at, width, n_slots, n_values)
         peak = larger(peak, found)
         search.cuts += n_values
         at += N_LANES
     search.top = largest(peak)
 
 
-cdef inline void offer(Search* search, Py_ssize_t column, uint32_t key) noexcept nogil:
-    """A tie goes to the widest gap, as a share of the column's values, and then to the first column."""
-    cdef const Plan* plan = search.work.plan
-    cdef int64_t priority = (
-        <int64_t>SHARES[plan.n_distinct[column]][key // MAX_CODES] << 32
-    ) - plan.features[column]
-    cdef Py_ssize_t wins = -<Py_ssize_t>(priority > search.priority)  # No branch could predict it.
-    search.winner ^= (search.winner ^ column) & wins
-    search.key ^= (search.key ^ key) & wins
-    search.priority = max(search.priority, priority)
+cdef inline void enter_tie(HistogramSearch* search, Py_ssize_t slot, uint32_t key) noexcept nogil:
+    cdef const RowBlock* block = search.work.node.rows.block
+    cdef int32_t column = block.counted.listed[slot], gap = key // MAX_VALUES
+    cdef bint wins = takes_lead(&search.leader, rank_gap(block, column, gap) - 2 * (gap == 0), column)
+    search.key ^= (search.key ^ key) & -<uint32_t>wins
 
 
-cdef vectorised offer_ties(Search* result, const Cut* cuts) noexcept nogil:
-    cdef Search search = result[0]
-    cdef const uint32_t* n_distinct = search.work.plan.n_distinct
-    cdef Lanes floor = spread(search.top - search.work.site.tolerance), keys
-    cdef Py_ssize_t first = search.first, value, lane
+cdef vectorised break_ties(HistogramSearch* result, const LaneCuts* cuts) noexcept nogil:
+    cdef HistogramSearch search = result[0]
+    cdef Lanes floor = spread(search.top - search.work.node.tolerance), keys
+    cdef Py_ssize_t first = search.first, value, lane, n_values
     while first < search.end:
-        keys = spread(0)
-        for value in range(n_distinct[first] - 1):
+        keys, n_values = spread(0), n_values_at(search.work, first)
+        for value in range(n_values - 1):
             keys = larger(keys, unless_above(floor, cuts[value].gain, cuts[value].key))
-        for lane in range(N_LANES):
-            offer(&search, min(first + lane, search.end - 1), <int32_t>lane_of(keys, lane))
-        cuts += n_distinct[first]
+        for lane in range(N_LANES if largest(keys) > 0 else 0):
+            enter_tie(&search, min(first + lane, search.end - 1), <int32_t>lane_of(keys, lane))
+        cuts += n_values
         first += N_LANES
-    result.priority, result.winner, result.key = search.priority, search.winner, search.key
+    result.leader, result.key = search.leader, search.key
 
 
-cdef inline void offer_pair(Search* result) noexcept nogil:
+cdef inline void split_pair(HistogramSearch* result) noexcept nogil:
     """Every column that tells two rows apart has the same gain."""
-    cdef Search search = result[0]
-    cdef const Plan* plan = search.work.plan
-    cdef const Site* site = search.work.site
-    cdef const uint8_t* one = codes_of(plan, site.task.frame, site.rows[0])
-    cdef const uint8_t* other = codes_of(plan, site.task.frame, site.rows[1])
-    cdef Py_ssize_t at
+    cdef HistogramSearch search = result[0]
+    cdef const NodeStats* node = search.work.node
+    cdef const uint8_t* one = ranks_of(node.rows.block, node.row_ids[0])
+    cdef const uint8_t* other = ranks_of(node.rows.block, node.row_ids[1])
+    cdef Py_ssize_t slot
     cdef int32_t low, high
-    for at in range(search.first - plan.n_sorted, search.end - plan.n_sorted):
-        low, high = min(one[at], other[at]), max(one[at], other[at])
-        offer(&search, at + plan.n_sorted, (high - low) * MAX_CODES + MAX_CODES - 1 - low)
-    result.priority, result.winner, result.key = search.priority, search.winner, search.key
-    result.top = site.cost
+    for slot in range(search.first, search.end):
+        low, high = min(one[slot], other[slot]), max(one[slot], other[slot])
+        enter_tie(&search, slot, (high - low) * MAX_VALUES + MAX_VALUES - 1 - low)
+    result.leader, result.key, result.top = search.leader, search.key, node.cost
 
 
-cdef int32_t row_with(const Work* work, Py_ssize_t column, Py_ssize_t code) noexcept nogil:
-    cdef const Site* site = work.site
-    cdef Py_ssize_t i = 0
-    while codes_of(work.plan, site.task.frame, site.rows[i])[column - work.plan.n_sorted] != code:
-        i += 1
-    return site.rows[i]
-
-
-cdef int score_tiles(Work* work, Search* search) except -1 nogil:
-    cdef const Plan* plan = work.plan
-    cdef Py_ssize_t first = search.first, n_values = plan.n_distinct[first], n_columns
-    cdef Py_ssize_t n_slots = work.site.targets.n_present if classifies(plan) else 2
-    cdef Py_ssize_t tile = max(SHEET_SUMS // (n_values * n_slots) & -MIN_TILE, <Py_ssize_t>MIN_TILE)
-    cdef Cut* cuts = <Cut*>reserve_aligned(
-        &work.scratch[<int>GAINS], 2 * n_values * (search.end - first + MAX_LANES)
-    )
-    search.sheet = reserve_aligned(
-        &work.scratch[<int>SUMS], n_slots * (n_values * tile + (n_values + 1) * MAX_LANES + tile // 8)
-    )
-    search.sides = <Lanes*>(search.sheet + n_slots * n_values * tile)
-    search.ones = <uint8_t*>(<double*>search.sides + n_slots * (n_values + 1) * MAX_LANES)
-    search.n_slots, search.cuts, search.least = n_slots, cuts, least_reaching(plan.min_leaf_weight)
-    if work.site.weights == NULL:
-        search.least = rows_needed(work, plan.min_leaf_weight)
+cdef int score_tiles(Workspace* work, HistogramSearch* search) except -1 nogil:
+    cdef Py_ssize_t first = search.first, n_values = n_values_at(work, first), n_columns
+    cdef Py_ssize_t n_slots = work.node.outputs.n_present if classifies(&work.params) else 2
+    cdef Py_ssize_t width = max(TILE_SUMS // (n_values * n_slots) & -MIN_TILE, <Py_ssize_t>MIN_TILE)
+    cdef Scratch* scratch = &work.scratch
+    make_room(&scratch.histogram_cuts, 2 * n_values * (search.end - first + MAX_LANES), sizeof(double))
+    make_room(&scratch.histograms, n_slots * n_values * width, sizeof(double))
+    make_room(&scratch.lane_sums, n_slots * (n_values + 1) * MAX_LANES, sizeof(double))
+    make_room(&scratch.ones_by_class, n_slots, width)
+    search.tile, search.ones = scratch.histograms, scratch.ones_by_class
+    search.sides, search.cuts = <Lanes*>scratch.lane_sums, <LaneCuts*>scratch.histogram_cuts
+    search.n_slots, search.least = n_slots, least_reaching(work.params.min_leaf_weight)
+    if work.node.weights == NULL:
+        search.least = rows_needed(work, work.params.min_leaf_weight)
     while first < search.end:
-        n_columns = min(tile, search.end - first)
+        n_columns = min(width, search.end - first)
         score_tile(search, first, n_columns)
-        spend(work, (work.site.task.n_rows + n_values * n_slots) * n_columns)
+        spend(work, (work.node.rows.count + n_values * n_slots) * n_columns)
         first += n_columns
-    offer_ties(search, cuts)
+    break_ties(search, <LaneCuts*>scratch.histogram_cuts)
     return 0
 
 
-cdef int search_coded(Work* work, Columns columns) except -1 nogil:
-    """Nominate the best cut of a range of coded columns."""
-    cdef Search search = Search(work, columns.first, columns.end, 0, 0, NULL, NULL, NULL, NULL, 0, 0, 0, 0)
-    if work.site.task.n_rows == 2 and work.plan.min_leaf_rows == 1 and work.plan.min_leaf_weight == 0:
-        offer_pair(&search)
+cdef int best_counted_cut(Workspace* work, Columns slots, CountedCut* result) except -1 nogil:
+    """Returns whether these counted columns have a cut."""
+    cdef HistogramSearch search
+    search.work, search.first, search.end = work, slots.first, slots.end
+    search.top, search.leader, search.key = 0, no_leader(), 0
+    if is_pair(work):
+        split_pair(&search)
     else:
         score_tiles(work, &search)
-    if search.priority == 0:
-        return 0
-    cdef View view = View(NULL, 0, 0, 0, search.winner, 0)
-    cdef Candidate candidate = blank_candidate(work, &view)
-    cdef Py_ssize_t gap = search.key // MAX_CODES, low = MAX_CODES - 1 - search.key % MAX_CODES
-    candidate.gain, candidate.gap, candidate.low_rank = search.top, gap_share(work, view.column, gap), low
-    candidate.low_row = row_with(work, view.column, low)
-    candidate.high_row = row_with(work, view.column, low + gap)
-    return nominate(work, &candidate)
+    cdef uint32_t low_rank = MAX_VALUES - 1 - search.key % MAX_VALUES
+    result[0] = CountedCut(search.top, search.leader.order, low_rank, low_rank + search.key // MAX_VALUES)
+    return search.leader.gap >= 0

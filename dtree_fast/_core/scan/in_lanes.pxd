@@ -1,8 +1,9 @@
-from .collectors cimport Scan
-from ..data.state cimport Columns, Work
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
+from .collectors cimport ScanInputs
 
 
 cdef void find_peaks_in_lanes(
-    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
+    const Workspace* work, const ScanInputs* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
     bint checks_ranks, double* peaks,
 ) noexcept nogil

@@ -4,215 +4,203 @@ A column's lane computes what `scan_squares` or `scan_weighted` would, to the bi
 unweighted classes it computes a bound, which rules out most columns.
 """
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from ..criteria.impurity cimport least_reaching, lighter_half
+from ..criteria.formulas cimport counted_squared_gain, least_reaching, lighter_half, squared_gain
+from ..data.entry cimport ENTRIES_AHEAD, Entry, count_ones, label_of, rank_mask
+from ..data.node cimport Columns, column_at
+from ..data.params cimport classifies
+from ..data.rows cimport column_of
+from ..data.workspace cimport Workspace
 from ..support.lanes cimport (
-    MAX_LANES,
-    N_LANES,
-    Lanes,
-    from_array,
-    if_bits_differ,
-    lane_of,
-    larger,
-    largest,
-    spread,
-    unless_above,
+    MAX_LANES, N_LANES, Lanes, from_array, if_bits_differ, lane_of, larger, largest, spread, unless_above,
     vectorised,
 )
 from ..support.memory cimport prefetch_at
-from .unweighted cimport count_ones
-from ..data.state cimport ENTRIES_AHEAD, Entry, Plan, classifies, column_at, column_of
+from .collectors cimport ScanInputs
 
 
-cdef struct Spans:  # A node's rows in each lane's column, none of them missing.
+cdef struct Runs:  # A node's rows in each lane's column, none of them missing.
     const Entry* entries[<int>MAX_LANES]
     Py_ssize_t count
     Py_ssize_t min_rows
 
 
-cdef inline void prefetch_entries(const Spans* spans, Py_ssize_t place) noexcept nogil:
+cdef inline void prefetch_entries(const Runs* runs, Py_ssize_t place) noexcept nogil:
     cdef int lane
     for lane in range(N_LANES):
-        prefetch_at(spans.entries[lane], place * <Py_ssize_t>sizeof(Entry))
+        prefetch_at(runs.entries[lane], place * <Py_ssize_t>sizeof(Entry))
 
 
-cdef inline Lanes by_row(const double* values, const Spans* spans, Py_ssize_t place) noexcept nogil:
+cdef inline Lanes by_row(const double* values, const Runs* runs, Py_ssize_t place) noexcept nogil:
     cdef double found[<int>MAX_LANES]
     cdef int lane
     for lane in range(N_LANES):
-        found[lane] = values[spans.entries[lane][place].row]
+        found[lane] = values[runs.entries[lane][place].row]
     return from_array(found)
 
 
-cdef inline Lanes by_label(const double* values, const Spans* spans, Py_ssize_t place) noexcept nogil:
+cdef inline Lanes by_label(const double* values, const Runs* runs, Py_ssize_t place) noexcept nogil:
     cdef double found[<int>MAX_LANES]
     cdef int lane
     for lane in range(N_LANES):
-        found[lane] = values[spans.entries[lane][place].key & 1]
+        found[lane] = values[label_of(runs.entries[lane][place])]
     return from_array(found)
 
 
-cdef inline Lanes entries_at(const Spans* spans, Py_ssize_t place) noexcept nogil:
+cdef inline Lanes entries_at(const Runs* runs, Py_ssize_t place) noexcept nogil:
     """Their bits, for `if_ranks_differ`."""
     cdef double found[<int>MAX_LANES]
     cdef int lane
     for lane in range(N_LANES):
-        memcpy(&found[lane], &spans.entries[lane][place], 8)
+        memcpy(&found[lane], &runs.entries[lane][place], 8)
     return from_array(found)
 
 
 cdef inline Lanes if_ranks_differ(Lanes entries, Lanes others, Lanes gain) noexcept nogil:
-    cdef Entry rank_bits = Entry(0, ~<uint32_t>1)
-    cdef uint64_t mask
-    memcpy(&mask, &rank_bits, 8)
-    return if_bits_differ(entries, others, mask, gain)
+    return if_bits_differ(entries, others, rank_mask(), gain)
 
 
-cdef inline Lanes peaks_of_squares(const Scan* scan, const Spans* spans, bint checks_ranks) noexcept nogil:
+cdef inline Lanes peaks_of_squares(
+    const ScanInputs* scan, const Runs* runs, bint checks_ranks
+) noexcept nogil:
     cdef const double* residuals = scan.residuals
     cdef const double* reciprocals = scan.reciprocals
-    cdef Py_ssize_t size, count = spans.count
+    cdef Py_ssize_t size, count = runs.count
     cdef Lanes left = spread(0), right = left, peak = left, left_square, right_square, low, high, inner
-    for size in range(1, spans.min_rows):
-        left += by_row(residuals, spans, size - 1)
-        right += by_row(residuals, spans, count - size)
-    low, high = entries_at(spans, spans.min_rows - 1), entries_at(spans, count - spans.min_rows)
-    for size in range(spans.min_rows, (count >> 1) + 1):
+    for size in range(1, runs.min_rows):
+        left += by_row(residuals, runs, size - 1)
+        right += by_row(residuals, runs, count - size)
+    low, high = entries_at(runs, runs.min_rows - 1), entries_at(runs, count - runs.min_rows)
+    for size in range(runs.min_rows, (count >> 1) + 1):
         if size & 7 == 0:
-            prefetch_entries(spans, size + ENTRIES_AHEAD)
-            prefetch_entries(spans, count - size - ENTRIES_AHEAD)
-        left += by_row(residuals, spans, size - 1)
-        right += by_row(residuals, spans, count - size)
+            prefetch_entries(runs, size + ENTRIES_AHEAD)
+            prefetch_entries(runs, count - size - ENTRIES_AHEAD)
+        left += by_row(residuals, runs, size - 1)
+        right += by_row(residuals, runs, count - size)
         left_square, right_square = left * left, right * right
         if checks_ranks:
-            inner = entries_at(spans, size)
+            inner = entries_at(runs, size)
             left_square, low = if_ranks_differ(low, inner, left_square), inner
-            inner = entries_at(spans, count - size - 1)
+            inner = entries_at(runs, count - size - 1)
             right_square, high = if_ranks_differ(high, inner, right_square), inner
-        peak = larger(
-            peak, larger(left_square, right_square) * (reciprocals[size] + reciprocals[count - size])
-        )
+        peak = larger(peak, counted_squared_gain(larger(left_square, right_square), reciprocals, size, count))
     return peak
 
 
 cdef inline Lanes peaks_of_side(
-    const Scan* scan, const Spans* spans, bint checks_ranks, bint has_labels, bint from_right
+    const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels, bint from_right
 ) noexcept nogil:
     """Of the cuts that leave at most half the weight on one side."""
-    cdef Py_ssize_t size, place, count = spans.count
-    cdef double total = scan.site.weight
+    cdef Py_ssize_t size, place, count = runs.count
+    cdef double total = scan.node.weight
     cdef Lanes half = spread(lighter_half(total)), least = spread(least_reaching(scan.min_weight))
-    cdef Lanes weight = spread(0), imbalance = weight, peak = weight, added, gain, inner
-    cdef Lanes outer = entries_at(spans, count - 1 if from_right else 0)
-    for size in range(1, count - spans.min_rows + 1):
+    cdef Lanes weight = spread(0), excess = weight, peak = weight, added, gain, inner
+    cdef Lanes outer = entries_at(runs, count - 1 if from_right else 0)
+    for size in range(1, count - runs.min_rows + 1):
         place = count - size if from_right else size - 1
-        added = by_row(scan.weights, spans, place)
+        added = by_row(scan.weights, runs, place)
         weight += added
         if has_labels:
-            imbalance += added * by_label(scan.by_label, spans, place)
+            excess += added * by_label(scan.by_label, runs, place)
         else:
-            imbalance += added * by_row(scan.residuals, spans, place)
-        gain = imbalance * total * (imbalance / (weight * (total - weight)))
+            excess += added * by_row(scan.residuals, runs, place)
+        gain = squared_gain(excess, weight, total)
         if checks_ranks:
-            inner = entries_at(spans, place - 1 if from_right else place + 1)
+            inner = entries_at(runs, place - 1 if from_right else place + 1)
             gain, outer = if_ranks_differ(outer, inner, gain), inner
-        if size >= spans.min_rows:
+        if size >= runs.min_rows:
             peak = larger(peak, unless_above(weight, half, unless_above(least, weight, gain)))
         if size & 7 == 0:
             if largest(half - weight) < 0:
                 break
-            prefetch_entries(spans, place - ENTRIES_AHEAD if from_right else place + ENTRIES_AHEAD)
+            prefetch_entries(runs, place - ENTRIES_AHEAD if from_right else place + ENTRIES_AHEAD)
     return peak
 
 
-cdef inline Lanes squares_at(Lanes imbalance, Lanes size, double count) noexcept nogil:
-    return imbalance * imbalance * count / (size * (count - size))
-
-
 cdef inline Lanes bound_blocks(
-    const Scan* scan, const Spans* spans, Py_ssize_t size, Py_ssize_t until, Py_ssize_t block,
-    bint from_right, Lanes* imbalance,
+    const ScanInputs* scan, const Runs* runs, Py_ssize_t size, Py_ssize_t until, Py_ssize_t block,
+    bint from_right, Lanes* excess,
 ) noexcept nogil:
     """Bound the cuts that leave `size` to `until` rows on one side. See `scan_two_classes` for why."""
-    cdef Py_ssize_t count = spans.count, place, line
+    cdef Py_ssize_t count = runs.count, place, line
     cdef double found[<int>MAX_LANES]
-    cdef Lanes peak = spread(0), before = imbalance[0], ones, zeros, ones_first
+    cdef Lanes peak = spread(0), before = excess[0], ones, zeros, ones_first
     cdef int lane
     while size < min(until, count >> 1):
         place = count - size - block if from_right else size
         for line in range(block >> 3):
-            prefetch_entries(spans, place + 8 * line + (-ENTRIES_AHEAD if from_right else ENTRIES_AHEAD))
+            prefetch_entries(runs, place + 8 * line + (-ENTRIES_AHEAD if from_right else ENTRIES_AHEAD))
         for lane in range(N_LANES):
-            found[lane] = count_ones(spans.entries[lane] + place, block)
+            found[lane] = count_ones(runs.entries[lane] + place, block)
         ones = from_array(found)
         zeros, ones_first = <double>block - ones, before + ones * scan.by_label[1]
         peak = larger(peak, larger(
-            squares_at(ones_first, ones + <double>size, count),
-            squares_at(before + zeros * scan.by_label[0], zeros + <double>size, count),
+            squared_gain(ones_first, ones + <double>size, count),
+            squared_gain(before + zeros * scan.by_label[0], zeros + <double>size, count),
         ))
         before, size = ones_first + zeros * scan.by_label[0], size + block
-        peak = larger(peak, squares_at(before, spread(size), count))
-    imbalance[0] = before
+        peak = larger(peak, squared_gain(before, spread(size), count))
+    excess[0] = before
     return peak
 
 
-cdef inline Lanes bound_side(const Scan* scan, const Spans* spans, bint from_right) noexcept nogil:
+cdef inline Lanes bound_side(const ScanInputs* scan, const Runs* runs, bint from_right) noexcept nogil:
     """Up to the middle. Blocks widen towards it, since a row there moves the gain less."""
-    cdef Py_ssize_t size, count = spans.count
-    cdef Lanes imbalance = spread(0), peak = imbalance
+    cdef Py_ssize_t size, count = runs.count
+    cdef Lanes excess = spread(0), peak = excess
     for size in range(1, min(16, count >> 1) + 1):
-        imbalance += by_label(scan.by_label, spans, count - size if from_right else size - 1)
-        peak = larger(peak, imbalance * imbalance * (scan.reciprocals[size] + scan.reciprocals[count - size]))
-    peak = larger(peak, bound_blocks(scan, spans, 16, 64, 8, from_right, &imbalance))
-    peak = larger(peak, bound_blocks(scan, spans, 64, 256, 16, from_right, &imbalance))
-    peak = larger(peak, bound_blocks(scan, spans, 256, 2048, 32, from_right, &imbalance))
-    return larger(peak, bound_blocks(scan, spans, 2048, count, 64, from_right, &imbalance))
+        excess += by_label(scan.by_label, runs, count - size if from_right else size - 1)
+        peak = larger(peak, counted_squared_gain(excess * excess, scan.reciprocals, size, count))
+    peak = larger(peak, bound_blocks(scan, runs, 16, 64, 8, from_right, &excess))
+    peak = larger(peak, bound_blocks(scan, runs, 64, 256, 16, from_right, &excess))
+    peak = larger(peak, bound_blocks(scan, runs, 256, 2048, 32, from_right, &excess))
+    return larger(peak, bound_blocks(scan, runs, 2048, count, 64, from_right, &excess))
 
 
 cdef inline Lanes peaks_of(
-    const Plan* plan, const Scan* scan, const Spans* spans, bint checks_ranks
+    const Workspace* work, const ScanInputs* scan, const Runs* runs, bint checks_ranks
 ) noexcept nogil:
     """Unless it checks ranks, a cut between equal values counts too, and the peaks are bounds."""
-    if scan.weights == NULL and classifies(plan):  # Gini is twice the squared error, and this rounds up.
-        return 2.001 * larger(bound_side(scan, spans, False), bound_side(scan, spans, True))
+    # Gini is twice the squared error, and this rounds up.
+    if scan.weights == NULL and classifies(&work.params):
+        return 2.001 * larger(bound_side(scan, runs, False), bound_side(scan, runs, True))
     if scan.weights == NULL:
-        return peaks_of_squares(scan, spans, checks_ranks)
-    if classifies(plan):
+        return peaks_of_squares(scan, runs, checks_ranks)
+    if classifies(&work.params):
         return 2.0 * larger(
-            peaks_of_side(scan, spans, checks_ranks, True, False),
-            peaks_of_side(scan, spans, checks_ranks, True, True),
+            peaks_of_side(scan, runs, checks_ranks, True, False),
+            peaks_of_side(scan, runs, checks_ranks, True, True),
         )
     return larger(
-        peaks_of_side(scan, spans, checks_ranks, False, False),
-        peaks_of_side(scan, spans, checks_ranks, False, True),
+        peaks_of_side(scan, runs, checks_ranks, False, False),
+        peaks_of_side(scan, runs, checks_ranks, False, True),
     )
 
 
 cdef vectorised scan_columns(
-    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
+    const Workspace* work, const ScanInputs* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
     bint checks_ranks, double* peaks,
 ) noexcept nogil:
-    cdef const Plan* plan = work.plan
-    cdef const Entry* entries = column_of(&work.site.task, 0)
-    cdef Py_ssize_t first = picked.first, lane, stride = work.site.task.frame.stride
+    cdef const Entry* entries = column_of(&work.node.rows, 0)
+    cdef Py_ssize_t first = picked.first, lane, stride = work.node.rows.block.sorted.stride
     cdef int32_t indices[<int>MAX_LANES]
-    cdef Spans spans
+    cdef Runs runs
     cdef Lanes found
-    spans.count, spans.min_rows = work.site.task.n_rows, min_rows
+    runs.count, runs.min_rows = work.node.rows.count, min_rows
     while first < picked.end:
         for lane in range(N_LANES):  # Spare lanes take the last column again.
             indices[lane] = column_at(picked, min(first + lane, picked.end - 1))
-            spans.entries[lane] = entries + column_at(columns, indices[lane]) * stride
-        found = peaks_of(plan, scan, &spans, True) if checks_ranks else peaks_of(plan, scan, &spans, False)
+            runs.entries[lane] = entries + column_at(columns, indices[lane]) * stride
+        found = peaks_of(work, scan, &runs, True) if checks_ranks else peaks_of(work, scan, &runs, False)
         for lane in range(N_LANES):
             peaks[indices[lane]] = lane_of(found, lane)
         first += N_LANES
 
 
 cdef void find_peaks_in_lanes(
-    const Work* work, const Scan* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
+    const Workspace* work, const ScanInputs* scan, Columns columns, Columns picked, Py_ssize_t min_rows,
     bint checks_ranks, double* peaks,
 ) noexcept nogil:
     """Fill `peaks` at the `picked` indices of `columns`, for one output that is a number or a 0/1 label."""

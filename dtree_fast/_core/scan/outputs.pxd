@@ -1,6 +1,7 @@
-from .collectors cimport Scan
-from ..data.state cimport Entry, Work
+from ..data.entry cimport Entry
+from ..data.workspace cimport Workspace
+from .collectors cimport ScanInputs
 
 
-cdef int interleave_residuals(Work* work, Scan* scan) except -1 nogil
-cdef void add_squares_by_row(const Scan* scan, const Entry* entries, Py_ssize_t count) noexcept nogil
+cdef int interleave_residuals(Workspace* work, ScanInputs* scan) except -1 nogil
+cdef void add_squares_by_row(const ScanInputs* scan, const Entry* entries, Py_ssize_t count) noexcept nogil

@@ -1,4 +1,5 @@
-from ..data.state cimport Columns, Work
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
 
 
-cdef int bound_drawn_cuts(Work* work, Columns columns, double* bounds) except -1 nogil
+cdef int bound_drawn_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil

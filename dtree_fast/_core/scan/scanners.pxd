@@ -1,44 +1,22 @@
-# Which quick scanner a node gets, and how to run it.
+# Which fast scanner a node gets, and how to run it.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from ..support.memory cimport reserve
-from .unweighted cimport (
-    MAX_SKIPPING_CLASSES,
-    fixed_point_scale,
-    scan_many_entropy,
-    scan_many_gini,
-    scan_squares,
-    scan_two_classes,
-)
+from ..data.node cimport NodeStats
+from ..data.params cimport C45, ENTROPY, GINI, OTHER_FORMULA, POISSON, SQUARED_ERROR, Formula
+from ..data.scratch cimport ClassCount, ClassSlope
+from ..data.workspace cimport Workspace
+from ..support.fast_paths cimport SCANNERS
+from ..support.memory cimport make_room
+from .collectors cimport Profile, Run, ScanInputs, collector, consider
 from .outputs cimport add_squares_by_row
 from .poisson cimport scan_poisson
-from .weighted cimport Anchor, scan_weighted, scan_weighted_entropy, scan_weighted_gini
-from .collectors cimport ClassCount, Profile, Scan, Span, consider, sink
-from ..data.state cimport (
-    ABSOLUTE_ERROR,
-    C45,
-    COUNTS,
-    ENTROPY,
-    GAINS,
-    GINI,
-    POISSON,
-    SQUARED_ERROR,
-    SUMS,
-    Plan,
-    Site,
-    Work,
-    classifies,
+from .unweighted cimport (
+    MAX_SKIPPING_CLASSES, fixed_point_scale, scan_many_entropy, scan_many_gini, scan_squares,
+    scan_two_classes,
 )
-
-
-cdef extern from *:
-    """
-    static const unsigned char ONE_HOTS[32] = {[16] = 1};
-    """
-    const uint8_t* ONE_HOTS
+from .weighted cimport scan_weighted, scan_weighted_entropy, scan_weighted_gini
 
 
 cdef enum Scanner:
@@ -48,6 +26,8 @@ cdef enum Scanner:
     TWO_ENTROPY
     MANY_GINI
     MANY_ENTROPY
+    COUNTED_GINI
+    COUNTED_ENTROPY
     OUTPUTS
     DEVIANCE
     WEIGHTED_SQUARES
@@ -57,111 +37,115 @@ cdef enum Scanner:
     N_SCANNERS
 
 
-cdef inline Scanner scanner_for(const Work* work) noexcept nogil:
-    cdef const Plan* plan = work.plan
-    cdef const Site* site = work.site
-    if plan.criterion == ABSOLUTE_ERROR:
+cdef inline Scanner scanner_for(const Workspace* work) noexcept nogil:
+    cdef const NodeStats* node = work.node
+    cdef Formula formula = work.params.formula
+    cdef bint has_one_output = work.data.n_outputs == 1, has_two_classes = work.data.labels_in_entries
+    if formula == OTHER_FORMULA or not work.fast_paths & SCANNERS:
         return NO_SCANNER
-    if plan.criterion == POISSON:  # The scanner multiplies three sums, which must not vanish.
-        if plan.n_outputs > 1 or min(site.cost, site.lightest * site.targets.prediction) < 1e-80:
+    if formula == POISSON:  # The scanner multiplies three sums, which must not vanish.
+        if not has_one_output or min(node.cost, node.lightest_weight * node.outputs.prediction) < 1e-80:
             return NO_SCANNER
         return DEVIANCE
-    if site.weights == NULL:
-        if plan.n_outputs > 1:
+    if node.weights == NULL:
+        if not has_one_output:
             return OUTPUTS
-        if not classifies(plan):
+        if formula == SQUARED_ERROR:
             return SQUARES
-        if plan.labels_in_keys:
-            return TWO_GINI if plan.criterion == GINI else TWO_ENTROPY
-        return MANY_GINI if plan.criterion == GINI else MANY_ENTROPY
-    if plan.n_outputs > 1 or site.lightest * site.lightest * min(site.cost, 1.0) < 1e-280:
+        if has_two_classes:
+            return TWO_GINI if formula == GINI else TWO_ENTROPY
+        return MANY_GINI if formula == GINI else MANY_ENTROPY
+    if not has_one_output or node.lightest_weight * node.lightest_weight * min(node.cost, 1.0) < 1e-280:
         return NO_SCANNER
-    if not classifies(plan):
+    if formula == SQUARED_ERROR:
         return WEIGHTED_SQUARES
-    if plan.criterion == ENTROPY:
-        # Each exact gain takes logarithms for every class.
-        return WEIGHTED_ENTROPY if site.targets.n_present <= 16 else NO_SCANNER
-    if plan.labels_in_keys:
+    if formula == GINI and has_two_classes:
         return WEIGHTED_TWO
-    return WEIGHTED_GINI if site.lightest > 1e-8 * site.weight else NO_SCANNER
+    if node.counts != NULL:
+        return COUNTED_GINI if formula == GINI else COUNTED_ENTROPY
+    if formula == ENTROPY:  # Each exact gain takes logarithms for every class.
+        return WEIGHTED_ENTROPY if node.outputs.n_present <= 16 else NO_SCANNER
+    return WEIGHTED_GINI if node.lightest_weight > 1e-8 * node.weight else NO_SCANNER
 
 
-cdef inline bint is_exact(const Work* work, Scanner scanner) noexcept nogil:
+cdef inline bint is_exact(const Workspace* work, Scanner scanner) noexcept nogil:
+    """The other scanners only bound the gains, so that the general one sees few columns."""
     if scanner == WEIGHTED_ENTROPY:
-        return work.plan.selection == C45
+        return work.params.selection == C45
     return scanner != NO_SCANNER and scanner != DEVIANCE and scanner != WEIGHTED_GINI
 
 
-cdef inline int prepare(Work* work, Scanner scanner, Scan* scan) except -1 nogil:
-    cdef const Plan* plan = work.plan
-    cdef const Site* site = work.site
-    cdef Py_ssize_t n_slots = plan.slot_starts[plan.n_outputs]
-    scan.site, scan.target, scan.residuals = site, site.targets, site.targets.residuals
-    scan.weights, scan.min_weight = site.weights, plan.min_leaf_weight
-    scan.samples_first, scan.width, scan.scale = True, 0, 0
-    scan.interleaved, scan.starts = NULL, NULL
-    scan.counts, scan.one_hots, scan.sums, scan.gains = NULL, NULL, NULL, NULL
-    scan.reciprocals, scan.n_log_n = plan.reciprocals, plan.n_log_n
+cdef inline int prepare(Workspace* work, Scanner scanner, ScanInputs* scan) except -1 nogil:
+    cdef const NodeStats* node = work.node
+    cdef Py_ssize_t n_slots = work.data.slot_starts[work.data.n_outputs]
+    scan.node, scan.stats, scan.residuals = node, node.outputs, node.outputs.residuals
+    scan.weights, scan.min_weight, scan.scratch = node.weights, work.params.min_leaf_weight, &work.scratch
+    scan.reciprocals, scan.n_log_n = node.reciprocals, node.n_log_n
+    scan.samples_first, scan.skips_blocks = True, n_slots <= MAX_SKIPPING_CLASSES
+    scan.width = scan.fixed_point = scan.squares_scale = 0
     if scanner == WEIGHTED_TWO or scanner == TWO_GINI:
-        scan.by_label[0] = -site.targets.class_weights[1] / site.weight
-        scan.by_label[1] = site.targets.class_weights[0] / site.weight
-    if scanner >= WEIGHTED_GINI:
-        scan.sums = <double*>reserve(
-            &work.scratch[<int>SUMS], n_slots * (sizeof(Anchor) // sizeof(double)), sizeof(double)
-        )
+        scan.by_label[0] = -node.outputs.class_weights[1] / node.weight
+        scan.by_label[1] = node.outputs.class_weights[0] / node.weight
+    if scanner == WEIGHTED_GINI:
+        make_room(&work.scratch.left_weights, n_slots, sizeof(double))
+    if scanner == WEIGHTED_ENTROPY:
+        make_room(&work.scratch.class_slopes, n_slots, sizeof(ClassSlope))
     if MANY_GINI <= scanner <= OUTPUTS:
-        scan.counts = <ClassCount*>reserve(&work.scratch[<int>COUNTS], 2 * n_slots, sizeof(int32_t))
-        scan.one_hots = ONE_HOTS + 16 if n_slots <= MAX_SKIPPING_CLASSES else NULL
-        if plan.criterion == ENTROPY:
-            scan.scale = fixed_point_scale(plan.n_log_n[site.task.n_rows])
+        make_room(&work.scratch.class_counts, n_slots, sizeof(ClassCount))
+        if work.params.formula == ENTROPY:
+            scan.fixed_point = fixed_point_scale(node.n_log_n[<Py_ssize_t>node.weight])
     if scanner == OUTPUTS:
-        scan.gains = <double*>reserve(&work.scratch[<int>GAINS], site.task.n_rows + 1, sizeof(double))
+        make_room(&work.scratch.summed_gains, node.rows.count + 1, sizeof(double))
     return 0
 
 
-cdef inline void add_outputs(const Plan* plan, Scan scan, Span span) noexcept nogil:
-    cdef Profile profile = Profile(-INFINITY, scan.gains)
+cdef inline void add_outputs(const Workspace* work, ScanInputs scan, Run run) noexcept nogil:
+    cdef Profile profile = Profile(-INFINITY, scan.scratch.summed_gains)
     cdef Py_ssize_t output
-    if scan.width and span.n_left_out == 0:
-        add_squares_by_row(&scan, span.entries, span.count)
+    if scan.width and run.n_left_out == 0:
+        add_squares_by_row(&scan, run.entries, run.count)
         return
-    memset(scan.gains, 0, span.count * sizeof(double))
-    for output in range(plan.n_outputs):
-        scan.target = &scan.site.targets[output]
-        scan.residuals = scan.target.residuals
-        if plan.criterion == SQUARED_ERROR:
-            scan_squares(&scan, span, &profile)
-        elif plan.criterion == GINI:
-            scan_many_gini(&scan, span, &profile)
+    memset(profile.gains, 0, run.count * sizeof(double))
+    for output in range(work.data.n_outputs):
+        scan.stats = &scan.node.outputs[output]
+        scan.residuals = scan.stats.residuals
+        if work.params.formula == SQUARED_ERROR:
+            scan_squares(&scan, run, &profile)
+        elif work.params.formula == GINI:
+            scan_many_gini(&scan, run, NULL, &profile)
         else:
-            scan_many_entropy(&scan, span, &profile)
+            scan_many_entropy(&scan, run, NULL, &profile)
 
 
-cdef inline void scan_span(
-    const Plan* plan, Scanner scanner, const Scan* scan, Span span, sink* best
+cdef inline void scan_run(
+    const Workspace* work, Scanner scanner, const ScanInputs* scan, Run run, collector* best
 ) noexcept nogil:
     cdef Py_ssize_t left
     if scanner == SQUARES:
-        scan_squares(scan, span, best)
+        scan_squares(scan, run, best)
     elif scanner == TWO_GINI:
-        scan_two_classes(scan, span, False, best)
+        scan_two_classes(scan, run, False, best)
     elif scanner == TWO_ENTROPY:
-        scan_two_classes(scan, span, True, best)
+        scan_two_classes(scan, run, True, best)
     elif scanner == MANY_GINI:
-        scan_many_gini(scan, span, best)
+        scan_many_gini(scan, run, NULL, best)
     elif scanner == MANY_ENTROPY:
-        scan_many_entropy(scan, span, best)
+        scan_many_entropy(scan, run, NULL, best)
+    elif scanner == COUNTED_GINI:
+        scan_many_gini(scan, run, scan.node.counts, best)
+    elif scanner == COUNTED_ENTROPY:
+        scan_many_entropy(scan, run, scan.node.counts, best)
     elif scanner == DEVIANCE:
-        scan_poisson(scan, span, best)
+        scan_poisson(scan, run, best)
     elif scanner == WEIGHTED_SQUARES:
-        scan_weighted(scan, span, False, best)
+        scan_weighted(scan, run, False, best)
     elif scanner == WEIGHTED_TWO:
-        scan_weighted(scan, span, True, best)
+        scan_weighted(scan, run, True, best)
     elif scanner == WEIGHTED_GINI:
-        scan_weighted_gini(scan, span, best)
+        scan_weighted_gini(scan, run, best)
     elif scanner == WEIGHTED_ENTROPY:
-        scan_weighted_entropy(scan, span, best)
+        scan_weighted_entropy(scan, run, best)
     else:
-        add_outputs(plan, scan[0], span)
-        for left in range(span.min_rows, span.count - span.min_rows + 1):
-            consider(best, span, left, scan.gains[left])
+        add_outputs(work, scan[0], run)
+        for left in range(run.min_rows, run.count - run.min_rows + 1):
+            consider(best, run, left, scan.scratch.summed_gains[left])

@@ -1,60 +1,70 @@
-# The quick scanners for rows of equal weight: one pass over a column, a few operations a row.
+# The fast scanners for rows whose weights are 1 or whole counts: one pass over a column,
+# with a few operations a row.
 
 from libc.math cimport INFINITY, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from ..criteria.formulas cimport counted_squared_gain, reaches
+from ..data.entry cimport ENTRIES_AHEAD, Entry, count_below, count_ones, label_of, rank_of
+from ..data.node cimport OutputStats
+from ..data.scratch cimport ClassCount
 from ..support.memory cimport prefetch_at
-from .collectors cimport ClassCount, Profile, Scan, Span, consider, sink
-from ..data.state cimport ENTRIES_AHEAD, Entry, Target, count_below, rank_of
+from .collectors cimport Profile, Run, ScanInputs, collector, consider
 
 cdef enum:
     MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
 
 
-cdef inline void scan_squares(const Scan* scan, Span span, sink* best) noexcept nogil:
-    """Work inwards from both ends, which halves the chain of additions and their rounding."""
+cdef extern from *:
+    """
+    static const unsigned char ONE_HOTS[32] = {[16] = 1};  /* An offset gives any class its vector. */
+    """
+    const uint8_t* ONE_HOTS
+
+
+cdef inline void scan_squares(const ScanInputs* scan, Run run, collector* best) noexcept nogil:
+    """Workspace inwards from both ends, which halves the chain of additions and their rounding."""
     cdef const double* residuals = scan.residuals
     cdef const double* reciprocals = scan.reciprocals
-    cdef const Entry* entries = span.entries
-    cdef Py_ssize_t size, count = span.count
-    cdef double mean = 0, left = 0, right = 0, factor
-    if span.n_left_out:
+    cdef const Entry* entries = run.entries
+    cdef Py_ssize_t size, count = run.count
+    cdef double mean = 0, left = 0, right = 0
+    if run.n_left_out:
         for size in range(count):
             mean += residuals[entries[size].row]
         mean /= count
-    for size in range(1, span.min_rows):
+    for size in range(1, run.min_rows):
         left += residuals[entries[size - 1].row] - mean
         right += residuals[entries[count - size].row] - mean
-    for size in range(span.min_rows, (count >> 1) + 1):
+    for size in range(run.min_rows, (count >> 1) + 1):
         left += residuals[entries[size - 1].row] - mean
         right += residuals[entries[count - size].row] - mean
-        factor = reciprocals[size] + reciprocals[count - size]
-        consider(best, span, size, left * left * factor)
-        if sink is not Profile or 2 * size < count:
-            consider(best, span, count - size, right * right * factor)
+        consider(best, run, size, counted_squared_gain(left * left, reciprocals, size, count))
+        if collector is not Profile or 2 * size < count:
+            consider(best, run, count - size, counted_squared_gain(right * right, reciprocals, size, count))
 
 
-cdef inline Py_ssize_t first_cut(Span span) noexcept nogil:
+cdef inline Py_ssize_t first_cut(Run run) noexcept nogil:
     """A place before which there is no cut. Real columns often start with a long run of zeros."""
-    cdef uint32_t rank = rank_of(span.entries[0])
+    cdef uint32_t rank = rank_of(run.entries[0])
     # With missing rows first, the ranks are out of order.
-    if span.count <= 8 or rank_of(span.entries[7]) != rank or span.first_place:
-        return span.min_rows
-    return max(span.min_rows, count_below(span.entries, span.count, rank + 1))
+    if run.count <= 8 or rank_of(run.entries[7]) != rank or run.first_place:
+        return run.min_rows
+    return max(run.min_rows, count_below(run.entries, run.count, rank + 1))
 
 
-cdef inline Py_ssize_t last_cut(Span span) noexcept nogil:
-    cdef uint32_t rank = rank_of(span.entries[span.count - 1])
-    if span.count <= 8 or rank_of(span.entries[span.count - 8]) != rank or span.first_place:
-        return span.count - span.min_rows
-    return min(span.count - span.min_rows, count_below(span.entries, span.count, rank))
+cdef inline Py_ssize_t last_cut(Run run) noexcept nogil:
+    cdef uint32_t rank = rank_of(run.entries[run.count - 1])
+    if run.count <= 8 or rank_of(run.entries[run.count - 8]) != rank or run.first_place:
+        return run.count - run.min_rows
+    return min(run.count - run.min_rows, count_below(run.entries, run.count, rank))
 
 
 cdef inline double inverse_sizes(const double* reciprocals, int64_t left, int64_t count) noexcept nogil:
     """1 / left + 1 / right. In a large node, dividing gives the same sooner than a lookup far away."""
     if count < 16384:
-        return reciprocals[left] + reciprocals[count - left]
+        return counted_squared_gain(1.0, reciprocals, left, count)
     return 1.0 / max(left, 1) + 1.0 / max(count - left, 1)
 
 
@@ -66,54 +76,42 @@ cdef struct TwoClasses:
     double constant
 
 
-cdef inline double two_class_gain(TwoClasses node, int64_t left, int64_t ones) noexcept nogil:
-    cdef const double* table = node.table
-    cdef int64_t right = node.count - left, right_ones = node.ones - ones
-    cdef double imbalance = ones * node.count - left * node.ones
-    if not node.is_entropy:
-        return imbalance * imbalance * node.constant * inverse_sizes(table, left, node.count)
-    return node.constant - (
+cdef inline double two_class_gain(TwoClasses both, int64_t left, int64_t ones) noexcept nogil:
+    cdef const double* table = both.table
+    cdef int64_t right = both.count - left, right_ones = both.ones - ones
+    cdef double imbalance = ones * both.count - left * both.ones
+    if not both.is_entropy:
+        return imbalance * imbalance * both.constant * inverse_sizes(table, left, both.count)
+    return both.constant - (
         (table[left] - (table[ones] + table[left - ones]))
         + (table[right] - (table[right_ones] + table[right - right_ones]))
     )
 
 
-cdef inline int64_t count_ones(const Entry* entries, Py_ssize_t count) noexcept nogil:
-    """Whole entries are masked and added, which vectorises without shuffles."""
-    cdef Entry label = Entry(0, 1)
-    cdef uint64_t mask, word, total = 0
-    cdef Py_ssize_t i
-    memcpy(&mask, &label, 8)
-    for i in range(count):
-        memcpy(&word, entries + i, 8)
-        total += word & mask
-    return total // mask
-
-
 cdef inline void scan_two_classes(
-    const Scan* scan, Span span, bint is_entropy, sink* best
+    const ScanInputs* scan, Run run, bint is_entropy, collector* best
 ) noexcept nogil:
     """Skip each block of rows in which no cut can reach the floor.
 
     Gain is convex in the class counts on the left. Within a block it is therefore at most its
     value at a corner: with none or all of the block's zeros, and none or all of its ones.
     """
-    cdef const Entry* entries = span.entries
-    cdef int64_t count = span.count, last = last_cut(span)
+    cdef const Entry* entries = run.entries
+    cdef int64_t count = run.count, last = last_cut(run)
     cdef const double* table = scan.n_log_n if is_entropy else scan.reciprocals
-    cdef TwoClasses node = TwoClasses(table, is_entropy, count, scan.target.class_rows[1], 0)
-    node.ones -= count_ones(entries + count, span.n_left_out)
+    cdef TwoClasses both = TwoClasses(table, is_entropy, count, scan.stats.class_rows[1], 0)
+    both.ones -= count_ones(entries + count, run.n_left_out)
     if is_entropy:
-        node.constant = table[count] - (table[node.ones] + table[count - node.ones])
+        both.constant = table[count] - (table[both.ones] + table[count - both.ones])
     else:
-        node.constant = 2 * table[count] * table[count]
-    cdef int64_t left = first_cut(span) - 1, ones, end, block_ones, line
+        both.constant = 2 * table[count] * table[count]
+    cdef int64_t left = first_cut(run) - 1, ones, end, block_ones, line
     if 2 * left <= count:
         ones = count_ones(entries, left)
     else:
-        ones = node.ones - count_ones(entries + left, count - left)
+        ones = both.ones - count_ones(entries + left, count - left)
     cdef int64_t block = 16 if count < 512 else 32 if count < 4096 else 128, size = block
-    cdef double bound, at_start = two_class_gain(node, left, ones), at_end
+    cdef double bound, at_start = two_class_gain(both, left, ones), at_end
     while left < last:
         end = min(left + size, last)
         if end - left > 8:
@@ -130,12 +128,12 @@ cdef inline void scan_two_classes(
                 )
             else:
                 block_ones = count_ones(entries + left, end - left)
-            at_end = two_class_gain(node, end, ones + block_ones)
+            at_end = two_class_gain(both, end, ones + block_ones)
             bound = max(
                 max(at_start, at_end),
                 max(
-                    two_class_gain(node, left + block_ones, ones + block_ones),
-                    two_class_gain(node, end - block_ones, ones),
+                    two_class_gain(both, left + block_ones, ones + block_ones),
+                    two_class_gain(both, end - block_ones, ones),
                 ),
             )
             if bound < best.floor or rank_of(entries[left]) == rank_of(entries[end]):
@@ -146,60 +144,79 @@ cdef inline void scan_two_classes(
                 continue
             at_start = at_end
         while left < end:
-            ones += entries[left].key & 1
+            ones += label_of(entries[left])
             left += 1
-            consider(best, span, left, two_class_gain(node, left, ones))
+            consider(best, run, left, two_class_gain(both, left, ones))
 
 
-cdef inline void reset_counts(const Scan* scan, Span span) noexcept nogil:
-    cdef const Target* target = scan.target
-    cdef Py_ssize_t i
-    for i in range(target.n_present):
-        scan.counts[target.present[i]] = ClassCount(0, target.class_rows[target.present[i]])
-    for i in range(span.count, span.count + span.n_left_out):
-        scan.counts[target.labels[span.entries[i].row]].total -= 1
+cdef inline int64_t count_of(const uint32_t* counts, Entry entry) noexcept nogil:
+    return counts[entry.row] if counts != NULL else 1
+
+
+cdef inline int64_t reset_counts(const ScanInputs* scan, Run run, const uint32_t* counts) noexcept nogil:
+    """Put every class wholly on the right, and return the run's weight."""
+    cdef const OutputStats* stats = scan.stats
+    cdef ClassCount* classes = scan.scratch.class_counts
+    cdef int64_t i, total = <int64_t>scan.node.weight
+    for i in range(stats.n_present):
+        classes[stats.present[i]] = ClassCount(0, <int32_t>stats.class_weights[stats.present[i]])
+    for i in range(run.count, run.count + run.n_left_out):
+        classes[stats.labels[run.entries[i].row]].total -= count_of(counts, run.entries[i])
+        total -= count_of(counts, run.entries[i])
+    return total
+
+
+cdef inline bint is_heavy_enough(
+    const ScanInputs* scan, const uint32_t* counts, int64_t left, int64_t total
+) noexcept nogil:
+    return counts == NULL or reaches(min(left, total - left), scan.min_weight)
 
 
 cdef struct Pairs:  # Gini's cost is twice the pairs of rows that differ in class, per row.
-    int64_t n_left
+    int64_t n_left  # Entries.
+    int64_t left_weight
+    int64_t total
     int64_t left
     int64_t right
     double whole
 
 
 cdef inline void step_gini(
-    const Scan* scan, Span span, Pairs* pairs, int64_t end, sink* best
+    const ScanInputs* scan, Run run, const uint32_t* counts, Pairs* pairs, int64_t end, collector* best
 ) noexcept nogil:
-    cdef const int32_t* labels = scan.target.labels
+    cdef const int32_t* labels = scan.stats.labels
     cdef const double* reciprocals = scan.reciprocals
-    cdef ClassCount* counts = scan.counts
+    cdef ClassCount* classes = scan.scratch.class_counts
     cdef ClassCount* counted
-    cdef int64_t left, count = span.count
+    cdef int64_t n_left, left = pairs.left_weight, total = pairs.total, added
     cdef double gain
-    for left in range(pairs.n_left + 1, end + 1):
-        counted = &counts[labels[span.entries[left - 1].row]]
-        counted.left += 1
-        pairs.left += left - counted.left
-        pairs.right += left - counted.left + counted.total - count
-        gain = 2 * (
-            pairs.whole - (pairs.left * reciprocals[left] + pairs.right * reciprocals[count - left])
+    for n_left in range(pairs.n_left + 1, end + 1):
+        counted, added = &classes[labels[run.entries[n_left - 1].row]], count_of(
+            counts, run.entries[n_left - 1]
         )
-        if left >= span.min_rows:
-            consider(best, span, left, gain)
-    pairs.n_left = end
+        counted.left += added
+        left += added
+        pairs.left += added * (left - counted.left)
+        pairs.right += added * (left - counted.left + counted.total - total)
+        gain = 2 * (
+            pairs.whole - (pairs.left * reciprocals[left] + pairs.right * reciprocals[total - left])
+        )
+        if n_left >= run.min_rows and is_heavy_enough(scan, counts, left, total):
+            consider(best, run, n_left, gain)
+    pairs.n_left, pairs.left_weight = end, left
 
 
 cdef inline bint skip_gini(
-    const Scan* scan, Span span, Pairs* pairs, int64_t end, double floor
+    const ScanInputs* scan, Run run, Pairs* pairs, int64_t end, double floor
 ) noexcept nogil:
     """Pass over a block if none of its cuts can reach the floor.
 
     Gain is the sum of each class's squared excess on the left, over the sides' sizes. Within the
     block, an excess is largest if the class's rows all come first or all come last.
     """
-    cdef const Target* target = scan.target
+    cdef const OutputStats* stats = scan.stats
     cdef const double* reciprocals = scan.reciprocals
-    cdef int64_t i, start = pairs.n_left, count = span.count, n_right = count - end, rows
+    cdef int64_t i, start = pairs.n_left, count = run.count, n_right = count - end, rows
     cdef int64_t left_squares = 0, right_squares = 0
     cdef uint8_t in_block[<int>MAX_SKIPPING_CLASSES]
     cdef uint64_t one_hot[2]
@@ -208,13 +225,13 @@ cdef inline bint skip_gini(
     cdef double squares = 0, excess
     sums[0] = sums[1] = 0
     for i in range(start, end):
-        memcpy(one_hot, scan.one_hots - target.labels[span.entries[i].row], 16)
+        memcpy(one_hot, ONE_HOTS + 16 - stats.labels[run.entries[i].row], 16)
         sums[0] += one_hot[0]
         sums[1] += one_hot[1]
     memcpy(in_block, sums, 16)
-    if rank_of(span.entries[start]) != rank_of(span.entries[end]):
-        for i in range(target.n_present):
-            counted, rows = &scan.counts[target.present[i]], in_block[target.present[i]]
+    if rank_of(run.entries[start]) != rank_of(run.entries[end]):
+        for i in range(stats.n_present):
+            counted, rows = &scan.scratch.class_counts[stats.present[i]], in_block[stats.present[i]]
             excess = max(
                 (counted.left + rows) * count - (start + rows) * counted.total,
                 (end - rows) * counted.total - counted.left * count,
@@ -225,59 +242,64 @@ cdef inline bint skip_gini(
         )
         if squares >= floor:
             return False
-    for i in range(target.n_present):
-        counted = &scan.counts[target.present[i]]
-        counted.left += in_block[target.present[i]]
+    for i in range(stats.n_present):
+        counted = &scan.scratch.class_counts[stats.present[i]]
+        counted.left += in_block[stats.present[i]]
         left_squares += <int64_t>counted.left * counted.left
         right_squares += <int64_t>(counted.total - counted.left) * (counted.total - counted.left)
-    pairs.n_left, pairs.left = end, (end * end - left_squares) >> 1
+    pairs.n_left, pairs.left_weight, pairs.left = end, end, (end * end - left_squares) >> 1
     pairs.right = (n_right * n_right - right_squares) >> 1
     return True
 
 
-cdef inline void scan_many_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
-    cdef const Target* target = scan.target
-    cdef int64_t i, total, count = span.count, last = count - span.min_rows, end, start
-    cdef int64_t block = 32 if count < 4096 else 96
-    cdef Pairs pairs = Pairs(0, 0, count * count, 0)
-    reset_counts(scan, span)
-    for i in range(target.n_present):
-        total = scan.counts[target.present[i]].total
-        pairs.right -= total * total
+cdef inline void scan_many_gini(
+    const ScanInputs* scan, Run run, const uint32_t* counts, collector* best
+) noexcept nogil:
+    cdef const OutputStats* stats = scan.stats
+    cdef int64_t i, size, count = run.count, last = count - run.min_rows, end, start
+    cdef int64_t block = 32 if count < 4096 else 96, total = reset_counts(scan, run, counts)
+    cdef Pairs pairs = Pairs(0, 0, total, 0, total * total, 0)
+    for i in range(stats.n_present):
+        size = scan.scratch.class_counts[stats.present[i]].total
+        pairs.right -= size * size
     pairs.right >>= 1
-    pairs.whole = pairs.right * scan.reciprocals[count]
-    if sink is Profile or scan.one_hots == NULL:
+    pairs.whole = pairs.right * scan.reciprocals[total]
+    if collector is Profile or counts != NULL or not scan.skips_blocks:
         block = count
     else:
-        start, last = first_cut(span) - 1, last_cut(span)
+        start, last = first_cut(run) - 1, last_cut(run)
         while pairs.n_left < start:
-            skip_gini(scan, span, &pairs, min(pairs.n_left + 255, start), INFINITY)
+            skip_gini(scan, run, &pairs, min(pairs.n_left + 255, start), INFINITY)
         block = count if count < 96 else block
     while pairs.n_left < last:
         end = min(pairs.n_left + block, last)
-        if block == count or not skip_gini(scan, span, &pairs, end, best.floor):
-            step_gini(scan, span, &pairs, end, best)
+        if block == count or not skip_gini(scan, run, &pairs, end, best.floor):
+            step_gini(scan, run, counts, &pairs, end, best)
 
 
-cdef inline void scan_many_entropy(const Scan* scan, Span span, sink* best) noexcept nogil:
+cdef inline void scan_many_entropy(
+    const ScanInputs* scan, Run run, const uint32_t* counts, collector* best
+) noexcept nogil:
     """The classes' terms are summed in fixed point, so that the sum does not drift."""
-    cdef const int32_t* labels = scan.target.labels
+    cdef const int32_t* labels = scan.stats.labels
     cdef const double* table = scan.n_log_n
-    cdef ClassCount* counts = scan.counts
-    cdef int64_t left, count = span.count, before, after, terms = 0
+    cdef ClassCount* classes = scan.scratch.class_counts
+    cdef int64_t n_left, left = 0, total = reset_counts(scan, run, counts), added, before, after, terms = 0
     cdef ClassCount* counted
-    cdef double gain, whole = table[count], scale = scan.scale, unit = 1 / scale
-    reset_counts(scan, span)
-    for left in range(1, count - span.min_rows + 1):
-        counted = &counts[labels[span.entries[left - 1].row]]
-        before, after = counted.left, counted.total - counted.left
-        counted.left = before + 1
-        terms += <int64_t>(
-            ((table[before + 1] - table[before]) - (table[after] - table[after - 1])) * scale
+    cdef double gain, whole = table[total], scale = scan.fixed_point, unit = 1 / scale
+    for n_left in range(1, run.count - run.min_rows + 1):
+        counted, added = &classes[labels[run.entries[n_left - 1].row]], count_of(
+            counts, run.entries[n_left - 1]
         )
-        gain = (whole - (table[left] + table[count - left])) + terms * unit
-        if gain >= best.floor and left >= span.min_rows:
-            consider(best, span, left, gain)
+        before, after = counted.left, counted.total - counted.left
+        counted.left = before + added
+        left += added
+        terms += <int64_t>(
+            ((table[before + added] - table[before]) - (table[after] - table[after - added])) * scale
+        )
+        gain = (whole - (table[left] + table[total - left])) + terms * unit
+        if gain >= best.floor and n_left >= run.min_rows and is_heavy_enough(scan, counts, left, total):
+            consider(best, run, n_left, gain)
 
 
 cdef inline double fixed_point_scale(double largest) noexcept nogil:

@@ -1,90 +1,86 @@
-# The quick scanners for weighted rows.
+# The fast scanners for weighted rows.
 
 from libc.math cimport INFINITY, M_LOG2E, log2
 from libc.stdint cimport int32_t
 
-from ..criteria.impurity cimport lighter_half, reaches, x_log_x
-from .collectors cimport Peak, Scan, Span, consider, sink
-from ..data.state cimport Entry, Target, rank_of
+from ..criteria.formulas cimport lighter_half, reaches, squared_gain, x_log_x
+from ..data.entry cimport Entry, label_of, rank_of
+from ..data.node cimport OutputStats
+from ..data.scratch cimport ClassSlope
+from .collectors cimport Peak, Run, ScanInputs, collector, consider
 
 
-cdef inline double residual_of(const Scan* scan, Entry entry, bint by_label) noexcept nogil:
-    return scan.by_label[entry.key & 1] if by_label else scan.residuals[entry.row]
+cdef inline double residual_of(const ScanInputs* scan, Entry entry, bint by_label) noexcept nogil:
+    return scan.by_label[label_of(entry)] if by_label else scan.residuals[entry.row]
 
 
-cdef inline void scan_weighted(const Scan* scan, Span span, bint by_label, sink* best) noexcept nogil:
+cdef inline void scan_weighted(
+    const ScanInputs* scan, Run run, bint by_label, collector* best
+) noexcept nogil:
     """Sum each cut's lighter side, since "the total less the rest" is then precise."""
     cdef const double* weights = scan.weights
-    cdef Py_ssize_t size, left, count = span.count
-    cdef double total = scan.site.weight, mean = 0, weight, imbalance, gain
+    cdef Py_ssize_t size, left, count = run.count
+    cdef double total = scan.node.weight, mean = 0, weight, excess, gain
     cdef Entry entry
     cdef int from_right
-    if span.n_left_out:
+    if run.n_left_out:
         total = 0
         for size in range(count):
-            total += weights[span.entries[size].row]
-            mean += weights[span.entries[size].row] * residual_of(scan, span.entries[size], by_label)
+            total += weights[run.entries[size].row]
+            mean += weights[run.entries[size].row] * residual_of(scan, run.entries[size], by_label)
         mean /= total
     for from_right in range(2):
-        weight = imbalance = 0
-        for size in range(1, count - span.min_rows + 1):
-            entry = span.entries[count - size if from_right else size - 1]
+        weight = excess = 0
+        for size in range(1, count - run.min_rows + 1):
+            entry = run.entries[count - size if from_right else size - 1]
             weight += weights[entry.row]
-            imbalance += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
+            excess += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
             if weight > lighter_half(total):
                 break
-            if size >= span.min_rows and reaches(weight, scan.min_weight):
-                gain = imbalance * total * (imbalance / (weight * (total - weight)))
+            if size >= run.min_rows and reaches(weight, scan.min_weight):
+                gain = squared_gain(excess, weight, total)
                 left = count - size if from_right else size
                 if reaches(total - weight, scan.min_weight):
-                    consider(best, span, left, gain * (2 if by_label else 1))
+                    consider(best, run, left, gain * (2 if by_label else 1))
 
 
-cdef inline void scan_weighted_gini(const Scan* scan, Span span, sink* best) noexcept nogil:
+cdef inline void scan_weighted_gini(const ScanInputs* scan, Run run, collector* best) noexcept nogil:
     """Gini with weights. The right side comes from subtractions, so this is good only as a bound."""
-    cdef const Target* target = scan.target
-    cdef const double* totals = target.class_weights
-    cdef double* sums = scan.sums
-    cdef double total = scan.site.weight, left_weight = 0, left_pairs = 0, weight, others
-    cdef double whole = target.cost / 2, right_pairs = whole * total, right_weight
+    cdef const OutputStats* stats = scan.stats
+    cdef const double* totals = stats.class_weights
+    cdef double* sums = scan.scratch.left_weights
+    cdef double total = scan.node.weight, left_weight = 0, left_pairs = 0, weight, others
+    cdef double whole = stats.cost / 2, right_pairs = whole * total, right_weight
     cdef Py_ssize_t i
     cdef int32_t label
-    for i in range(target.n_present):
-        sums[target.present[i]] = 0
-    for i in range(span.count - 1):
-        label, weight = target.labels[span.entries[i].row], scan.weights[span.entries[i].row]
+    for i in range(stats.n_present):
+        sums[stats.present[i]] = 0
+    for i in range(run.count - 1):
+        label, weight = stats.labels[run.entries[i].row], scan.weights[run.entries[i].row]
         others = left_weight - sums[label]
         left_pairs += weight * others
         right_pairs -= weight * (total - totals[label] - others)
         sums[label] += weight
         left_weight += weight
         right_weight = total - left_weight
-        consider(best, span, i + 1, 2 * (
+        consider(best, run, i + 1, 2 * (
             whole - (left_pairs * right_weight + right_pairs * left_weight) / (left_weight * right_weight)
         ))
 
 
-cdef struct Anchor:  # One class, and how its rows change the gain since it was last computed.
-    double total
-    double left
-    double anchored_left
-    double slope
-    double curvature
-
-
-cdef inline double anchor_gain(const Target* target, Anchor* classes) noexcept nogil:
-    """Compute the fall in entropy, less the whole span's cost, and expand it from here."""
-    cdef Anchor* one
+cdef inline double anchor_gain(const OutputStats* stats, ClassSlope* classes) noexcept nogil:
+    """Compute the fall in entropy, less the whole run's cost, and expand it from here."""
+    cdef ClassSlope* one
     cdef Py_ssize_t i
     cdef double left = 0, right = 0, gain = 0, rest, log_left, log_rest, log_odds
-    for i in range(target.n_present):
-        one = &classes[target.present[i]]
+    for i in range(stats.n_present):
+        one = &classes[stats.present[i]]
         left += one.left
         right += max(one.total - one.left, 0.0)
     log_left, log_rest = log2(max(left, 1e-300)), log2(max(right, 1e-300))
     gain, log_odds = -(left * log_left + right * log_rest), log_left - log_rest
-    for i in range(target.n_present):
-        one = &classes[target.present[i]]
+    for i in range(stats.n_present):
+        one = &classes[stats.present[i]]
         rest, one.anchored_left = max(one.total - one.left, 0.0), one.left
         log_left, log_rest = log2(max(one.left, 1e-300)), log2(max(rest, 1e-300))
         gain += one.left * log_left + rest * log_rest
@@ -95,33 +91,33 @@ cdef inline double anchor_gain(const Target* target, Anchor* classes) noexcept n
     return gain
 
 
-cdef inline void scan_weighted_entropy(const Scan* scan, Span span, sink* best) noexcept nogil:
+cdef inline void scan_weighted_entropy(const ScanInputs* scan, Run run, collector* best) noexcept nogil:
     """Take logarithms only where a quadratic bound on the gain reaches the floor.
 
     The right side comes from subtractions, which is precise enough for C4.5 and for a bound.
     """
-    cdef const Target* target = scan.target
-    cdef const Entry* entries = span.entries
-    cdef const int32_t* labels = target.labels
+    cdef const OutputStats* stats = scan.stats
+    cdef const Entry* entries = run.entries
+    cdef const int32_t* labels = stats.labels
     cdef const double* weights = scan.weights
-    cdef Anchor* classes = <Anchor*>scan.sums
-    cdef Anchor* one
-    cdef Py_ssize_t i, left, last = span.count - span.min_rows, stride, next_sample
+    cdef ClassSlope* classes = scan.scratch.class_slopes
+    cdef ClassSlope* one
+    cdef Py_ssize_t i, left, last = run.count - run.min_rows, stride, next_sample
     cdef double total = 0, whole = 0, weight, left_weight, bound
-    for i in range(target.n_present):
-        classes[target.present[i]].total = target.class_weights[target.present[i]]
-    for i in range(span.count, span.count + span.n_left_out):
+    for i in range(stats.n_present):
+        classes[stats.present[i]].total = stats.class_weights[stats.present[i]]
+    for i in range(run.count, run.count + run.n_left_out):
         classes[labels[entries[i].row]].total -= weights[entries[i].row]
-    for i in range(target.n_present):
-        total += max(classes[target.present[i]].total, 0.0)
-        whole -= x_log_x(classes[target.present[i]].total)
+    for i in range(stats.n_present):
+        total += max(classes[stats.present[i]].total, 0.0)
+        whole -= x_log_x(classes[stats.present[i]].total)
     whole += x_log_x(total)
     # A first round over a sample of the cuts raises the floor, which spares a long climb.
-    stride = span.count >> 4 if sink is Peak and span.count >= 256 and scan.samples_first else 0
+    stride = run.count >> 4 if collector is Peak and run.count >= 256 and scan.samples_first else 0
     while True:
         left, left_weight, bound = 0, 0, INFINITY
-        for i in range(target.n_present):
-            one = &classes[target.present[i]]
+        for i in range(stats.n_present):
+            one = &classes[stats.present[i]]
             one.left = one.anchored_left = one.slope = one.curvature = 0
         while left < last:
             next_sample = min(left + stride, last - 1)
@@ -140,11 +136,11 @@ cdef inline void scan_weighted_entropy(const Scan* scan, Span span, sink* best) 
                 left_weight += weight
                 left += 1
                 if bound >= best.floor and rank_of(entries[left - 1]) != rank_of(entries[left]):
-                    if left >= span.min_rows and reaches(
+                    if left >= run.min_rows and reaches(
                         min(left_weight, total - left_weight), scan.min_weight
                     ):
-                        bound = whole + anchor_gain(target, classes)
-                        consider(best, span, left, bound)
+                        bound = whole + anchor_gain(stats, classes)
+                        consider(best, run, left, bound)
                         break
         if stride == 0:
             return

@@ -1,59 +1,77 @@
-# How a column's best split is written down.
+# A column's best split, before it is known to win. It names rows, whose values are read only if it does.
 
-from libc.math cimport INFINITY, NAN, ceil
-from libc.stdint cimport int32_t
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, uint32_t
 
-from ..scan.general cimport Limits
-from ..criteria.impurity cimport least_reaching
-from ..tree.layout cimport PASS, THRESHOLD
-from ..support.memory cimport append
-from ..data.state cimport CANDIDATES, PROPOSALS, Candidate, Plan, Proposal, View, Work
+from ..data.params cimport gaps_break_ties
+from ..data.workspace cimport Workspace, value_of
+from ..scan.ties cimport rank_gap, value_gap
+from ..support.memory cimport Vector, append
+from ..tree.layout cimport LEVELS, PASS, THRESHOLD
+
+cdef enum:
+    PRESENCE = -2  # In place of `high_row`: the split asks whether the value is known.
 
 
-cdef inline Candidate blank_candidate(Work* work, const View* view) noexcept nogil:
-    cdef Candidate candidate
-    candidate.gain, candidate.threshold = -INFINITY, NAN
-    candidate.charge, candidate.unlisted_child = 0, PASS
-    candidate.gap = candidate.split_cost = candidate.score = candidate.middle = 0
-    candidate.column = candidate.order = view.column
-    candidate.kind, candidate.missing_child, candidate.n_children = THRESHOLD, PASS, 2
-    candidate.low_rank = candidate.low_row = candidate.high_row = candidate.n_proposals = 0
-    candidate.proposals = &work.scratch[<int>PROPOSALS]
-    candidate.first_proposal = candidate.proposals.size
-    return candidate
+cdef struct Candidate:
+    # What columns compete on: the gain less any charge, or the weight that a surrogate gets right.
+    double score
+    double gain
+    double gap  # For ties, with `order`.
+    double split_cost  # Weight × split information.
+    double middle  # Between the children's predictions, for monotonic bounds.
+    double threshold  # The random splitter's, or NaN.
+    int32_t column
+    int32_t order
+    int32_t kind
+    int32_t missing_child  # PASS if no row is missing, or the policy places them otherwise.
+    int32_t unlisted_child  # For the rare levels, or PASS.
+    int32_t n_children
+    uint32_t low_rank
+    int32_t low_row  # The neighbours of a threshold.
+    int32_t high_row
+    int32_t first_proposal
+    int32_t n_proposals
+    const Vector* proposals
+
+
+cdef struct Proposal:  # A branch: a row that holds its level, or the two rows beside its bound.
+    int32_t row
+    int32_t next_row
+    int32_t child
+
+
+cdef inline Candidate blank_candidate(Workspace* work, int32_t column) noexcept nogil:
+    return Candidate(
+        -INFINITY, -INFINITY, 0, 0, 0, NAN, column, column, THRESHOLD, PASS, PASS, 2, 0, 0, 0,
+        work.proposals.size, 0, &work.proposals,
+    )
 
 
 cdef inline int propose(
-    Work* work, Candidate* candidate, int32_t row, int32_t next_row, int32_t child
+    Workspace* work, Candidate* candidate, int32_t row, int32_t next_row, int32_t child
 ) except -1 nogil:
-    (<Proposal*>append(&work.scratch[<int>PROPOSALS], 1, sizeof(Proposal)))[0] = Proposal(
-        row, next_row, child
-    )
+    (<Proposal*>append(&work.proposals, 1, sizeof(Proposal)))[0] = Proposal(row, next_row, child)
     candidate.n_proposals += 1
     return 0
 
 
-cdef inline int nominate(Work* work, const Candidate* candidate) except -1 nogil:
-    (<Candidate*>append(&work.scratch[<int>CANDIDATES], 1, sizeof(Candidate)))[0] = candidate[0]
+cdef inline int nominate(Workspace* work, const Candidate* candidate) except -1 nogil:
+    (<Candidate*>append(&work.candidates, 1, sizeof(Candidate)))[0] = candidate[0]
     return 0
 
 
-cdef inline double gap_share(const Work* work, int32_t column, double gap) noexcept nogil:
-    return gap / max(work.plan.n_distinct[column], 1U) if work.plan.ranks_break_ties else 0.0
-
-
-cdef inline Limits limits_of(const Work* work, int32_t column) noexcept nogil:
-    cdef int sign = work.plan.monotonic[column] if work.plan.monotonic != NULL else 0
-    return Limits(work.plan.min_leaf_rows, work.plan.min_leaf_weight, sign)
-
-
-cdef inline Py_ssize_t rows_needed(const Work* work, double min_weight) noexcept nogil:
-    """The fewest rows on a side. Where every weight is 1, this covers the limit on weight too."""
-    if min_weight <= work.plan.min_leaf_rows or work.site.weights != NULL:
-        return work.plan.min_leaf_rows
-    return <Py_ssize_t>ceil(least_reaching(min(min_weight, 2e9)))
-
-
-cdef inline bint is_plain(const Plan* plan, int32_t column) noexcept nogil:
-    """Whether a column is ordered and has no monotonic constraint."""
-    return plan.n_levels[column] == 0 and (plan.monotonic == NULL or plan.monotonic[column] == 0)
+cdef inline void measure_gap(const Workspace* work, Candidate* candidate, uint32_t n_ranks) noexcept nogil:
+    """Set the gap by which `scan.ties` breaks ties, for neighbours so many ranks apart."""
+    if not gaps_break_ties(&work.params) or n_ranks == 0:
+        candidate.gap = 0
+    elif work.node.rows.block.is_small:
+        candidate.gap = rank_gap(work.node.rows.block, candidate.column, n_ranks)
+    elif candidate.kind == LEVELS:
+        candidate.gap = 1
+    else:
+        candidate.gap = value_gap(
+            value_of(work, candidate.low_row, candidate.column), value_of(
+                work, candidate.high_row, candidate.column
+            )
+        )

@@ -1,5 +1,10 @@
-from ..data.state cimport Candidate, Work
+from ..data.node cimport Columns
+from ..data.workspace cimport Task, Workspace
+from .candidates cimport Candidate
 
 
-cdef bint has_near_tie(const Work* work) noexcept nogil
-cdef const Candidate* choose(const Work* work) noexcept nogil
+cdef int gather_candidates(
+    Workspace* work, Task task, void* context, Columns columns, Py_ssize_t n_cells
+) except -1 nogil
+cdef int search_shared(Workspace* work, Task task, void* context, Columns columns) except -1 nogil
+cdef const Candidate* choose(const Workspace* work) noexcept nogil

@@ -1,50 +1,78 @@
-"""The winner among a node's nominated splits."""
+"""Collect the candidates that threads nominate, and choose the winner."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.string cimport memcpy
 
+from ..data.node cimport Columns
+from ..data.params cimport CART
+from ..data.workspace cimport Task, Workspace, share
+from ..scan.ties cimport Leader, no_leader, takes_lead
+from ..support.memory cimport Vector, append
+from .candidates cimport Candidate
 from .multiway cimport choose_by_information
-from ..data.state cimport CANDIDATES, CART, Plan
 
 
-cdef inline double top_gain(const Candidate* candidates, Py_ssize_t count) noexcept nogil:
+cdef inline double top_score(const Candidate* candidates, Py_ssize_t count) noexcept nogil:
     cdef double top = -INFINITY
     cdef Py_ssize_t i
     for i in range(count):
-        top = max(top, candidates[i].gain)
+        top = max(top, candidates[i].score)
     return top
 
 
-cdef bint has_near_tie(const Work* work) noexcept nogil:
+cdef bint has_near_tie(const Workspace* work) noexcept nogil:
     """Whether one of CART's candidates is just short of the best."""
-    cdef const Candidate* candidates = <const Candidate*>work.scratch[<int>CANDIDATES].data
-    cdef Py_ssize_t i, count = work.scratch[<int>CANDIDATES].size
-    cdef double top = top_gain(candidates, count)
-    for i in range(count if work.plan.selection == CART else 0):
-        if top - 3 * work.site.tolerance <= candidates[i].gain < top:
+    cdef const Candidate* candidates = <const Candidate*>work.candidates.data
+    cdef double top = top_score(candidates, work.candidates.size)
+    cdef Py_ssize_t i
+    for i in range(work.candidates.size if work.params.selection == CART else 0):
+        if top - 3 * work.node.tolerance <= candidates[i].score < top:
             return True
     return False
 
 
-cdef inline int32_t order_of(const Plan* plan, const Candidate* candidate) noexcept nogil:
-    return candidate.order if plan.features == NULL else plan.features[candidate.column]
+cdef int gather_candidates(
+    Workspace* work, Task task, void* context, Columns columns, Py_ssize_t n_cells
+) except -1 nogil:
+    """As `share`, for a task that nominates. This thread ends up with all the candidates."""
+    cdef Py_ssize_t index
+    cdef const Vector* found
+    if not share(work, task, context, columns, n_cells):
+        return False
+    for index in range(work.n_helpers):
+        found = &work.helpers[index].candidates
+        if found.size:
+            memcpy(
+                append(&work.candidates, found.size, sizeof(Candidate)), found.data,
+                found.size * sizeof(Candidate),
+            )
+    return True
 
 
-cdef const Candidate* choose(const Work* work) noexcept nogil:
+cdef int search_shared(Workspace* work, Task task, void* context, Columns columns) except -1 nogil:
+    """Run a search so that the winner is the same for any number of threads."""
+    cdef Py_ssize_t n_before = work.candidates.size
+    cdef Py_ssize_t n_cells = (columns.end - columns.first) * work.node.rows.count
+    # A sorted sparse table is one list of entries, which one thread reads through.
+    if gather_candidates(
+        work, task, context, columns, n_cells * (work.node.rows.block.sorted.owners == NULL)
+    ):
+        if has_near_tie(work):  # Each helper counted ties from its own best, and one thread would not have.
+            work.candidates.size = n_before
+            task(work, context, columns)
+    return 0
+
+
+cdef const Candidate* choose(const Workspace* work) noexcept nogil:
     """The winner among this thread's candidates, or NULL."""
-    cdef const Candidate* candidates = <const Candidate*>work.scratch[<int>CANDIDATES].data
-    cdef Py_ssize_t i, count = work.scratch[<int>CANDIDATES].size
+    cdef const Candidate* candidates = <const Candidate*>work.candidates.data
+    cdef Py_ssize_t i, count = work.candidates.size
     cdef const Candidate* chosen = NULL
-    cdef const Candidate* rival
-    if work.plan.selection != CART:
+    cdef Leader leader = no_leader()
+    if work.params.selection != CART:
         return choose_by_information(work, candidates, count)
-    cdef double top = top_gain(candidates, count)
+    cdef double floor = top_score(candidates, count) - work.node.tolerance
     for i in range(count):
-        rival = &candidates[i]
-        if rival.gain >= top - work.site.tolerance and (
-            chosen == NULL
-            or rival.gap > chosen.gap
-            or (rival.gap == chosen.gap and order_of(work.plan, rival) < order_of(work.plan, chosen))
-        ):
-            chosen = rival
+        if candidates[i].score >= floor and takes_lead(&leader, candidates[i].gap, candidates[i].order):
+            chosen = &candidates[i]
     return chosen

@@ -1,9 +1,11 @@
-from ..data.state cimport Candidate, View, Work
+from ..data.node cimport ColumnView
+from ..data.workspace cimport Workspace
+from .candidates cimport Candidate
 
 
-cdef int best_multiway(Work* work, View* view, Candidate* candidate) except -1 nogil
+cdef int best_multiway(Workspace* work, ColumnView* view, Candidate* candidate) except -1 nogil
 cdef const Candidate* choose_by_information(
-    const Work* work, const Candidate* candidates, Py_ssize_t count
+    const Workspace* work, const Candidate* candidates, Py_ssize_t count
 ) noexcept nogil
 
 

@@ -1,4 +1,8 @@
-from ..data.state cimport Candidate, View, Work
+from ..data.node cimport Groups
+from ..data.workspace cimport Workspace
+from .candidates cimport Candidate
 
 
-cdef int best_subset(Work* work, View* view, double floor, Candidate* candidate) except -1 nogil
+cdef int best_subset(
+    Workspace* work, const Groups* groups, double floor, Candidate* candidate
+) except -1 nogil

@@ -6,69 +6,53 @@ compete, each after a charge for the choices that it had: the best subset with t
 pooled into one, the best subset of all the levels, and the best single level.
 """
 
-from libc.math cimport INFINITY, rint
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from .candidates cimport gap_share, propose
-from ..scan.groups cimport group_view, group_weight
+from ..data.node cimport Group, Groups, Item, NodeStats, OutputStats, group_weight
+from ..data.params cimport ENTROPY, GINI, LEARN, ONE_VS_REST, RANDOM
+from ..data.workspace cimport Workspace
+from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS
-from ..support.memory cimport reserve
-from ..data.state cimport (
-    AUTO,
-    CHOICES,
-    ENTROPY,
-    GINI,
-    LEARN,
-    ONE_VS_REST,
-    POOLED,
-    RANDOM,
-    Group,
-    Groups,
-    Item,
-    Plan,
-    Site,
-    Target,
-)
+from .candidates cimport Candidate, measure_gap, propose
 from .subsets cimport ANY_SUBSET, DRAWN, ONE_LEVEL, Method, divide_levels
 
 cdef enum:
-    # The best subset of this many levels gains about as much by chance as the best threshold.
-    FEW_LEVELS = 12
     RARE_ROWS = 10  # A level with fewer rows at a node is rare there.
 
 
-cdef inline double cases_in(const Work* work, const Groups* groups, Py_ssize_t group) noexcept nogil:
-    if work.plan.copy_weight:
-        return rint(group_weight(groups, group) / work.plan.copy_weight)
-    return groups.groups[group].n_rows
+cdef inline bint counts_cases(const Workspace* work) noexcept nogil:
+    return work.node.counts != NULL and work.params.counts_are_cases
 
 
-cdef inline bint is_rare(const Work* work, const Groups* groups, Py_ssize_t group) noexcept nogil:
+cdef inline double cases_in(const Workspace* work, const Groups* groups, Py_ssize_t group) noexcept nogil:
+    return group_weight(groups, group) if counts_cases(work) else groups.groups[group].n_rows
+
+
+cdef inline bint is_rare(const Workspace* work, const Groups* groups, Py_ssize_t group) noexcept nogil:
     return group < groups.n_known and cases_in(work, groups, group) < <int>RARE_ROWS
 
 
-cdef double chance_gain(const Work* work) noexcept nogil:
+cdef double chance_gain(const Workspace* work) noexcept nogil:
     """About what one fixed split gains at this node if it has nothing to do with the target."""
-    cdef const Site* site = work.site
-    cdef const Target* target
+    cdef const NodeStats* node = work.node
+    cdef const OutputStats* stats
     cdef double gain = 0, share, row_weight = 1
     cdef Py_ssize_t output, i
-    for output in range(work.plan.n_outputs):
-        target = &site.targets[output]
-        if work.plan.criterion == ENTROPY:
-            gain += target.n_present > 1  # One bit, whatever the classes' shares.
-        elif work.plan.criterion == GINI:  # Two sides can follow only one contrast of the classes.
-            share = target.class_weights[target.present[0]] / site.weight
-            gain += min(2 * share * (1 - share), target.cost / site.weight)
+    for output in range(work.data.n_outputs):
+        stats = &node.outputs[output]
+        if work.params.formula == ENTROPY:
+            gain += stats.n_present > 1  # One bit, whatever the classes' shares.
+        elif work.params.formula == GINI:  # Two sides can follow only one contrast of the classes.
+            share = stats.class_weights[stats.present[0]] / node.weight
+            gain += min(2 * share * (1 - share), stats.cost / node.weight)
         else:
-            gain += target.cost / site.weight
-    if work.plan.copy_weight:
-        row_weight = work.plan.copy_weight
-    elif site.weights != NULL:  # Heavy rows sway a sum more, so they count more in the mean weight.
+            gain += stats.cost / node.weight
+    if node.weights != NULL and not counts_cases(work):  # Heavy rows sway a sum more.
         row_weight = 0
-        for i in range(site.task.n_rows):
-            row_weight += site.weights[site.rows[i]] * (site.weights[site.rows[i]] / site.weight)
+        for i in range(node.rows.count):
+            row_weight += node.weights[node.row_ids[i]] * (node.weights[node.row_ids[i]] / node.weight)
     return gain * row_weight
 
 
@@ -84,17 +68,18 @@ cdef inline Item* copy_items(const Groups* groups, Py_ssize_t at, Item* end) noe
 
 
 cdef int pool_rare_levels(
-    Work* work, const Groups* groups, Py_ssize_t n_common, Groups* pooled
+    Workspace* work, const Groups* groups, Py_ssize_t n_common, Groups* pooled
 ) except -1 nogil:
     """The same rows, with all the rare levels as group 0 and the other groups after it."""
-    cdef Py_ssize_t n_outputs = work.plan.n_outputs, n_items = groups.starts[n_outputs * groups.count]
+    cdef Py_ssize_t n_outputs = work.data.n_outputs, n_items = groups.starts[n_outputs * groups.count]
     cdef Py_ssize_t count = 1 + n_common + groups.count - groups.n_known, output, group, place
-    cdef Py_ssize_t* starts = <Py_ssize_t*>reserve(
-        &work.scratch[<int>POOLED], n_outputs * count + 1 + 2 * (n_items + count), sizeof(Py_ssize_t)
-    )
-    cdef Item* items = <Item*>(starts + n_outputs * count + 1)
+    make_room(&work.scratch.pooled_groups, count, sizeof(Group))
+    make_room(&work.scratch.pooled_items, n_items, sizeof(Item))
+    make_room(&work.scratch.pooled_starts, n_outputs * count + 1, sizeof(Py_ssize_t))
+    cdef Group* merged = work.scratch.pooled_groups
+    cdef Py_ssize_t* starts = work.scratch.pooled_starts
+    cdef Item* items = work.scratch.pooled_items
     cdef Item* end = items
-    cdef Group* merged = <Group*>(items + n_items)
     for output in range(n_outputs):
         starts[output * count], merged[0], place = end - items, Group(0, 0, 0), 1
         for group in range(groups.n_known):
@@ -112,21 +97,21 @@ cdef int pool_rare_levels(
 
 
 cdef int improves(
-    Work* work, const Groups* groups, Method method, double charge, double floor, uint8_t* sides,
+    Workspace* work, const Groups* groups, Method method, double charge, double floor, uint8_t* sides,
     Candidate* best,
 ) except -1 nogil:
     """Whether this method's division, left in `sides`, is now the column's best."""
-    floor = max(floor, best.gain + 2 * work.site.tolerance) + charge
-    if floor > work.site.cost + work.site.tolerance:
+    floor = max(floor, best.score + 2 * work.node.tolerance) + charge
+    if floor > work.node.cost + work.node.tolerance:
         return False
     cdef double gain = divide_levels(work, groups, best.column, method, floor, sides)
     if gain > -INFINITY:
-        best.gain, best.charge = gain - charge, charge
+        best.gain, best.score = gain, gain - charge
     return gain > -INFINITY
 
 
 cdef int divide_many_levels(
-    Work* work, const Groups* groups, double floor, uint8_t* sides, Candidate* candidate
+    Workspace* work, const Groups* groups, double floor, uint8_t* sides, Candidate* candidate
 ) except -1 nogil:
     cdef Py_ssize_t group, place = 0, n_common = 0
     cdef uint8_t* trial = sides + groups.count
@@ -153,28 +138,29 @@ cdef int divide_many_levels(
     return 0
 
 
-cdef int best_subset(Work* work, View* view, double floor, Candidate* candidate) except -1 nogil:
+cdef int best_subset(
+    Workspace* work, const Groups* groups, double floor, Candidate* candidate
+) except -1 nogil:
     """Leaves `candidate` blank if no division can reach `floor`."""
-    cdef const Plan* plan = work.plan
-    cdef Method method = ONE_LEVEL if plan.nominal == ONE_VS_REST else ANY_SUBSET
-    cdef Groups groups
+    cdef Method method = ONE_LEVEL if work.params.nominal == ONE_VS_REST else ANY_SUBSET
     cdef Py_ssize_t group
-    group_view(work, view, &groups)
-    cdef uint8_t* sides = <uint8_t*>reserve(&work.scratch[<int>CHOICES], 2 * groups.count, 1)
-    if plan.numeric == RANDOM:
-        candidate.gain = divide_levels(work, &groups, view.column, DRAWN, floor, sides)
-    elif plan.nominal == AUTO and plan.n_distinct[view.column] > FEW_LEVELS:
-        divide_many_levels(work, &groups, floor, sides, candidate)
+    make_room(&work.scratch.level_sides, 2 * groups.count, 1)
+    cdef uint8_t* sides = work.scratch.level_sides
+    if work.params.numeric == RANDOM:
+        method = DRAWN
+    if method == ANY_SUBSET and work.params.is_guarded != NULL and work.params.is_guarded[candidate.column]:
+        divide_many_levels(work, groups, floor, sides, candidate)
     else:
-        candidate.gain = divide_levels(work, &groups, view.column, method, floor, sides)
+        candidate.score = candidate.gain = divide_levels(work, groups, candidate.column, method, floor, sides)
     if candidate.gain == -INFINITY:
         return 0
     for group in range(groups.n_known):
-        if sides[group] != candidate.unlisted_child or not is_rare(work, &groups, group):
+        if sides[group] != candidate.unlisted_child or not is_rare(work, groups, group):
             propose(work, candidate, groups.groups[group].row, 0, sides[group])
     if candidate.n_proposals == 0:  # Only missing rows are set apart, but a split lists some level.
         propose(work, candidate, groups.groups[0].row, 0, sides[0])
-    if plan.missing == LEARN and groups.count > groups.n_known:
+    if work.params.missing == LEARN and groups.count > groups.n_known:
         candidate.missing_child = sides[groups.n_known]
-    candidate.kind, candidate.gap = LEVELS, gap_share(work, view.column, 1)
+    candidate.kind = LEVELS
+    measure_gap(work, candidate, 1)
     return 0

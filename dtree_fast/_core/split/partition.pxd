@@ -1,10 +1,14 @@
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t
 
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
 from ..tree.layout cimport Branch, Split
-from ..data.state cimport Columns, Work
+
+cdef enum:
+    NO_RANK = -1
 
 
-cdef struct Part:  # One child's rows, or after the last child, those that go to all.
+cdef struct Part:  # One child's rows or, after the last child, those that the split cannot place.
     Py_ssize_t start
     Py_ssize_t n_rows
     Py_ssize_t first_entry
@@ -15,14 +19,14 @@ cdef struct Part:  # One child's rows, or after the last child, those that go to
 cdef struct Division:
     const Split* split
     const Branch* branches
-    uint32_t low_rank  # The highest rank that a threshold sends left.
+    int32_t low_rank  # The highest rank that a threshold sends left, or NO_RANK if that is not known.
     int32_t missing_part
     Py_ssize_t n_parts
     Part* parts
-    bint is_binary  # Rows are marked in `sides`, not in `children`.
+    bint is_binary  # Rows are marked in the block's `sides`, not in its `branches`.
 
 
-cdef int mark_rows(Work* work, Division* division) except -1 nogil
-cdef void weigh_parts(const Work* work, Division* division) noexcept nogil
-cdef int partition_rows(Work* work, Division* division) except -1 nogil
-cdef int partition_columns(Work* work, const Division* division, Columns columns) except -1 nogil
+cdef int mark_rows(Workspace* work, Division* division) except -1 nogil
+cdef void weigh_parts(const Workspace* work, Division* division) noexcept nogil
+cdef int partition_rows(Workspace* work, Division* division) except -1 nogil
+cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil

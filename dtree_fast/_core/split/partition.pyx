@@ -1,42 +1,20 @@
 """Send a node's rows to its children, keeping every sorted column in order."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from ..data.entry cimport MISSING_RANK, Entry, count_below, is_missing, rank_of, values_differ
+from ..data.node cimport ColumnView, Columns, NodeStats, column_at
+from ..data.params cimport RANDOM
+from ..data.rows cimport NodeRows, RowBlock, column_of, is_sorted, ranks_of, slot_of, weight_of
+from ..data.table cimport DENSE
+from ..data.views cimport view_column
+from ..data.workspace cimport Workspace, spend, value_of
+from ..support.fast_paths cimport VECTOR_PARTITION
+from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS, THRESHOLD
-from ..support.memory cimport reserve
 from ..tree.route cimport direction
 from .partition_avx2 cimport CAN_SHUFFLE, shuffle_in_two
-from ..data.state cimport (
-    ITEM_STARTS,
-    MISSING_RANK,
-    MOVED_ENTRIES,
-    ORDER,
-    RANDOM,
-    Entry,
-    Frame,
-    Plan,
-    Site,
-    Task,
-    View,
-    codes_of,
-    column_of,
-    count_below,
-    rank_of,
-    spend,
-    weight_of,
-)
-from ..data.table cimport DENSE
-from ..data.views cimport value_of, view_column
-
-
-cdef extern from "split/compress.h" nogil:
-    void compress_by_bits(
-        void* entries, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t n_columns,
-        const uint32_t* right_rows, Py_ssize_t n_right_rows, void* spare,
-    )
-    void compress_by_bytes(void* entries, Py_ssize_t count, const uint8_t* sides, void* spare)
-
 
 ctypedef fused mark:
     uint8_t
@@ -60,58 +38,58 @@ cdef inline int32_t part_of(const Division* division, double value) noexcept nog
     return direction(division.split, division.branches, value)
 
 
-cdef int write_marks(Work* work, const Division* division, mark* marks) except -1 nogil:
-    cdef const Site* site = work.site
-    cdef const Frame* frame = site.task.frame
-    cdef const uint32_t* rows = site.rows
-    cdef int32_t column = division.split.feature, part = 0
-    cdef uint32_t rank = <uint32_t>-1, low_rank = division.low_rank
+cdef int write_marks(Workspace* work, const Division* division, mark* marks) except -1 nogil:
+    cdef const NodeStats* node = work.node
+    cdef const RowBlock* block = node.rows.block
+    cdef const uint32_t* rows = node.row_ids
+    cdef int32_t column = division.split.feature, part = 0, slot = slot_of(block, column)
+    cdef int32_t rank = NO_RANK, low_rank = division.low_rank
     cdef Py_ssize_t i, n_known
-    cdef View view
-    if column >= work.plan.n_sorted:
-        for i in range(site.task.n_rows):
-            marks[rows[i]] = codes_of(work.plan, frame, rows[i])[column - work.plan.n_sorted] > low_rank
+    cdef ColumnView view
+    if slot >= 0 and low_rank != NO_RANK:
+        for i in range(node.rows.count):
+            marks[rows[i]] = ranks_of(block, rows[i])[slot] > low_rank
         return 0
-    if not work.plan.is_presorted and work.plan.cells.storage == DENSE:
-        for i in range(site.task.n_rows):
-            marks[rows[i]] = part_of(division, value_of(work.plan, frame, rows[i], column))
+    if work.data.cells.storage == DENSE and (slot >= 0 or not is_sorted(block)):
+        for i in range(node.rows.count):
+            marks[rows[i]] = part_of(division, value_of(work, rows[i], column))
         return 0
-    view_column(work, column, work.plan.numeric == RANDOM, &view)
+    view_column(work, column, work.params.numeric == RANDOM and low_rank != NO_RANK, &view)
     cdef const Entry* entries = view.entries
     n_known = view.n_stored - view.n_missing
-    if view.n_stored < site.task.n_rows:
+    if view.n_stored < node.rows.count:
         part = part_of(division, 0.0)
-        for i in range(site.task.n_rows):
+        for i in range(node.rows.count):
             marks[rows[i]] = part
-    if division.split.kind < LEVELS and work.plan.is_presorted:
+    if division.split.kind < LEVELS and is_sorted(block) and low_rank != NO_RANK:
         for i in range(n_known):
-            marks[entries[i].row] = rank_of(entries[i]) > low_rank
-    else:
+            marks[entries[i].row] = <int32_t>rank_of(entries[i]) > low_rank
+    else:  # Read each distinct value once.
         for i in range(n_known):
-            if rank_of(entries[i]) != rank:
+            if <int32_t>rank_of(entries[i]) != rank:
                 rank = rank_of(entries[i])
-                part = part_of(division, value_of(work.plan, frame, entries[i].row, column))
+                part = part_of(division, value_of(work, entries[i].row, column))
             marks[entries[i].row] = part
     for i in range(n_known, view.n_stored):
         marks[entries[i].row] = division.missing_part
     return 0
 
 
-cdef inline bint mark_sorted_sides(const Work* work, Division* division) noexcept nogil:
-    """Returns whether the rows are unweighted and cut in a complete, sorted column, and so are done."""
-    cdef const Site* site = work.site
-    cdef const Plan* plan = work.plan
-    cdef Py_ssize_t i, count = site.task.n_rows, column = division.split.feature
+cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) noexcept nogil:
+    """Mark and count unweighted rows at a threshold in a complete, sorted column. Returns whether it did."""
+    cdef const NodeStats* node = work.node
+    cdef Py_ssize_t i, count = node.rows.count, column = division.split.feature
     if not (
-        plan.is_presorted and plan.cells.storage == DENSE and column < plan.n_sorted
-        and division.split.kind == THRESHOLD and division.n_parts == 2 and site.weights == NULL
+        is_sorted(node.rows.block) and work.data.cells.storage == DENSE
+        and slot_of(node.rows.block, column) < 0 and division.split.kind == THRESHOLD
+        and division.low_rank != NO_RANK and division.n_parts == 2 and node.weights == NULL
     ):
         return False
-    cdef const Entry* entries = column_of(&site.task, column)
+    cdef const Entry* entries = column_of(&node.rows, column)
     if rank_of(entries[count - 1]) == MISSING_RANK:
         return False
-    cdef uint8_t* sides = site.task.frame.sides
-    cdef const uint32_t* rows = site.rows
+    cdef uint8_t* sides = node.rows.block.sides
+    cdef const uint32_t* rows = node.row_ids
     cdef Py_ssize_t n_left = count_below(entries, count, division.low_rank + 1), first = 0, end = count
     cdef bint most_go_right = 2 * n_left < count
     if count > 1 << 16:  # Rows are in order and entries are not, so visit only the fewer by entry.
@@ -120,52 +98,52 @@ cdef inline bint mark_sorted_sides(const Work* work, Division* division) noexcep
         first, end = 0 if most_go_right else n_left, n_left if most_go_right else count
     for i in range(first, end):
         sides[entries[i].row] = i >= n_left
-    division.parts[0] = Part(site.task.start, n_left, 0, 0, n_left)
-    division.parts[1] = Part(site.task.start + n_left, count - n_left, 0, 0, count - n_left)
+    division.parts[0] = Part(node.rows.start, n_left, 0, 0, n_left)
+    division.parts[1] = Part(node.rows.start + n_left, count - n_left, 0, 0, count - n_left)
     return True
 
 
-cdef int mark_rows(Work* work, Division* division) except -1 nogil:
+cdef int mark_rows(Workspace* work, Division* division) except -1 nogil:
     """Mark each of the node's rows with its part, and weigh the parts."""
     if mark_sorted_sides(work, division):
         return 0
     if division.is_binary:
-        write_marks(work, division, work.site.task.frame.sides)
+        write_marks(work, division, work.node.rows.block.sides)
     else:
-        write_marks(work, division, work.site.task.frame.children)
+        write_marks(work, division, work.node.rows.block.branches)
     weigh_parts(work, division)
     return 0
 
 
-cdef void weigh_parts(const Work* work, Division* division) noexcept nogil:
+cdef void weigh_parts(const Workspace* work, Division* division) noexcept nogil:
     """Count and weigh the marked rows. A binary division may still have a third part."""
-    cdef const Site* site = work.site
-    cdef const Frame* frame = site.task.frame
+    cdef const NodeStats* node = work.node
+    cdef const RowBlock* block = node.rows.block
     cdef Part* parts = division.parts
-    cdef Py_ssize_t i, part, start = site.task.start, n_right = 0
+    cdef Py_ssize_t i, part, start = node.rows.start, n_right = 0
     cdef uint32_t row
     cdef double weight, left_weight = 0, right_weight = 0
     memset(parts, 0, division.n_parts * sizeof(Part))
-    if division.n_parts == 2 and site.weights == NULL:
-        for i in range(site.task.n_rows):
-            n_right += frame.sides[site.rows[i]]
-        parts[0].weight = parts[0].n_rows = site.task.n_rows - n_right
+    if division.n_parts == 2 and node.weights == NULL:
+        for i in range(node.rows.count):
+            n_right += block.sides[node.row_ids[i]]
+        parts[0].weight = parts[0].n_rows = node.rows.count - n_right
         parts[1].weight = parts[1].n_rows = n_right
     elif division.n_parts == 2:
-        for i in range(site.task.n_rows):
-            row = site.rows[i]
-            n_right += frame.sides[row]
-            weight = site.weights[row] * frame.sides[row]
-            left_weight += site.weights[row] - weight
+        for i in range(node.rows.count):
+            row = node.row_ids[i]
+            n_right += block.sides[row]
+            weight = node.weights[row] * block.sides[row]
+            left_weight += node.weights[row] - weight
             right_weight += weight
-        parts[0].n_rows, parts[0].weight = site.task.n_rows - n_right, left_weight
+        parts[0].n_rows, parts[0].weight = node.rows.count - n_right, left_weight
         parts[1].n_rows, parts[1].weight = n_right, right_weight
     else:
-        for i in range(site.task.n_rows):
-            row = site.rows[i]
-            part = frame.sides[row] if division.is_binary else frame.children[row]
+        for i in range(node.rows.count):
+            row = node.row_ids[i]
+            part = block.sides[row] if division.is_binary else block.branches[row]
             parts[part].n_rows += 1
-            parts[part].weight += weight_of(site.weights, row)
+            parts[part].weight += weight_of(node.weights, row)
     for part in range(division.n_parts):
         parts[part].start = start
         start += parts[part].n_rows
@@ -184,38 +162,39 @@ cdef inline void split_in_two(
     memcpy(items + count - n_right, spare, n_right * sizeof(element))
 
 
-cdef inline int split_run(
-    Work* work, const Division* division, element* items, element* spare
-) except -1 nogil:
-    cdef const Task* task = &work.site.task
-    cdef const uint32_t* children = task.frame.children
+cdef inline int split_run(Workspace* work, const Division* division, element* items) except -1 nogil:
+    cdef const NodeRows* rows = &work.node.rows
+    cdef const uint32_t* branches = rows.block.branches
+    cdef element* spare = <element*>work.scratch.spare_entries
     cdef Py_ssize_t i
     cdef uint32_t part
-    cdef int32_t* ends
     if division.is_binary:
-        split_in_two(items, task.n_rows, task.frame.sides, spare)
+        split_in_two(items, rows.count, rows.block.sides, spare)
         return 0
-    ends = <int32_t*>reserve(&work.scratch[<int>ORDER], division.n_parts, sizeof(int32_t))
+    make_room(&work.scratch.part_ends, division.n_parts, sizeof(Py_ssize_t))
+    cdef Py_ssize_t* ends = work.scratch.part_ends
     for i in range(division.n_parts):
-        ends[i] = division.parts[i].start - task.start
-    for i in range(task.n_rows):
-        part = children[row_of(items[i])]
+        ends[i] = division.parts[i].start - rows.start
+    for i in range(rows.count):
+        part = branches[row_of(items[i])]
         spare[ends[part]] = items[i]
         ends[part] += 1
-    memcpy(items, spare, task.n_rows * sizeof(element))
+    memcpy(items, spare, rows.count * sizeof(element))
     return 0
 
 
-cdef int partition_sparse(Work* work, Division* division) except -1 nogil:
-    cdef const Task* task = &work.site.task
-    cdef const Frame* frame = task.frame
-    cdef Entry* entries = frame.entries + task.first_entry
-    cdef int32_t* owners = frame.owners + task.first_entry
-    cdef Py_ssize_t i, part, count = task.n_entries, n_right = 0, start = 0
-    cdef Entry* spare = <Entry*>reserve(&work.scratch[<int>MOVED_ENTRIES], count, sizeof(Entry))
-    cdef int32_t* spare_owners = <int32_t*>reserve(&work.scratch[<int>ORDER], count, sizeof(int32_t))
+cdef int partition_sparse(Workspace* work, Division* division) except -1 nogil:
+    cdef const NodeRows* rows = &work.node.rows
+    cdef const RowBlock* block = rows.block
+    cdef Entry* entries = block.sorted.entries + rows.first_entry
+    cdef int32_t* owners = block.sorted.owners + rows.first_entry
+    cdef Py_ssize_t i, part, count = rows.n_entries, n_right = 0, start = 0
+    make_room(&work.scratch.spare_entries, count, sizeof(Entry))
+    cdef Entry* spare = work.scratch.spare_entries
+    make_room(&work.scratch.spare_numbers, count, sizeof(int32_t))
+    cdef int32_t* spare_owners = work.scratch.spare_numbers
     cdef Part* parts = division.parts
-    cdef const uint8_t* sides = frame.sides
+    cdef const uint8_t* sides = block.sides
     cdef Py_ssize_t* ends
     cdef Entry entry
     if division.is_binary:
@@ -226,67 +205,56 @@ cdef int partition_sparse(Work* work, Division* division) except -1 nogil:
             n_right += sides[entry.row]
         parts[0].n_entries, parts[1].n_entries = count - n_right, n_right
     else:
-        ends = <Py_ssize_t*>reserve(
-            &work.scratch[<int>ITEM_STARTS], division.n_parts, sizeof(Py_ssize_t)
-        )
+        make_room(&work.scratch.part_ends, division.n_parts, sizeof(Py_ssize_t))
+        ends = work.scratch.part_ends
         for i in range(count):
-            parts[frame.children[entries[i].row]].n_entries += 1
+            parts[block.branches[entries[i].row]].n_entries += 1
         for part in range(division.n_parts):
             ends[part] = n_right
             n_right += parts[part].n_entries
         for i in range(count):
-            part = frame.children[entries[i].row]
+            part = block.branches[entries[i].row]
             spare[ends[part]], spare_owners[ends[part]] = entries[i], owners[i]
             ends[part] += 1
     memcpy(entries + count - n_right, spare, n_right * sizeof(Entry))
     memcpy(owners + count - n_right, spare_owners, n_right * sizeof(int32_t))
     for part in range(division.n_parts):
-        parts[part].first_entry = task.first_entry + start
+        parts[part].first_entry = rows.first_entry + start
         start += parts[part].n_entries
     return spend(work, count)
 
 
-cdef int partition_rows(Work* work, Division* division) except -1 nogil:
-    """Reorder the list of rows, and the entries of a presorted sparse table."""
-    cdef const Task* task = &work.site.task
-    cdef void* spare = reserve(&work.scratch[<int>MOVED_ENTRIES], task.n_rows, sizeof(Entry))
-    split_run(work, division, task.frame.rows + task.start, <uint32_t*>spare)
-    if task.frame.owners != NULL:
+cdef int partition_rows(Workspace* work, Division* division) except -1 nogil:
+    """Reorder the list of rows, and the entries of a sorted sparse table."""
+    cdef const NodeRows* rows = &work.node.rows
+    make_room(&work.scratch.spare_entries, rows.count + 1, sizeof(uint32_t))
+    split_run(work, division, rows.block.row_ids + rows.start)
+    if rows.block.sorted.owners != NULL:
         partition_sparse(work, division)
-    return spend(work, 4 * task.n_rows)
+    return spend(work, 4 * rows.count)
 
 
-cdef int partition_columns(Work* work, const Division* division, Columns columns) except -1 nogil:
-    """Reorder dense, presorted columns."""
-    cdef const Task* task = &work.site.task
-    cdef const Frame* frame = task.frame
-    cdef Entry* spare = <Entry*>reserve(
-        &work.scratch[<int>MOVED_ENTRIES], (task.n_rows + 8) << frame.is_small, sizeof(Entry)
-    )
+cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil:
+    """Reorder dense, sorted columns."""
+    cdef const Division* division = <const Division*>context
+    cdef const NodeRows* rows = &work.node.rows
     cdef Entry* entries
-    cdef Py_ssize_t column, count = task.n_rows
+    cdef Py_ssize_t index, count = rows.count
     cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
-    cdef bint compresses = work.plan.uses_compress and division.is_binary
-    cdef bint shuffles = CAN_SHUFFLE and work.plan.uses_lanes and division.is_binary and count >= 16
-    if compresses and frame.is_small:
-        compress_by_bits(
-            column_of(task, columns.first), count, frame.stride, columns.end - columns.first,
-            frame.rows + division.parts[1].start, division.parts[1].n_rows, spare,
-        )
-        return 0
-    for column in range(columns.first, columns.end):
-        entries = column_of(task, column)
-        # A constant column is constant in every descendant, whatever rows its entries name.
-        if rank_of(entries[0]) == rank_of(entries[count - 1]):
+    cdef bint shuffles = (
+        CAN_SHUFFLE and work.fast_paths & VECTOR_PARTITION and division.is_binary and count >= 16
+    )
+    make_room(&work.scratch.spare_entries, count + 8, sizeof(Entry))
+    for index in range(columns.first, columns.end):
+        entries = column_of(rows, column_at(columns, index))
+        if not values_differ(entries[0], entries[count - 1]):  # It is constant in every descendant too.
             continue
-        if column == in_order and rank_of(entries[count - 1]) != MISSING_RANK:
+        if column_at(columns, index) == in_order and not is_missing(entries[count - 1]):
             continue
-        if compresses and count >= 32:
-            compress_by_bytes(entries, count, frame.sides, spare)
-        elif shuffles:
-            shuffle_in_two(entries, count, frame.sides, spare)
+        if shuffles:
+            shuffle_in_two(entries, count, rows.block.sides, work.scratch.spare_entries)
         else:
-            split_run(work, division, entries, spare)
+            split_run(work, division, entries)
         if count > 4096:
             spend(work, count)
     return 0

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t
 
-from ..data.state cimport Entry
+from ..data.entry cimport Entry
 
 
 cdef extern from "split/partition_avx2.h":

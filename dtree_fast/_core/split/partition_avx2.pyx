@@ -1,14 +1,14 @@
-"""The stable partition of a column with AVX2, for processors that lack AVX-512's compress.
+"""The stable partition of a column with AVX2.
 
 One shuffle puts the left entries of four first, and the right ones last and reversed. It is stored
 both after the left side and before the right side, which grows backwards in `spare`.
 """
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
+from ..data.entry cimport ENTRIES_AHEAD, Entry
 from ..support.lanes cimport vectorised
 from ..support.memory cimport prefetch_at
-from ..data.state cimport ENTRIES_AHEAD
 
 
 cdef extern from "split/partition_avx2.h" nogil:

@@ -1,4 +1,5 @@
-from ..data.state cimport Columns, Work
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
 
 
-cdef int search_columns(Work* work, Columns columns) except -1 nogil
+cdef int search_node(Workspace* work, Columns columns) except -1 nogil

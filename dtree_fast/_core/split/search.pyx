@@ -1,85 +1,86 @@
 """Pick a scanner for each of a node's columns, and nominate the splits that may win."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
-from .candidates cimport blank_candidate, is_plain, nominate
-from ..scan.general cimport Cut, no_cut
+from ..data.node cimport ColumnView, Columns, Groups, NodeStats, column_at
+from ..data.params cimport CART, RANDOM
+from ..data.rows cimport RowBlock, is_sorted, origin_of, ranks_of, slot_of
+from ..data.table cimport DENSE, Cells, Column
+from ..data.views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run
+from ..data.workspace cimport Workspace, is_plain, spend
+from ..scan.column cimport bound_slack, locate_cut, peak_gain, scans_exactly
+from ..scan.groups cimport group_view
+from ..scan.histograms cimport CountedCut, best_counted_cut
+from ..scan.limits cimport is_pair
 from ..scan.random_cuts cimport bound_drawn_cuts
-from ..scan.histograms cimport search_coded
-from ..support.memory cimport prefetch, reserve
+from ..scan.ties cimport BestCut, no_cut, order_of, widest_gap_of
+from ..support.memory cimport make_room, prefetch
+from .candidates cimport Candidate, blank_candidate, measure_gap, nominate
+from .choice cimport search_shared
 from .multiway cimport best_multiway
 from .nominal cimport best_subset
-from ..scan.column cimport bound_slack, locate_cut, peak_gain, scans_exactly
-from .presorted cimport settle_columns, widest_pair
-from ..data.state cimport (
-    BOUNDS,
-    CART,
-    LEARN,
-    RANDOM,
-    Candidate,
-    Plan,
-    Site,
-    View,
-    column_at,
-    origin_of,
-    spend,
-)
-from ..data.table cimport DENSE, Cells, Column
+from .presorted cimport best_plain_cut, widest_pair
 from .thresholds cimport best_threshold, describe_cut
-from ..data.views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run
 
 
-cdef inline double bound_of(Work* work, const View* view, double floor) except? -2 nogil:
+cdef inline double bound_of(Workspace* work, const ColumnView* view, double floor) except? -2 nogil:
     """A gain that CART's best split of the column does not exceed, or -inf if below `floor`."""
-    spend(work, view.n_stored * work.plan.n_outputs)
-    if work.plan.n_levels[view.column] or view.n_stored < work.site.task.n_rows:
+    spend(work, view.n_stored * work.data.n_outputs)
+    if work.data.n_levels[view.column] or view.n_stored < work.node.rows.count:
         return INFINITY
-    return peak_gain(work, view, work.plan.min_leaf_weight, floor - work.site.tolerance)
+    return peak_gain(work, view, work.params.min_leaf_weight, floor - work.node.tolerance)
 
 
 cdef double examine(
-    Work* work, View* view, int32_t order, double bound, double floor
+    Workspace* work, ColumnView* view, int32_t order, double bound, double floor
 ) except? -2 nogil:
     """Nominate the column's best split if it reaches `floor`, and return the new floor."""
-    cdef Candidate candidate = blank_candidate(work, view)
-    cdef double tolerance = work.site.tolerance
-    cdef Cut cut
-    if work.plan.selection != CART:
+    cdef Candidate candidate = blank_candidate(work, view.column)
+    cdef double tolerance = work.node.tolerance
+    cdef BestCut cut
+    cdef Groups groups
+    if work.params.selection != CART:
         best_multiway(work, view, &candidate)
-    elif work.plan.n_levels[view.column]:
-        best_subset(work, view, floor, &candidate)
-    elif bound < INFINITY and is_plain(work.plan, view.column) and scans_exactly(work):
-        cut = no_cut(bound - tolerance, tolerance, work.plan.ranks_break_ties)
-        locate_cut(work, view, work.plan.min_leaf_weight, &cut)
-        if cut.place >= 0:
-            describe_cut(work, view, &cut, &candidate)
+    elif bound < INFINITY and is_plain(work, view.column) and scans_exactly(work):
+        cut = no_cut(bound - tolerance, tolerance, widest_gap_of(work))
+        locate_cut(work, view, work.params.min_leaf_weight, &cut)
+        if cut.key:
+            describe_cut(work, view, cut.gain, cut.key, &candidate)
     else:
-        best_threshold(work, view, &candidate)
-    if candidate.gain == -INFINITY or candidate.gain < floor:
+        group_view(work, view, &groups)
+        if work.data.n_levels[view.column]:
+            best_subset(work, &groups, floor, &candidate)
+        else:
+            best_threshold(work, &groups, &candidate)
+    if candidate.gain == -INFINITY or candidate.score < floor:
         return floor
     candidate.order = order
-    if work.plan.numeric == RANDOM:
+    if work.params.numeric == RANDOM:
         candidate.threshold = view.threshold
     nominate(work, &candidate)
-    return max(floor, candidate.gain - tolerance) if work.plan.selection == CART else floor
+    return max(floor, candidate.score - tolerance) if work.params.selection == CART else floor
 
 
 cdef inline double examine_bounded(
-    Work* work, Columns columns, Py_ssize_t index, double bound, double floor
+    Workspace* work, Columns columns, Py_ssize_t index, double bound, double floor
 ) except? -2 nogil:
     """As `examine`, for a column of a dense table that has no view yet."""
-    cdef bint at_random = work.plan.numeric == RANDOM
-    cdef View view
+    cdef bint at_random = work.params.numeric == RANDOM
+    cdef ColumnView view
     if bound < floor or bound == -INFINITY:
         return floor
     view_column(work, column_at(columns, index), at_random, &view)
-    return search_view(work, &view, index, floor) if at_random else examine(work, &view, index, bound, floor)
+    if at_random:
+        return search_view(work, &view, order_of(work, columns, index), floor)
+    return examine(work, &view, order_of(work, columns, index), bound, floor)
 
 
-cdef int examine_by_bounds(Work* work, Columns columns, const double* bounds, double floor) except -1 nogil:
+cdef int examine_by_bounds(
+    Workspace* work, Columns columns, const double* bounds, double floor
+) except -1 nogil:
     """Examine the most promising column first, so that its gain rules out most of the others."""
-    cdef double top = -INFINITY, tolerance = work.site.tolerance
+    cdef double top = -INFINITY, tolerance = work.node.tolerance
     cdef Py_ssize_t index, favourite = -1
     for index in range(columns.first, columns.end):
         if top + tolerance < bounds[index] < INFINITY:
@@ -87,7 +88,7 @@ cdef int examine_by_bounds(Work* work, Columns columns, const double* bounds, do
     if favourite >= 0:
         floor = examine_bounded(work, columns, favourite, top, floor)
     # The random splitter gives a tie to the first column, so a later one must do better.
-    cdef bint wins_later_ties = work.plan.numeric == RANDOM and floor > -INFINITY
+    cdef bint wins_later_ties = work.params.numeric == RANDOM and floor > -INFINITY
     for index in range(columns.first, columns.end):
         if wins_later_ties and index > favourite and bounds[index] < floor + 2 * tolerance:
             continue
@@ -96,44 +97,44 @@ cdef int examine_by_bounds(Work* work, Columns columns, const double* bounds, do
     return 0
 
 
-cdef int search_presorted(Work* work, Columns columns, double* bounds) except -1 nogil:
+cdef int search_sorted(Workspace* work, Columns columns, double* bounds) except -1 nogil:
     cdef double floor = -INFINITY
-    cdef bint settles = scans_exactly(work)
+    cdef bint has_exact_scanner = scans_exactly(work)
     cdef Py_ssize_t index
-    cdef View view
-    if settles:
-        floor = settle_columns(work, columns, bounds) - work.site.tolerance
-        if work.plan.all_plain:
+    cdef ColumnView view
+    if has_exact_scanner:
+        floor = best_plain_cut(work, columns, bounds) - work.node.tolerance
+        if work.all_plain:
             return 0
-    cdef double assured = floor, slack = bound_slack(work) + work.site.tolerance
+    cdef double assured = floor, slack = bound_slack(work) + work.node.tolerance
     for index in range(columns.first, columns.end):
         bounds[index] = -INFINITY
-        if not (settles and is_plain(work.plan, column_at(columns, index))):
-            view = dense_view(&work.site.task, column_at(columns, index))
+        if not (has_exact_scanner and is_plain(work, column_at(columns, index))):
+            view = dense_view(&work.node.rows, column_at(columns, index))
             if not is_constant(&view, view.n_stored):
                 bounds[index] = bound_of(work, &view, assured)
-            if bounds[index] < INFINITY and is_plain(work.plan, view.column):
+            if bounds[index] < INFINITY and is_plain(work, view.column):
                 assured = max(assured, bounds[index] - slack)
     return examine_by_bounds(work, columns, bounds, floor)
 
 
-cdef int search_pair(Work* work, Columns columns) except -1 nogil:
+cdef int search_pair(Workspace* work, Columns columns) except -1 nogil:
     cdef Py_ssize_t winner = widest_pair(work, columns)
     if winner < 0:
         return 0
-    cdef View view = dense_view(&work.site.task, column_at(columns, winner))
-    examine(work, &view, winner, work.site.cost, -INFINITY)
+    cdef ColumnView view = dense_view(&work.node.rows, column_at(columns, winner))
+    examine(work, &view, order_of(work, columns, winner), work.node.cost, -INFINITY)
     return 0
 
 
-cdef double search_view(Work* work, View* view, int32_t order, double floor) except? -2 nogil:
-    cdef Py_ssize_t n_rows = work.site.task.n_rows
+cdef double search_view(Workspace* work, ColumnView* view, int32_t order, double floor) except? -2 nogil:
+    cdef Py_ssize_t n_rows = work.node.rows.count
     cdef double bound = INFINITY
     if is_constant(view, n_rows):
         return floor
     if 4 * view.n_stored >= n_rows:
         densify(work, view)
-    if work.plan.selection == CART:
+    if work.params.selection == CART:
         bound = bound_of(work, view, floor)
     spend(work, view.n_stored)
     if bound < floor or bound == -INFINITY:
@@ -141,35 +142,35 @@ cdef double search_view(Work* work, View* view, int32_t order, double floor) exc
     return examine(work, view, order, bound, floor)
 
 
-cdef int search_dense(Work* work, Columns columns) except -1 nogil:
-    """CART in presorted columns, or with the random splitter."""
-    cdef const Plan* plan = work.plan
-    cdef double* bounds = <double*>reserve(&work.scratch[<int>BOUNDS], columns.end, sizeof(double))
-    if plan.numeric == RANDOM:
+cdef int search_dense(Workspace* work, Columns columns) except -1 nogil:
+    """CART in sorted columns, or with the random splitter."""
+    make_room(&work.scratch.bounds, columns.end, sizeof(double))
+    cdef double* bounds = work.scratch.bounds
+    if work.params.numeric == RANDOM:
         bound_drawn_cuts(work, columns, bounds)
         return examine_by_bounds(work, columns, bounds, -INFINITY)
-    if work.site.task.n_rows == 2 and plan.monotonic == NULL and plan.missing == LEARN:
+    if is_pair(work):
         return search_pair(work, columns)
-    return search_presorted(work, columns, bounds)
+    return search_sorted(work, columns, bounds)
 
 
-cdef int search_runs(Work* work) except -1 nogil:
-    """Every column of a presorted sparse table that has entries at the node."""
-    cdef Py_ssize_t index = work.site.task.first_entry, end = index + work.site.task.n_entries
+cdef int search_runs(Workspace* work) except -1 nogil:
+    """Every column of a sorted sparse table that has entries at the node."""
+    cdef Py_ssize_t index = work.node.rows.first_entry, end = index + work.node.rows.n_entries
     cdef double floor = -INFINITY
-    cdef View view
+    cdef ColumnView view
     while index < end:
         index = view_run(work, index, &view)
-        if work.plan.numeric == RANDOM:
+        if work.params.numeric == RANDOM:
             cut_run_at_random(work, &view)
         floor = search_view(work, &view, view.column, floor)
     return 0
 
 
-cdef inline void prefetch_after(const Work* work, Columns columns, Py_ssize_t index) noexcept nogil:
+cdef inline void prefetch_after(const Workspace* work, Columns columns, Py_ssize_t index) noexcept nogil:
     """Drawn columns lie far apart, so fetch the next while this one is sorted."""
-    cdef const Cells* cells = work.plan.cells
-    cdef const Site* site = work.site
+    cdef const Cells* cells = work.data.cells
+    cdef const NodeStats* node = work.node
     cdef Py_ssize_t i
     cdef Column source
     if cells.storage != DENSE and index + 8 < columns.end:
@@ -177,33 +178,56 @@ cdef inline void prefetch_after(const Work* work, Columns columns, Py_ssize_t in
         prefetch(cells.indices + cells.starts[column_at(columns, index + 4)])
     elif cells.storage == DENSE and index + 1 < columns.end:
         source = cells.columns[column_at(columns, index + 1)]
-        for i in range(min(site.task.n_rows, 4096)):
-            prefetch(source.data + origin_of(site.task.frame, site.rows[i]) * source.stride)
+        for i in range(min(node.rows.count, 4096)):
+            prefetch(source.data + origin_of(node.rows.block, node.row_ids[i]) * source.stride)
 
 
-cdef int search_in_turn(Work* work, Columns columns) except -1 nogil:
+cdef int search_in_turn(Workspace* work, Columns columns) except -1 nogil:
     cdef double floor = -INFINITY
     cdef Py_ssize_t index
-    cdef View view
+    cdef ColumnView view
     for index in range(columns.first, columns.end):
-        if not work.plan.is_presorted:
+        if not is_sorted(work.node.rows.block):
             prefetch_after(work, columns, index)
-        view_column(work, column_at(columns, index), work.plan.numeric == RANDOM, &view)
-        floor = search_view(work, &view, index, floor)
+        view_column(work, column_at(columns, index), work.params.numeric == RANDOM, &view)
+        floor = search_view(work, &view, order_of(work, columns, index), floor)
     return 0
 
 
-cdef int search_columns(Work* work, Columns columns) except -1 nogil:
-    """Add to this thread's candidates. A presorted sparse table is always searched whole."""
-    cdef const Plan* plan = work.plan
-    if columns.end > max(columns.first, plan.n_sorted):
-        search_coded(work, Columns(NULL, max(columns.first, plan.n_sorted), columns.end))
-        columns.end = plan.n_sorted
-    if columns.first >= columns.end:
-        return 0
-    if plan.cells.storage != DENSE:
-        if plan.is_presorted and columns.listed == NULL:
+cdef int search_columns(Workspace* work, void* unused, Columns columns) except -1 nogil:
+    cdef bint has_entries = is_sorted(work.node.rows.block)
+    if work.data.cells.storage != DENSE:
+        if has_entries and work.params.max_features == 0:
             return search_runs(work)
-    elif plan.selection == CART and (plan.is_presorted or plan.numeric == RANDOM):
+    elif work.params.selection == CART and (has_entries or work.params.numeric == RANDOM):
         return search_dense(work, columns)
     return search_in_turn(work, columns)
+
+
+cdef int32_t row_with(const NodeStats* node, Py_ssize_t slot, uint32_t rank) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while ranks_of(node.rows.block, node.row_ids[i])[slot] != rank:
+        i += 1
+    return node.row_ids[i]
+
+
+cdef int search_counted(Workspace* work, void* unused, Columns slots) except -1 nogil:
+    cdef CountedCut cut
+    if not best_counted_cut(work, slots, &cut):
+        return 0
+    cdef Candidate candidate = blank_candidate(work, cut.column)
+    cdef Py_ssize_t slot = slot_of(work.node.rows.block, cut.column)
+    candidate.score, candidate.gain, candidate.low_rank = cut.gain, cut.gain, cut.low_rank
+    candidate.low_row = row_with(work.node, slot, cut.low_rank)
+    candidate.high_row = row_with(work.node, slot, cut.high_rank)
+    measure_gap(work, &candidate, cut.high_rank - cut.low_rank)
+    return nominate(work, &candidate)
+
+
+cdef int search_node(Workspace* work, Columns columns) except -1 nogil:
+    """Nominate the splits of these columns that may win. A block with counted columns is searched whole."""
+    cdef const RowBlock* block = work.node.rows.block
+    if block.counted.count:
+        search_shared(work, search_counted, NULL, Columns(NULL, 0, block.counted.count))
+        columns = Columns(block.sorted.listed, 0, block.sorted.count)
+    return search_shared(work, search_columns, NULL, columns)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from ..data.state cimport Groups, Work
+from ..data.node cimport Groups
+from ..data.workspace cimport Workspace
 
 
 cdef enum Method:
@@ -10,5 +11,5 @@ cdef enum Method:
 
 
 cdef double divide_levels(
-    Work* work, const Groups* groups, int32_t column, Method method, double floor, uint8_t* choices
+    Workspace* work, const Groups* groups, int32_t column, Method method, double floor, uint8_t* sides
 ) except? -2 nogil

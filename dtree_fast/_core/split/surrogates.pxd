@@ -1,4 +1,6 @@
-from ..data.state cimport Candidate, Columns, Work
+from ..data.node cimport Columns
+from ..data.workspace cimport Workspace
+from .candidates cimport Candidate
 
 cdef enum:
     MAX_SURROGATES = 5
@@ -11,5 +13,5 @@ cdef struct Primary:
     bint places_all
 
 
-cdef int search_surrogates(Work* work, const Primary* primary, Columns columns) except -1 nogil
-cdef const Candidate* take_best_surrogate(Work* work) noexcept nogil
+cdef int search_surrogates(Workspace* work, void* primary_split, Columns columns) except -1 nogil
+cdef bint take_best_surrogate(Workspace* work, Candidate* best) noexcept nogil

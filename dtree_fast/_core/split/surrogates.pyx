@@ -1,17 +1,22 @@
 """Breiman's surrogates: splits of other columns that send rows the way the primary split does.
 
-A surrogate is a candidate whose `gain` is the weight on which it agrees with the primary.
+A surrogate is a candidate whose `score` is the weight on which it agrees with the primary.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
+from libc.string cimport memmove
 
-from .candidates cimport blank_candidate, nominate, propose
-from ..criteria.impurity cimport reaches
+from ..criteria.formulas cimport reaches
+from ..data.entry cimport Entry, rank_of
+from ..data.node cimport ColumnView, Columns
+from ..data.rows cimport weight_of
+from ..data.views cimport densify, is_constant, view_column
+from ..data.workspace cimport Workspace, spend
+from ..scan.limits cimport rows_to_weigh
+from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS, REVERSED, THRESHOLD
-from ..support.memory cimport reserve
-from ..data.state cimport CANDIDATES, MOVED_ENTRIES, Entry, View, rank_of, spend, weight_of
-from ..data.views cimport densify, is_constant, rows_to_weigh, view_column
+from .candidates cimport Candidate, blank_candidate, nominate, propose
 
 # Agreements are sums of weights, so those within this share of each other count as equal.
 cdef double rounding = 1e-12
@@ -27,7 +32,7 @@ cdef struct Overlap:  # The rows that know both columns, in the order of the oth
     double tolerance
 
 
-cdef void mimic_by_threshold(const Overlap* both, double to_beat, Candidate* best) noexcept nogil:
+cdef void agree_by_threshold(const Overlap* both, double to_beat, Candidate* best) noexcept nogil:
     cdef const Entry* entries = both.entries
     cdef Py_ssize_t left, count = both.count
     cdef Py_ssize_t first = rows_to_weigh(entries, count, both.weights, both.least, False)
@@ -42,15 +47,15 @@ cdef void mimic_by_threshold(const Overlap* both, double to_beat, Candidate* bes
         if (lead > above or lead < below) and left >= first and (
             rank_of(entries[left - 1]) != rank_of(entries[left])
         ):
-            best.gain = max(both.totals[1] + lead, both.totals[0] - lead)
-            best.kind = THRESHOLD if best.gain > both.totals[0] - lead else REVERSED
+            best.score = max(both.totals[1] + lead, both.totals[0] - lead)
+            best.kind = THRESHOLD if best.score > both.totals[0] - lead else REVERSED
             best.low_row, best.high_row = entries[left - 1].row, entries[left].row
-            to_beat = best.gain + both.tolerance
+            to_beat = best.score + both.tolerance
             above, below = to_beat - both.totals[1], both.totals[0] - to_beat
 
 
-cdef int mimic_by_levels(
-    Work* work, const Overlap* both, double to_beat, Candidate* best
+cdef int agree_by_levels(
+    Workspace* work, const Overlap* both, double to_beat, Candidate* best
 ) except -1 nogil:
     cdef const Entry* entries = both.entries
     cdef Py_ssize_t i = 0, start
@@ -69,11 +74,13 @@ cdef int mimic_by_levels(
         sent_left += (left + right) * (1 - goes_right)
         sent_right += (left + right) * goes_right
     if agreed > to_beat and reaches(min(sent_left, sent_right), both.least):
-        best.kind, best.gain = LEVELS, agreed
+        best.kind, best.score = LEVELS, agreed
     return 0
 
 
-cdef int find_overlap(Work* work, const Primary* primary, const View* view, Overlap* both) except -1 nogil:
+cdef int find_overlap(
+    Workspace* work, const Primary* primary, const ColumnView* view, Overlap* both
+) except -1 nogil:
     cdef Py_ssize_t i, n_known = view.n_stored - view.n_missing
     cdef double lacking[3]
     cdef Entry* placed
@@ -83,7 +90,8 @@ cdef int find_overlap(Work* work, const Primary* primary, const View* view, Over
     both.totals[0], both.totals[1] = primary.weights[0] - lacking[0], primary.weights[1] - lacking[1]
     both.entries, both.count = view.entries, n_known
     if not primary.places_all:
-        placed = <Entry*>reserve(&work.scratch[<int>MOVED_ENTRIES], n_known, sizeof(Entry))
+        make_room(&work.scratch.placed_entries, n_known, sizeof(Entry))
+        placed = work.scratch.placed_entries
         both.entries, both.count = placed, 0
         for i in range(n_known):
             placed[both.count] = view.entries[i]
@@ -91,14 +99,15 @@ cdef int find_overlap(Work* work, const Primary* primary, const View* view, Over
     return 0
 
 
-cdef int search_surrogates(Work* work, const Primary* primary, Columns columns) except -1 nogil:
+cdef int search_surrogates(Workspace* work, void* primary_split, Columns columns) except -1 nogil:
     """Nominate each column that agrees on more weight than the primary's heavier side has."""
+    cdef const Primary* primary = <const Primary*>primary_split
     cdef Overlap both
-    cdef View view
+    cdef ColumnView view
     cdef Candidate candidate
     cdef Py_ssize_t column
-    both.sides, both.weights = work.site.task.frame.sides, work.site.weights
-    both.least = 2 * work.plan.row_weight
+    both.sides, both.weights = work.node.rows.block.sides, work.node.weights
+    both.least = 2 * work.params.row_weight
     both.tolerance = rounding * (primary.weights[0] + primary.weights[1])
     cdef double to_beat = max(primary.weights[0], primary.weights[1]) + both.tolerance
     if not reaches(primary.weights[0] + primary.weights[1], 2 * both.least):
@@ -107,29 +116,31 @@ cdef int search_surrogates(Work* work, const Primary* primary, Columns columns) 
         if column == primary.column:
             continue
         view_column(work, column, False, &view)
-        if is_constant(&view, work.site.task.n_rows):
+        if is_constant(&view, work.node.rows.count):
             continue
         densify(work, &view)
         find_overlap(work, primary, &view, &both)
-        candidate = blank_candidate(work, &view)
-        if work.plan.n_levels[column]:
-            mimic_by_levels(work, &both, to_beat, &candidate)
+        candidate = blank_candidate(work, column)
+        if work.data.n_levels[column]:
+            agree_by_levels(work, &both, to_beat, &candidate)
         else:
-            mimic_by_threshold(&both, to_beat, &candidate)
-        if candidate.gain > -INFINITY:
+            agree_by_threshold(&both, to_beat, &candidate)
+        if candidate.score > -INFINITY:
             nominate(work, &candidate)
         spend(work, 2 * view.n_stored)
     return 0
 
 
-cdef const Candidate* take_best_surrogate(Work* work) noexcept nogil:
-    """The first candidate of the highest agreement that has not been taken, or NULL."""
-    cdef Candidate* candidates = <Candidate*>work.scratch[<int>CANDIDATES].data
-    cdef Candidate* best = NULL
-    cdef Py_ssize_t i
-    for i in range(work.scratch[<int>CANDIDATES].size):
-        if candidates[i].order >= 0 and (best == NULL or candidates[i].gain > best.gain * (1 + rounding)):
-            best = &candidates[i]
-    if best != NULL:
-        best.order = -1  # Taken.
-    return best
+cdef bint take_best_surrogate(Workspace* work, Candidate* best) noexcept nogil:
+    """Remove the first candidate of the highest agreement, and return whether there was one."""
+    cdef Candidate* candidates = <Candidate*>work.candidates.data
+    cdef Py_ssize_t i, top = 0
+    if work.candidates.size == 0:
+        return False
+    for i in range(work.candidates.size):
+        if candidates[i].score > candidates[top].score * (1 + rounding):
+            top = i
+    best[0] = candidates[top]
+    work.candidates.size -= 1
+    memmove(candidates + top, candidates + top + 1, (work.candidates.size - top) * sizeof(Candidate))
+    return True

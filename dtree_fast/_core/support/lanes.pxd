@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 
 
 cdef extern from "support/lanes.h" nogil:
-    ctypedef double Lanes
+    ctypedef long double Lanes  # So that Cython tells it from a double. C sees the vector.
     ctypedef void vectorised "VECTORISED void"
     enum: N_LANES
 

@@ -1,6 +1,6 @@
 # Allocation without the GIL. Failure raises MemoryError.
 
-from libc.stdlib cimport free, realloc
+from libc.stdlib cimport calloc, free, realloc
 
 
 cdef extern from * nogil:
@@ -21,7 +21,7 @@ cdef extern from "support/bits.h" nogil:
     void prefetch(const void* address)
 
 
-cdef struct Vector:
+cdef struct Vector:  # A list that grows.
     void* data
     Py_ssize_t size
     Py_ssize_t capacity
@@ -32,15 +32,19 @@ cdef inline void prefetch_at(const void* start, Py_ssize_t n_bytes) noexcept nog
     prefetch(<const void*>(<size_t>start + <size_t>n_bytes))
 
 
-cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
-    """Resize the block that `pointer` points to. On failure the old block stays valid."""
-    cdef void* block = realloc((<void**>pointer)[0], n_bytes + 1)
+cdef inline void* allocated(void* block, size_t n_bytes) except NULL nogil:
     if block == NULL:
         with gil:
             raise MemoryError(f"Could not allocate {n_bytes:,} bytes.")
-    (<void**>pointer)[0] = block
     if n_bytes >= 1 << 22:
         prefer_huge_pages(block, n_bytes)
+    return block
+
+
+cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
+    """Resize the block that `pointer` points to. On failure the old block stays valid."""
+    cdef void* block = allocated(realloc((<void**>pointer)[0], n_bytes + 1), n_bytes)
+    (<void**>pointer)[0] = block
     return 0
 
 
@@ -69,3 +73,30 @@ cdef inline void release(Vector* vector) noexcept nogil:
     free(vector.data)
     vector.data = NULL
     vector.size = vector.capacity = 0
+
+
+cdef inline int make_room(void* pointer, Py_ssize_t count, size_t item_size) except -1 nogil:
+    """Make the scratch array at `pointer`, which may be NULL, hold at least `count` items.
+
+    An array that grows loses its contents, and is all zeros. It starts on a cache line, after a
+    header with its size and the address to free.
+    """
+    cdef size_t* array = (<size_t**>pointer)[0]
+    cdef size_t n_bytes = count * item_size
+    if array != NULL and n_bytes <= (array - 1)[0]:
+        return 0
+    return enlarge_scratch(<size_t**>pointer, n_bytes + n_bytes // 4)
+
+
+cdef inline int enlarge_scratch(size_t** array, size_t n_bytes) except -1 nogil:
+    free_scratch(array)
+    cdef size_t block = <size_t>allocated(calloc(n_bytes + 128, 1), n_bytes)
+    array[0] = <size_t*>(block + 80 & ~<size_t>63)
+    (array[0] - 1)[0], (array[0] - 2)[0] = n_bytes, block
+    return 0
+
+
+cdef inline void free_scratch(size_t** array) noexcept nogil:
+    if array[0] != NULL:
+        free(<void*>(array[0] - 2)[0])
+    array[0] = NULL

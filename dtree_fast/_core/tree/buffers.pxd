@@ -1,10 +1,7 @@
-# From NumPy arrays to pointers. This stands apart because memoryviews make a module slow to compile.
+# From a `Tree` to pointers to its records.
 
+from ..support.arrays cimport address
 from .layout cimport Branch, Node, Records, Split, Value
-
-
-cdef inline const void* address(const unsigned char[::1] raw) noexcept:
-    return &raw[0] if raw.shape[0] else NULL
 
 
 cdef inline Records records_of(tree) except *:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.data.encode import number_distinct
-from ..._core.data.presort import argsort
+from ..._core.data.sorting import argsort
 from ..._utils.values import NANOSECONDS
 from .cells import NOT_A_TIME, Numbers, Times, too_close
 

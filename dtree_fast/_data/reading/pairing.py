@@ -8,7 +8,7 @@ import numpy as np
 from narwhals.stable.v2.dependencies import get_pandas
 from numpy.typing import NDArray
 
-from ..._core.data.presort import argsort
+from ..._core.data.sorting import argsort
 from ..._core.data.table import Table
 from ..sample import Sample
 from ..schema import Column, Schema

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from ..._core.data.table import Table
-from ..._core.split.ask import mark_outcomes
+from ..._core.tree.outcomes import mark_outcomes
 from ..._data.encoding import encode_table
 from ..._data.schema import Schema
 from ..._tree.records import PASS, STOP
@@ -105,7 +105,8 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Encode rows in any form that the model's `predict` takes. Sparse rows stay sparse."""
-        table = encode_table(X, self.schema, "The converted model")
+        features = self.tree.splits["feature"]
+        table = encode_table(X, self.schema, "The converted model", lambda: features)
         self._refuse_blended_rows(table)
         by_columns = table.by_columns()
         # scikit-learn's trees take missing values only in a dense array.

@@ -1,0 +1,42 @@
+"""What the search needs of an impurity. Every kind of split works through these few methods."""
+
+from ..data.node cimport Item, NodeStats, OutputStats
+from ..data.params cimport CLASS_WEIGHTS
+from ..data.workspace cimport Workspace
+
+
+cdef class Criterion:
+    """`degree` is the power of the targets' unit that the impurity has, as 2 for squared error."""
+
+    @property
+    def classifies(self):
+        return self.statistic == CLASS_WEIGHTS
+
+    def check_targets(self, double least, double most):
+        """Raise ValueError if a tree cannot be grown from targets in this range."""
+        self.check_least(least)
+
+    def check_least(self, double least):
+        """Raise ValueError if the loss is not defined for so low a target."""
+
+    cdef double describe(self, Workspace* work, NodeStats* node, OutputStats* stats) except? -1 nogil:
+        """Set the cost and prediction of a node's output. Returns the size of the terms in its costs."""
+        return 0
+
+    cdef double add(
+        self, const Measuring* on, Accumulator* rows, const Item* item, const Item* end
+    ) noexcept nogil:
+        """Add at least one item, and return the cost, less any sum over rows that cancels in a gain."""
+        return 0
+
+    cdef double prediction(self, const Measuring* on, const Accumulator* rows) noexcept nogil:
+        """What a leaf of these rows predicts: a number, or the second class's share."""
+        return 0
+
+    cdef double order_key(self, const Measuring* on, const Accumulator* rows) noexcept nogil:
+        """A number that orders as the predictions do, and keeps its precision where they are close."""
+        return self.prediction(on, rows)
+
+    cdef double loss(self, double target, double prediction) noexcept nogil:
+        """What a held-out row costs. A class is given by its index."""
+        return target != prediction

@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .table import Table
+
+class Dataset:
+    def __init__(
+        self,
+        table: Table,
+        n_levels: NDArray[np.int32],
+        n_classes: NDArray[np.intp],
+        classifies: bool,
+        is_shared: bool = False,
+    ) -> None: ...

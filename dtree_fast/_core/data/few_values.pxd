@@ -1,0 +1,9 @@
+from .rows cimport NodeRows
+from .workspace cimport Workspace
+
+cdef enum:
+    MAX_VALUES = 32  # A power of two.
+    RANKS_PADDING = 32  # So many bytes may be read past the last rank.
+
+
+cdef int count_few_values(Workspace* work, const NodeRows* rows) except -1 nogil

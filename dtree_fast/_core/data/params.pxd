@@ -1,0 +1,79 @@
+# What the user asked for, as `dtree_fast._fit.params` describes it, in the units of the scaled rows.
+
+from libc.stdint cimport int8_t, uint8_t
+
+
+cdef enum Formula:  # The criteria that have fast scanners.
+    GINI
+    ENTROPY
+    SQUARED_ERROR
+    POISSON
+    OTHER_FORMULA
+
+cdef enum Statistic:  # What a criterion needs to know of a set of rows.
+    CLASS_WEIGHTS
+    RESIDUAL_SUM
+    TARGET_SUM
+    TARGET_RANKS
+
+cdef enum Selection:
+    CART
+    GAIN
+    GAIN_RATIO
+    C45
+
+cdef enum NominalSplit:
+    SUBSET
+    ONE_VS_REST
+    MULTIWAY
+
+cdef enum NumericSplit:
+    BINARY
+    RANDOM
+    MDL
+
+cdef enum MissingPolicy:
+    LEARN
+    SURROGATE
+    OWN_BRANCH
+    FRACTIONS
+
+
+cdef struct GrowParams:
+    void* criterion  # A `Criterion`, whose formula and statistic follow.
+    Formula formula
+    Statistic statistic
+    Selection selection
+    NominalSplit nominal
+    NumericSplit numeric
+    MissingPolicy missing
+    Py_ssize_t max_depth
+    Py_ssize_t max_leaves  # 0 for no limit.
+    Py_ssize_t max_features  # 0 for every column.
+    Py_ssize_t min_split_rows
+    Py_ssize_t min_leaf_rows
+    Py_ssize_t small_node_rows
+    double min_leaf_weight
+    double min_decrease
+    double min_impurity
+    double min_score
+    double min_branch_weight
+    double row_weight
+    double many_levels
+    bint counts_are_cases
+    const uint8_t* is_guarded  # By column, or NULL for none. Likewise the next two.
+    const uint8_t* is_boolean
+    const int8_t* monotonic
+
+
+cdef inline bint classifies(const GrowParams* params) noexcept nogil:
+    return params.statistic == CLASS_WEIGHTS
+
+
+cdef inline bint gaps_break_ties(const GrowParams* params) noexcept nogil:
+    return params.selection == CART and params.numeric != RANDOM and params.max_features == 0
+
+
+cdef inline int sign_of(const GrowParams* params, Py_ssize_t column) noexcept nogil:
+    """The column's monotonic constraint, or 0."""
+    return params.monotonic[column] if params.monotonic != NULL else 0

@@ -1,0 +1,57 @@
+"""Making and freeing blocks of rows."""
+
+from libc.stdint cimport uint8_t, uint32_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from ..support.memory cimport reallocate
+from .dataset cimport TableFacts
+from .params cimport CLASS_WEIGHTS, TARGET_RANKS, Statistic
+
+
+cdef RowBlock* new_block(
+    const TableFacts* data, Statistic statistic, Py_ssize_t n_rows
+) except NULL nogil:
+    """A block with its working arrays and one user. The caller gives it targets and weights."""
+    cdef size_t n_targets = 0 if statistic == CLASS_WEIGHTS else n_rows * data.n_outputs
+    cdef char* space = NULL
+    cdef Py_ssize_t row
+    reallocate(&space, sizeof(RowBlock) + 8 * n_targets + 13 * n_rows + 64)
+    cdef RowBlock* block = <RowBlock*>carve(&space, sizeof(RowBlock))
+    memset(block, 0, sizeof(RowBlock))
+    block.n_rows, block.n_users = n_rows, 1
+    block.row_ids = <uint32_t*>carve(&space, 4 * n_rows)
+    block.sides = <uint8_t*>carve(&space, n_rows)
+    if statistic == TARGET_RANKS:
+        block.target_ranks = <uint32_t*>carve(&space, 4 * n_targets)
+    else:
+        block.residuals = <double*>carve(&space, 8 * n_targets)
+    block.new_numbers = <uint32_t*>carve(&space, 4 * n_rows)
+    block.branches = <uint32_t*>carve(&space, 4 * n_rows)
+    for row in range(n_rows):
+        block.row_ids[row] = row
+    return block
+
+
+cdef void* add_storage(RowBlock* block, size_t n_bytes) except NULL nogil:
+    """Memory that lives as long as the block. It gets some for its rows, its ranks and its entries."""
+    cdef void** slot = &block.storage[0]
+    while slot[0] != NULL:
+        slot += 1
+    reallocate(slot, n_bytes + 64)
+    return slot[0]
+
+
+cdef void drop_block(RowBlock* block, const void* keeper) noexcept nogil:
+    """Give up one use of a block, and free it if that was the last."""
+    cdef RowBlock* lender
+    cdef size_t i
+    while block != NULL and block.keeper == keeper:
+        block.n_users -= 1
+        if block.n_users:
+            return
+        for i in range(sizeof(block.storage) // sizeof(void*)):
+            free(block.storage[i])
+        lender = block.lender
+        free(block)
+        block = lender

@@ -1,0 +1,70 @@
+# What every kernel is given: the fit's settings, the node, and one thread's working memory.
+
+from libc.stdint cimport int32_t, uint32_t
+
+from ..support.memory cimport Vector
+from .dataset cimport Dataset, TableFacts
+from .node cimport ZEROS, Columns, NodeStats
+from .params cimport GrowParams, sign_of
+from .rows cimport RowBlock, origin_of
+from .scratch cimport Scratch
+from .table cimport value_at
+
+
+cdef struct Workspace:
+    GrowParams params
+    TableFacts data
+    int fast_paths
+    bint all_plain  # No column is nominal or constrained.
+    const NodeStats* node
+    Scratch scratch
+    Vector candidates  # The splits of the node that may win,
+    Vector proposals  # and their branches.
+    uint32_t members_stamp
+    bint knows_members  # `scratch.members` describes this node.
+    Py_ssize_t effort  # Since the last report, in about nanoseconds.
+    void* worker
+    Workspace** helpers  # Those of the other threads, if this one leads them.
+    Py_ssize_t n_helpers
+
+
+# Work on some of a node's columns, or on some runs of its rows.
+ctypedef int (*Task)(Workspace* work, void* context, Columns part) except -1 nogil
+
+
+cdef class Worker:
+    cdef Workspace work
+    cdef Dataset dataset
+    cdef object progress
+    cdef double finished_share  # Of the tree, since the last report.
+    cdef object pool
+    cdef list helpers
+    cdef Task task
+    cdef void* context
+    cdef Columns whole
+
+    cdef int lead(self, pool, list helpers) except -1
+
+
+cdef int report(Workspace* work) except -1 nogil
+cdef int share(Workspace* work, Task task, void* context, Columns whole, Py_ssize_t n_cells) except -1 nogil
+
+
+cdef inline int spend(Workspace* work, Py_ssize_t effort) except -1 nogil:
+    """Return to Python now and then, for Ctrl-C and the progress bar."""
+    work.effort += effort
+    return 0 if work.effort < 50_000_000 else report(work)
+
+
+cdef inline bint is_plain(const Workspace* work, Py_ssize_t column) noexcept nogil:
+    """Whether a column is ordered and has no monotonic constraint."""
+    return work.data.n_levels[column] == 0 and sign_of(&work.params, column) == 0
+
+
+cdef inline double value_of(const Workspace* work, int32_t row, int32_t column) noexcept nogil:
+    """The cell of one of the node's rows, or of ZEROS."""
+    return 0.0 if row == ZEROS else value_at(work.data.cells, origin_of(work.node.rows.block, row), column)
+
+
+cdef inline uint32_t entry_label(const Workspace* work, const RowBlock* block, Py_ssize_t row) noexcept nogil:
+    return block.labels[row] if work.data.labels_in_entries else 0

@@ -1,0 +1,84 @@
+"""Hunt's recursion, on an explicit stack. With threads, whole subtrees go to helpers."""
+
+cimport cython
+
+from ..data.params cimport FRACTIONS, GrowParams, classifies
+from ..data.workspace cimport Workspace
+from ..split.splitter cimport ChosenSplit, Splitter
+from ..support.memory cimport Vector, append, release
+from .grower cimport Grower, OpenNode
+from .records cimport add_nodes, expect_splits, take_arrays
+
+cdef enum:
+    SUBTREES_PER_THREAD = 4
+    MIN_DEFERRED_ROWS = 256
+
+
+@cython.final
+cdef class DepthFirst(Grower):
+    cdef Vector deferred  # Open nodes for the helpers.
+    cdef Py_ssize_t root_rows
+    cdef list subtrees
+    cdef object unclaimed
+
+    def __dealloc__(self):
+        if self.splitter is not None:
+            self.drop_nodes(&self.deferred)
+        release(&self.deferred)
+
+    def grow(self, params, rows):
+        """The record buffers of the tree, and (leaf, buffers) for each subtree to graft on."""
+        self.start(params, rows)
+        self.root_rows, self.subtrees = self.current.rows.count, []
+        return self.finish(), self.subtrees
+
+    cdef tuple finish(self):
+        cdef const GrowParams* params = &self.splitter.work.params
+        cdef ChosenSplit chosen
+        if not classifies(params):  # Nearly every row then gets as small a leaf as it may.
+            expect_splits(&self.tree, params, (<OpenNode*>self.waiting.data).rows.count)
+        with nogil:
+            while self.waiting.size:
+                self.take_next()
+                if not (self.splitter.work.n_helpers and self.defer()) and self.decide(&chosen):
+                    self.divide(&chosen)
+            self.take_up(NULL)
+        self.grow_deferred()
+        return take_arrays(&self.tree)
+
+    cdef int defer(self) except -1 nogil:
+        """Leave the current node's subtree to a helper, if it is of a size for that."""
+        cdef const Workspace* work = &self.splitter.work
+        cdef Py_ssize_t n_rows = self.current.rows.count + self.current.rows.n_shared
+        cdef Py_ssize_t n_subtrees = SUBTREES_PER_THREAD * work.n_helpers
+        if self.current.rows.is_final or n_rows < MIN_DEFERRED_ROWS or n_rows * n_subtrees > self.root_rows:
+            return False
+        (<OpenNode*>append(&self.deferred, 1, sizeof(OpenNode)))[0] = self.current
+        self.current.rows.block = NULL
+        # Fractional rows keep copies of their parents' columns waiting, so let few of those pile up.
+        if work.params.missing == FRACTIONS and self.deferred.size >= n_subtrees:
+            with gil:
+                self.grow_deferred()
+        return True
+
+    cdef int grow_deferred(self) except -1:
+        cdef const OpenNode* nodes = <const OpenNode*>self.deferred.data
+        cdef Py_ssize_t i
+        if self.deferred.size:
+            self.unclaimed = iter(sorted([(-nodes[i].rows.count, i) for i in range(self.deferred.size)]))
+            self.splitter.pool.map(self._grow_unclaimed, self.splitter.helpers)
+            self.drop_nodes(&self.deferred)
+        return 0
+
+    def _grow_unclaimed(self, Splitter splitter):
+        cdef DepthFirst helper = DepthFirst(splitter)
+        cdef const OpenNode* node
+        helper.root_weight = self.root_weight
+        try:
+            for _, index in self.unclaimed:
+                node = <const OpenNode*>self.deferred.data + <Py_ssize_t>index
+                helper.wait(&node.rows, add_nodes(&helper.tree, 1))
+                self.subtrees.append((node.index, helper.finish()))
+        finally:  # An error's traceback could keep the helper alive longer than this tree's blocks.
+            helper.take_up(NULL)
+            helper.drop_nodes(&helper.waiting)

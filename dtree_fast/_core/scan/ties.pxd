@@ -1,0 +1,89 @@
+# Which of several equally good splits wins: the one across the widest gap, and then the first.
+#
+# In a small block, a gap is counted in ranks among the block's rows, as a share of the column's
+# distinct values there. In a larger node nearly every gap is one rank, so columns compare the
+# distance between the two neighbours as a share of their size. A set of levels has a gap of one
+# rank, or the widest distance, and a test for presence has none.
+
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from ..data.entry cimport MISSING_RANK
+from ..data.node cimport Columns, column_at
+from ..data.params cimport gaps_break_ties
+from ..data.rows cimport RowBlock
+from ..data.workspace cimport Workspace
+
+
+cdef struct BestCut:  # Of one column, so far.
+    double floor  # Lower gains are of no interest.
+    double tolerance
+    double gain
+    uint64_t key  # Its `cut_key`, or 0 until a cut is taken.
+    uint32_t widest_gap  # Wider gaps count as this.
+
+
+cdef struct Leader:  # Of the tied columns, so far.
+    double gap
+    int64_t order
+
+
+cdef inline uint32_t widest_gap_of(const Workspace* work) noexcept nogil:
+    if not gaps_break_ties(&work.params):
+        return 0
+    return MISSING_RANK if work.node.rows.block.is_small else 1
+
+
+cdef inline uint32_t gap_between(uint32_t low_rank, uint32_t high_rank) noexcept nogil:
+    return 0 if high_rank == MISSING_RANK or low_rank == MISSING_RANK else high_rank - low_rank
+
+
+cdef inline uint64_t cut_key(uint32_t gap, uint32_t widest_gap, Py_ssize_t place) noexcept nogil:
+    """Of two tied cuts in one column, the one with the larger key wins."""
+    return <uint64_t>min(gap, widest_gap) << 32 | <uint32_t>~place
+
+
+cdef inline uint32_t gap_in(uint64_t key) noexcept nogil:
+    return key >> 32
+
+
+cdef inline Py_ssize_t place_in(uint64_t key) noexcept nogil:
+    return <uint32_t>~key
+
+
+cdef inline BestCut no_cut(double floor, double tolerance, uint32_t widest_gap) noexcept nogil:
+    return BestCut(floor, tolerance, -INFINITY, 0, widest_gap)
+
+
+cdef inline void offer(BestCut* best, double gain, Py_ssize_t place, uint32_t gap) noexcept nogil:
+    cdef uint64_t key = cut_key(gap, best.widest_gap, place)
+    if gain < best.floor or gain < best.gain - best.tolerance:
+        return
+    if gain > best.gain + best.tolerance or key > best.key:
+        best.gain, best.key = gain, key
+
+
+cdef inline double rank_gap(const RowBlock* block, int32_t column, int32_t n_ranks) noexcept nogil:
+    return <double>n_ranks / max(<int32_t>block.sorted.n_distinct[column], 1)
+
+
+cdef inline double value_gap(double low, double high) noexcept nogil:
+    return (high / 2 - low / 2) / max(abs(high) / 2 + abs(low) / 2, DBL_MIN)
+
+
+cdef inline Leader no_leader() noexcept nogil:
+    return Leader(-1, 0)
+
+
+cdef inline bint takes_lead(Leader* leader, double gap, int64_t order) noexcept nogil:
+    """Whether this column wins the tie so far. A negative gap never does."""
+    cdef bint wins = (gap > leader.gap) | ((gap == leader.gap) & (order < leader.order))
+    leader.order ^= (leader.order ^ order) & -<int64_t>wins  # No branch could predict it.
+    leader.gap = max(leader.gap, gap)
+    return wins
+
+
+cdef inline int32_t order_of(const Workspace* work, Columns columns, Py_ssize_t index) noexcept nogil:
+    """Drawn columns count in the order drawn, and others in the table's."""
+    return index if work.params.max_features else column_at(columns, index)

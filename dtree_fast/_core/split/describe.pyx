@@ -1,0 +1,56 @@
+"""Turn a candidate, which names rows, into the record of a split, which holds their values."""
+
+from libc.math cimport INFINITY, NAN
+
+from ..data.params cimport C45, OWN_BRANCH
+from ..data.workspace cimport Workspace, value_of
+from ..support.memory cimport Vector, append
+from ..tree.layout cimport INTERVALS, LEVELS, PASS, STOP, Branch, Split
+from ..tree.midpoint cimport midpoint
+from .candidates cimport PRESENCE, Candidate, Proposal
+
+
+cdef int describe_branches(
+    const Workspace* work, const Candidate* candidate, Split* split, Vector* all_branches
+) except -1 nogil:
+    cdef const Proposal* proposals = <Proposal*>candidate.proposals.data + candidate.first_proposal
+    cdef bint has_empty_leaves = work.params.selection == C45 and candidate.n_children > candidate.n_proposals
+    cdef Py_ssize_t i, count = candidate.n_proposals + (candidate.kind == INTERVALS)
+    cdef double key
+    split.first_branch = all_branches.size
+    split.n_branches = count = candidate.n_children if has_empty_leaves else count
+    cdef Branch* branches = <Branch*>append(all_branches, count, sizeof(Branch))
+    for i in range(count):
+        if has_empty_leaves:
+            branches[i] = Branch(i, i)
+        elif i == candidate.n_proposals:
+            branches[i] = Branch(INFINITY, i)
+        else:
+            key = value_of(work, proposals[i].row, split.feature)
+            if candidate.kind == INTERVALS:
+                key = midpoint(key, value_of(work, proposals[i].next_row, split.feature))
+            branches[i] = Branch(key, proposals[i].child)
+    return 0
+
+
+cdef int describe_split(
+    const Workspace* work, const Candidate* candidate, Split* split, Vector* branches
+) except -1 nogil:
+    """Fill in `split` from a candidate of the current node, and append its branches."""
+    cdef double gain = candidate.gain if candidate.gain > work.node.tolerance else 0
+    split[0] = Split(candidate.column, candidate.kind, PASS, PASS, 0, 0, NAN, NAN, NAN, gain, 1)
+    if work.params.missing == OWN_BRANCH:
+        split.on_missing = candidate.missing_child
+    if candidate.kind >= LEVELS:
+        split.on_unlisted = STOP if work.params.selection == C45 else candidate.unlisted_child
+        return describe_branches(work, candidate, split, branches)
+    if candidate.high_row != PRESENCE and candidate.threshold == candidate.threshold:
+        split.threshold = candidate.threshold  # The random splitter does not sort, so it knows no neighbours.
+        return 0
+    split.low = value_of(work, candidate.low_row, candidate.column)
+    if candidate.high_row == PRESENCE:
+        split.threshold = split.high = INFINITY
+    else:
+        split.high = value_of(work, candidate.high_row, candidate.column)
+        split.threshold = midpoint(split.low, split.high)
+    return 0

@@ -1,0 +1,4 @@
+from ..data.params cimport GrowParams
+
+
+cdef GrowParams read_params(params, rows, list pinned) except *

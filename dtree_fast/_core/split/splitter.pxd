@@ -1,0 +1,38 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from ..data.node cimport Columns, NodeStats
+from ..data.rows cimport NodeRows
+from ..data.workspace cimport Worker
+from ..support.memory cimport Vector
+from ..tree.layout cimport Node, Split
+from .candidates cimport Candidate
+
+
+cdef struct ChosenSplit:  # A split, with what is needed to send a node's rows through it.
+    Split split
+    double middle
+    int32_t low_rank
+    int32_t missing_child
+    int32_t n_children
+
+
+@cython.final
+cdef class Splitter(Worker):
+    cdef NodeStats node
+    cdef bint keeps_sorted
+    cdef list pinned
+    cdef Vector terms  # The table behind `node.reciprocals` or `node.n_log_n`.
+    cdef Vector parts
+    cdef Vector children  # The NodeRows that `partition` made.
+
+    cdef NodeRows start_tree(self, params, rows) except *
+    cdef int summarise(self, NodeRows* rows, Vector* values) except -1 nogil
+    cdef bint may_split(self) noexcept nogil
+    cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil
+    cdef const Candidate* winner(self) noexcept nogil
+    cdef int describe(self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches) except -1 nogil
+    cdef int best_split(self, NodeRows* rows, ChosenSplit* chosen, Vector* branches) except -1 nogil
+    cdef int partition(
+        self, const NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
+    ) except -1 nogil

@@ -1,0 +1,8 @@
+from typing import Any
+
+from ..data.dataset import Dataset
+
+class Splitter:
+    def __init__(
+        self, dataset: Dataset, keeps_sorted: bool, progress: Any, pool: Any = None
+    ) -> None: ...

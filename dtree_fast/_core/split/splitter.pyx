@@ -1,0 +1,347 @@
+"""The splitter: summarise a node, find its best split, and send its rows to its children.
+
+It knows nothing of the tree that is being grown. The growers are loops over these three calls.
+"""
+
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memset
+
+from ..criteria.formulas cimport x_log_x
+from ..criteria.summary cimport summarise_node
+from ..data.compaction cimport compact_rows
+from ..data.dataset cimport Dataset
+from ..data.node cimport Columns, NodeStats, has_whole_weights
+from ..data.params cimport (
+    C45, ENTROPY, FRACTIONS, SURROGATE, GrowParams, classifies, gaps_break_ties, sign_of,
+)
+from ..data.presort cimport sort_block, sort_dataset
+from ..data.rows cimport NodeRows, RowBlock, SortedColumns, is_sorted, new_block, origin_of
+from ..data.table cimport DENSE
+from ..data.workspace cimport Worker, Workspace, is_plain, share
+from ..scan.missing cimport fallback_of
+from ..support.arrays cimport pin
+from ..support.fast_paths cimport COMPACTION
+from ..support.hashing cimport random_bits
+from ..support.memory cimport Vector, append, make_room, release, reserve
+from ..tree.layout cimport Branch, Node, Split
+from ..tree.route cimport choose_child
+from .candidates cimport Candidate
+from .choice cimport choose, gather_candidates
+from .describe cimport describe_split
+from .multiway cimport epsilon
+from .partition cimport Division, Part, mark_rows, partition_columns, partition_rows, weigh_parts
+from .search cimport search_node
+from .settings cimport read_params
+from .surrogates cimport MAX_SURROGATES, UNPLACED, Primary, search_surrogates, take_best_surrogate
+
+import numpy as np
+
+cdef enum:
+    CACHED_ROWS = 1 << 15  # Lookups by row stay in the cache while a block has no more rows than this.
+    MIN_COMPACTED_ROWS = 256
+
+
+cdef inline void enter(Splitter self, const NodeRows* rows) noexcept nogil:
+    cdef NodeStats* node = &self.node
+    node.rows, node.row_ids = rows[0], rows.block.row_ids + rows.start
+    node.weights, node.counts = rows.block.weights, rows.block.counts
+    self.work.node, self.work.knows_members = node, False
+
+
+cdef inline bint is_small(const Workspace* work, const NodeRows* rows) noexcept nogil:
+    """Weights that count copies are counted, so that they give the tree of the repeated rows."""
+    cdef bint has_copies = rows.block.counts != NULL and work.params.counts_are_cases
+    return (rows.weight if has_copies else rows.count) <= work.params.small_node_rows
+
+
+cdef inline bint has_room_to_split(const GrowParams* params, const NodeRows* rows) noexcept nogil:
+    return (
+        rows.depth < params.max_depth
+        and rows.count + rows.n_shared >= params.min_split_rows
+        and rows.weight >= 2 * params.min_branch_weight - epsilon() * params.row_weight
+    )
+
+
+cdef inline int move_if_it_pays(Workspace* work, NodeRows* rows) except -1 nogil:
+    """Give the node a block of its own where it needs one, or its subtree will be faster for it."""
+    cdef const RowBlock* block = rows.block
+    if rows.n_shared:
+        return compact_rows(work, rows, block.is_small)
+    if rows.is_final or block.is_small:
+        return 0
+    cdef bint compacts = work.fast_paths & COMPACTION and is_sorted(block)
+    if is_small(work, rows) and (
+        gaps_break_ties(&work.params)
+        or (compacts and rows.count >= 16 and rows.depth + 2 < work.params.max_depth)
+    ):
+        return compact_rows(work, rows, True)
+    if block.keeper != work:  # Threads that write to neighbouring rows would slow each other.
+        return compact_rows(work, rows, False)
+    # Two unweighted classes look up only one byte a row, its side.
+    cdef Py_ssize_t size = block.n_rows >> (3 if work.data.labels_in_entries and block.weights == NULL else 0)
+    # Past the L3 cache a lookup by row costs more, so compact the rows at a larger node size.
+    cdef Py_ssize_t most_rows = block.n_rows >> (2 if size > 1 << 22 else 3)
+    if compacts and size > CACHED_ROWS and MIN_COMPACTED_ROWS <= rows.count <= most_rows:
+        return compact_rows(work, rows, False)
+    return 0
+
+
+cdef inline int extend_terms(Splitter self) except -1 nogil:
+    """Point the node at a table of 1 / n, or of n log n, if its weights are whole."""
+    cdef NodeStats* node = &self.node
+    cdef bint is_entropy = self.work.params.formula == ENTROPY
+    if not has_whole_weights(node):
+        return 0
+    cdef Py_ssize_t n, end = <Py_ssize_t>node.weight + 1
+    cdef double* terms = <double*>reserve(&self.terms, end, sizeof(double))
+    terms[0] = 0
+    if is_entropy:
+        for n in range(max(self.terms.size, 1), end):
+            terms[n] = x_log_x(n)
+        node.n_log_n = terms
+    else:
+        for n in range(max(self.terms.size, 1), end):
+            terms[n] = 1.0 / <int32_t>n
+        node.reciprocals = terms
+    self.terms.size = max(self.terms.size, end)
+    return 0
+
+
+cdef int search_drawn_columns(Splitter self, NodeRows* rows) except -1 nogil:
+    """Draw `max_features` columns, and then one more at a time until there is a split."""
+    cdef Workspace* work = &self.work
+    cdef Py_ssize_t n_columns = work.data.n_columns, n_drawn = 0, first, other
+    work.candidates.size = 0
+    if work.scratch.draws == NULL:  # The columns in the order drawn, and then the swaps that undo it.
+        make_room(&work.scratch.draws, 2 * n_columns, sizeof(int32_t))
+        for other in range(n_columns):
+            work.scratch.draws[other] = other
+    cdef int32_t* drawn = work.scratch.draws
+    while work.candidates.size == 0 and n_drawn < n_columns:
+        first = n_drawn
+        while n_drawn < max(work.params.max_features, first + 1):
+            other = n_drawn + (
+                (random_bits(self.node.rows.seed, ~n_drawn) >> 32) * (n_columns - n_drawn) >> 32
+            )
+            drawn[n_drawn], drawn[other] = drawn[other], drawn[n_drawn]
+            drawn[n_columns + n_drawn] = other
+            n_drawn += 1
+        self.best_splits(rows, Columns(drawn, first, n_drawn))
+    for first in reversed(range(n_drawn)):
+        other = drawn[n_columns + first]
+        drawn[first], drawn[other] = drawn[other], drawn[first]
+    return 0
+
+
+cdef int add_surrogates(
+    Workspace* work, Division* division, Node* record, Vector* splits, Vector* branches
+) except -1 nogil:
+    """Record the node's surrogates, and place by them the rows that its split could not."""
+    cdef const NodeStats* node = work.node
+    cdef Primary primary
+    primary.column, primary.places_all = division.split.feature, division.parts[2].n_rows == 0
+    primary.weights[0], primary.weights[1] = division.parts[0].weight, division.parts[1].weight
+    work.candidates.size = work.proposals.size = 0
+    gather_candidates(
+        work, search_surrogates, &primary, Columns(NULL, 0, work.data.n_columns),
+        work.data.n_columns * node.rows.count,
+    )
+    cdef double majority = max(primary.weights[0], primary.weights[1])
+    cdef double minority = min(primary.weights[0], primary.weights[1])
+    cdef Candidate found
+    cdef Split* split
+    while record.n_splits <= MAX_SURROGATES and take_best_surrogate(work, &found):
+        split = <Split*>append(splits, 1, sizeof(Split))
+        describe_split(work, &found, split, branches)
+        split.agreement = min(found.score / (majority + minority), 1.0)
+        split.improvement = division.split.improvement * min((found.score - majority) / minority, 1.0)
+        record.n_splits += 1
+    division.n_parts = 2
+    if primary.places_all:
+        return 0
+    cdef uint8_t* sides = node.rows.block.sides
+    cdef Py_ssize_t i
+    cdef int32_t decider
+    for i in range(node.rows.count):
+        if sides[node.row_ids[i]] == UNPLACED:
+            sides[node.row_ids[i]] = choose_child(
+                record, <Split*>splits.data, <Branch*>branches.data, work.data.cells,
+                origin_of(node.rows.block, node.row_ids[i]), &decider,
+            )
+    weigh_parts(work, division)
+    return 0
+
+
+cdef inline int list_children(
+    Splitter self, const ChosenSplit* chosen, const Division* division
+) except -1 nogil:
+    """Fill `children`, and return whether any of them may be split."""
+    cdef const Part* parts = division.parts
+    cdef Py_ssize_t n_children = chosen.n_children, index
+    cdef Part shared = parts[n_children] if division.n_parts > n_children else Part(0, 0, 0, 0, 0)
+    cdef int sign = sign_of(&self.work.params, chosen.split.feature)
+    cdef double known_weight = 0, middle = min(max(chosen.middle, self.node.rows.lower), self.node.rows.upper)
+    cdef bint any_may_split = False
+    self.children.size = 0
+    cdef NodeRows* child = <NodeRows*>append(&self.children, n_children, sizeof(NodeRows))
+    for index in range(n_children if shared.n_rows else 0):
+        known_weight += parts[index].weight
+    for index in range(n_children):
+        child[0] = self.node.rows
+        child.start, child.count, child.weight = parts[index].start, parts[index].n_rows, parts[index].weight
+        child.first_entry, child.n_entries = parts[index].first_entry, parts[index].n_entries
+        child.seed, child.depth = random_bits(child.seed, index), child.depth + 1
+        if shared.n_rows and child.count:
+            child.shared_start, child.n_shared = shared.start, shared.n_rows
+            child.share = child.weight / known_weight
+            child.weight += child.share * shared.weight
+        if sign and (sign > 0) == (index == 0):
+            child.upper = middle
+        elif sign:
+            child.lower = middle
+        child.is_final = not has_room_to_split(&self.work.params, child)
+        any_may_split |= not child.is_final
+        child += 1
+    return any_may_split
+
+
+@cython.final
+cdef class Splitter(Worker):
+    """Splits the nodes of one tree after another, all with the same criterion, on one dataset.
+
+    If it `keeps_sorted`, it sorts the columns once and partitions them. Otherwise it sorts a column
+    in each node that looks at it. With a `pool`, it shares large nodes among the threads.
+    """
+
+    def __init__(self, Dataset dataset not None, bint keeps_sorted, progress, pool=None):
+        Worker.__init__(self, dataset, progress)
+        self.keeps_sorted = keeps_sorted
+        if pool is not None and pool.size > 1:
+            self.lead(pool, [Splitter(dataset, keeps_sorted, progress) for _ in range(pool.size)])
+
+    def __dealloc__(self):
+        release(&self.terms)
+        release(&self.parts)
+        release(&self.children)
+
+    cdef NodeRows start_tree(self, params, rows) except *:
+        """The root of a tree of these `TrainingRows`. The caller must drop its block."""
+        cdef Workspace* work = &self.work
+        cdef Py_ssize_t index
+        cdef RowBlock given
+        cdef NodeRows root
+        memset(&root, 0, sizeof(NodeRows))
+        root.count, root.weight, root.seed = rows.targets.shape[1], rows.total_weight, params.seed
+        root.lower, root.upper, root.is_final = -INFINITY, INFINITY, False
+        self.pinned = []
+        work.params, work.all_plain = read_params(params, rows, self.pinned), True
+        for index in range(work.data.n_columns):
+            work.all_plain &= is_plain(work, index)
+        for index in range(work.n_helpers):
+            work.helpers[index].params, work.helpers[index].all_plain = work.params, work.all_plain
+        given.origins = <const uint32_t*>pin(self.pinned, rows.origins, np.uint32)
+        given.weights = <const double*>pin(self.pinned, rows.weights, np.float64)
+        given.counts = <const uint32_t*>pin(self.pinned, rows.counts, np.uint32)
+        cdef const void* targets = pin(
+            self.pinned, rows.targets, np.int32 if params.classifies else np.float64
+        )
+        if self.keeps_sorted and self.dataset.is_shared and work.data.cells.storage == DENSE:
+            sort_dataset(work, self.dataset)
+        root.block = new_block(&work.data, work.params.statistic, root.count)
+        root.block.keeper, root.block.origins = work, given.origins
+        root.block.weights, root.block.counts = given.weights, given.counts
+        if classifies(&work.params):
+            root.block.labels = <const int32_t*>targets
+        else:
+            root.block.targets = <const double*>targets
+        root.block.is_small = is_small(work, &root)
+        return root
+
+    cdef int summarise(self, NodeRows* rows, Vector* values) except -1 nogil:
+        """Make this the current node, and append its values. This may move it to a new block."""
+        move_if_it_pays(&self.work, rows)
+        enter(self, rows)
+        self.node.reciprocals = self.node.n_log_n = NULL
+        return summarise_node(&self.work, &self.node, values)
+
+    cdef bint may_split(self) noexcept nogil:
+        cdef const GrowParams* params = &self.work.params
+        cdef const NodeStats* node = &self.node
+        if node.is_pure or node.rows.is_final or not has_room_to_split(params, &node.rows):
+            return False
+        if node.cost / (
+            node.weight * self.work.data.n_outputs
+        ) * (1 + 64 * DBL_EPSILON) < params.min_impurity:
+            return False
+        return params.selection != C45 or (
+            node.weight - node.outputs.class_weights[node.outputs.present[0]] >= epsilon() * params.row_weight
+        )
+
+    cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil:
+        """Leave in `work.candidates` each split of the current node, in these columns, that may win."""
+        self.work.candidates.size = self.work.proposals.size = 0
+        if self.keeps_sorted and not is_sorted(self.node.rows.block):
+            sort_block(&self.work, rows)
+            enter(self, rows)
+        extend_terms(self)
+        return search_node(&self.work, columns)
+
+    cdef const Candidate* winner(self) noexcept nogil:
+        """The best of `work.candidates`, or NULL if there is none that gains enough."""
+        cdef const Candidate* best = choose(&self.work)
+        cdef double least_gain = self.work.params.min_decrease * self.work.data.n_outputs
+        return best if best != NULL and best.gain + self.node.tolerance >= least_gain else NULL
+
+    cdef int describe(
+        self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches
+    ) except -1 nogil:
+        chosen.middle, chosen.low_rank = candidate.middle, candidate.low_rank
+        chosen.missing_child, chosen.n_children = candidate.missing_child, candidate.n_children
+        return describe_split(&self.work, candidate, &chosen.split, branches)
+
+    cdef int best_split(self, NodeRows* rows, ChosenSplit* chosen, Vector* branches) except -1 nogil:
+        """Find the current node's split, append its branches, and return whether there is one."""
+        if not self.may_split():
+            return False
+        if self.work.params.max_features:
+            search_drawn_columns(self, rows)
+        else:
+            self.best_splits(rows, Columns(NULL, 0, self.work.data.n_columns))
+        cdef const Candidate* best = self.winner()
+        if best != NULL:
+            self.describe(best, chosen, branches)
+        return best != NULL
+
+    cdef int partition(
+        self, const NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
+    ) except -1 nogil:
+        """Reorder a node's rows into its `children`. Appends the split and its surrogates, for `record`."""
+        cdef Workspace* work = &self.work
+        cdef const SortedColumns* columns = &rows.block.sorted
+        cdef Py_ssize_t n_children = chosen.n_children
+        cdef bint holds_back = work.params.missing == SURROGATE or work.params.missing == FRACTIONS
+        enter(self, rows)
+        record.first_split, record.n_splits = splits.size, 1
+        (<Split*>append(splits, 1, sizeof(Split)))[0] = chosen.split
+        cdef Division division = Division(
+            &chosen.split, <Branch*>branches.data, chosen.low_rank,
+            n_children if holds_back else chosen.missing_child, n_children + holds_back,
+            <Part*>reserve(&self.parts, n_children + 1, sizeof(Part)),
+            n_children == 2 and work.params.missing != FRACTIONS,
+        )
+        mark_rows(work, &division)
+        record.fallback = fallback_of(
+            work, chosen.missing_child, division.parts[0].weight, division.parts[1].weight
+        )
+        if work.params.missing == SURROGATE:
+            add_surrogates(work, &division, record, splits, branches)
+        partition_rows(work, &division)
+        if list_children(self, chosen, &division) and columns.entries != NULL and columns.owners == NULL:
+            share(
+                work, partition_columns, &division, Columns(columns.listed, 0, columns.count),
+                columns.count * rows.count,
+            )
+        return 0

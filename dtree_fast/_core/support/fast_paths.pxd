@@ -1,0 +1,16 @@
+# The shortcuts of the search. None changes the tree, and each can be switched off.
+
+cdef enum FastPath:
+    SCANNERS = 1  # Without these, every column goes through the general scanner.
+    LANES = 2
+    VECTOR_PARTITION = 4
+    COUNTED_COLUMNS = 8
+    COMPACTION = 16
+    PAIRS = 32
+    INTERLEAVED_OUTPUTS = 64
+    RANDOM_CUT_BOUNDS = 128
+    COUNTING_SORT = 256
+    BUCKETS = 512
+
+
+cdef int usable_paths() noexcept

@@ -1,0 +1,5 @@
+from contextlib import AbstractContextManager
+
+FLAGS: dict[str, int]
+
+def without(*names: str) -> AbstractContextManager[None]: ...

@@ -1,0 +1,76 @@
+"""Set up a splitter for a table, and use it on a single node."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import log2
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.data.dataset import Dataset
+from .._core.data.table import Table
+from .._core.grow.one_node import OneNode
+from .._core.split.splitter import Splitter
+from .._data.sample import SharedSort
+from .._utils.progress import Progress
+from .._utils.threads import ThreadPool
+from .params import GrowParams
+from .rows import TrainingRows
+
+# The best subset of this many levels gains about as much by chance as the best threshold.
+_FEW_LEVELS = 12
+# Rough nanoseconds a cell: to sort it once, to keep it sorted for a level, to sort it in a node.
+_PRESORT_COST, _PARTITION_COST, _NODE_SORT_COST = 6.0, 0.5, 14.0
+
+
+def with_guards(params: GrowParams, table: Table, origins: NDArray[Any] | None) -> GrowParams:
+    """The parameters with the columns marked in which the rows at `origins` have many levels."""
+    if params.nominal != "auto" or params.is_guarded is not None:
+        return params
+    is_guarded = params.n_levels > _FEW_LEVELS
+    for index in np.flatnonzero(is_guarded):
+        column = table.column(index)
+        # The first rows nearly always settle it.
+        parts = (column[rows if origins is None else origins[rows]] for rows in np.s_[:300, :])
+        counts = (np.bincount(codes[codes >= 0].astype(np.intp)) for codes in parts)
+        is_guarded[index] = any(np.count_nonzero(rows) > _FEW_LEVELS for rows in counts)
+    return replace(params, is_guarded=is_guarded) if is_guarded.any() else params
+
+
+def pays_to_presort(table: Table, params: GrowParams) -> bool:
+    """Whether keeping every column sorted beats sorting in the node. The tree is the same."""
+    if params.numeric == "random":
+        return table.is_sparse and params.max_features >= table.n_columns
+    if table.is_sparse and params.missing == "blend":
+        return not np.isnan(table.data.data).any()  # Only dense columns can be copied by branch.
+    if params.max_features >= table.n_columns or params.missing == "surrogate":
+        return True
+    depth = min(params.max_depth, log2(min(params.max_leaves or table.n_rows, table.n_rows) + 1))
+    kept_sorted = table.n_columns * (_PRESORT_COST / depth + _PARTITION_COST)
+    return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
+
+
+def make_splitter(
+    table: Table,
+    params: GrowParams,
+    progress: Progress,
+    pool: ThreadPool | None = None,
+    shared: SharedSort | None = None,
+) -> Splitter:
+    """A splitter on a dense or CSC table. Those with the same `shared` have the same dataset."""
+    columns = params.n_levels, params.n_classes, params.classifies
+    if shared is None:
+        dataset = Dataset(table, *columns)
+    else:
+        with shared.lock:
+            dataset = shared.dataset = shared.dataset or Dataset(table, *columns, is_shared=True)
+    return Splitter(dataset, pays_to_presort(table, params), progress, pool)
+
+
+def best_split(splitter: Splitter, params: GrowParams, rows: TrainingRows) -> Any:
+    """The best split of these rows, as `OneNode.split` takes it, or None if they stay a leaf."""
+    weight, tolerance, found = OneNode(splitter).best_splits(params, rows)
+    winner = OneNode(splitter).choose(params, rows, weight, tolerance, [pair[0] for pair in found])
+    return None if winner is None else found[winner][1]
