@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from threading import local
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,10 @@ from .._data.sample import Sample, SharedSort
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree
-from .growth import grow
+from .growth import assemble, grow_records
 from .params import GrowParams
-from .rows import training_rows
+from .rows import TrainingRows, apply_weights, training_rows
+from .splitting import make_splitter, with_guards
 
 _Kept = TypeVar("_Kept")
 
@@ -25,6 +27,19 @@ class Bag(NamedTuple):
 
     counts: NDArray[np.intp] | None  # How often each row was drawn. None is once each.
     weights: NDArray[np.float64] | None
+
+
+def _bag_rows(all_rows: TrainingRows, counts: NDArray[Any] | None, weights: Any) -> TrainingRows:
+    rows = replace(all_rows)
+    if weights is not None:
+        apply_weights(rows, weights)
+    elif counts is not None:
+        drawn = (counts != 0).nonzero()[0]
+        rows.origins, rows.targets = drawn.astype(np.uint32), rows.targets.take(drawn, axis=1)
+        rows.counts = counts.take(drawn).astype(np.uint32)
+        rows.weights = rows.counts.astype(np.float64)
+        rows.total_weight = float(rows.weights.sum())
+    return rows
 
 
 def grow_forest(
@@ -41,19 +56,21 @@ def grow_forest(
     Both are called on the growing thread, so only a few bags and whole trees exist at a time.
     The bags' weights stand in place of the sample's.
     """
-    table, shared_sort = sample.table.by_columns(), SharedSort()
-    is_poisson = params.criterion == "poisson"
-    if is_poisson:  # A bad target is refused even if no bag draws it.
-        training_rows(sample, params)
+    table, shared, of_thread = sample.table.by_columns(), SharedSort(), local()
+    # Read once, here, so that a bad target is refused before any tree is grown.
+    all_rows = training_rows(Sample(table, sample.targets), params)
+    weighted = None if sample.weights is None else sample.weights.nonzero()[0]
+    params = with_guards(params, table, weighted)
 
     def grow_member(seed: int) -> _Kept:
         counts, weights = bag_of(seed)
-        if counts is not None:
-            weights = counts.astype(np.float64) if weights is None else counts * weights
+        if weights is not None:
+            weights = weights if counts is None else counts * weights
         own = replace(params, seed=seed)
-        if is_poisson and counts is not None and not sample.targets[counts > 0].any():
-            own.criterion = "squared_error"  # A bag of zeros gives one leaf, which predicts zero.
-        return keep(grow(Sample(table, sample.targets, weights, shared_sort), own, 1, progress))
+        rows = _bag_rows(all_rows, counts, weights)
+        if not hasattr(of_thread, "splitter"):
+            of_thread.splitter = make_splitter(table, params, progress, shared=shared)
+        return keep(assemble(table, rows, own, *grow_records(of_thread.splitter, own, rows)))
 
     progress.n_trees = len(seeds)
     with ThreadPool(min(count_threads(n_jobs), len(seeds)), progress) as pool:

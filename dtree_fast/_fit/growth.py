@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.data.sorting import argsort
+from .._core.data.sorting import sort
 from .._core.data.table import Table
 from .._core.grow.best_first import BestFirst
 from .._core.grow.depth_first import DepthFirst
@@ -90,8 +90,7 @@ def _snap_thresholds(parts: list[Records], table: Table, rows: TrainingRows) -> 
     features = [np.where(p.splits["kind"] == THRESHOLD, p.splits["feature"], -1) for p in parts]
     for feature in np.flatnonzero(np.bincount(np.concatenate(features) + 1)[1:]):
         column = table.column(feature)
-        known = column if rows.origins is None else column[rows.origins]
-        known = known[argsort(known)].astype(np.float64)
+        known = sort(column if rows.origins is None else column[rows.origins])
         for part, tested in zip(parts, features, strict=True):
             at = np.flatnonzero(tested == feature)
             splits = part.splits[at]

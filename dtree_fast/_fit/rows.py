@@ -48,14 +48,14 @@ class TrainingRows:
 def training_rows(sample: Sample, params: GrowParams) -> TrainingRows:
     rows = TrainingRows(sample.targets.T, sample.table.n_rows)
     if sample.weights is not None:
-        _apply_weights(rows, sample.weights)
+        apply_weights(rows, sample.weights)
     rows.targets = np.ascontiguousarray(rows.targets)
     if not params.classifies:
         _scale_targets(rows, params.criterion)
     return rows
 
 
-def _apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
+def apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
     if not weights.all():
         kept = np.flatnonzero(weights)
         rows.origins, weights = kept.astype(np.uint32), weights[kept]

@@ -52,6 +52,19 @@ def pays_to_presort(table: Table, params: GrowParams) -> bool:
     return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
 
 
+def _pays_to_code(table: Table, params: GrowParams, shared: SharedSort | None) -> bool:
+    """Whether large nodes are better searched through buckets. The tree is the same."""
+    n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or table.n_rows)
+    leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
+    # Small nodes are always sorted, so a deep tree gains only where the table outgrows the cache.
+    is_shallow = leaf_rows >= params.small_node_rows // 8
+    return (
+        is_shallow
+        or table.n_rows >= (150_000 if shared is None else 500_000)
+        or not pays_to_presort(table, params)
+    )
+
+
 def make_splitter(
     table: Table,
     params: GrowParams,
@@ -66,7 +79,13 @@ def make_splitter(
     else:
         with shared.lock:
             dataset = shared.dataset = shared.dataset or Dataset(table, *columns, is_shared=True)
-    return Splitter(dataset, pays_to_presort(table, params), progress, pool)
+    return Splitter(
+        dataset,
+        pays_to_presort(table, params),
+        _pays_to_code(table, params, shared),
+        progress,
+        pool,
+    )
 
 
 def best_split(splitter: Splitter, params: GrowParams, rows: TrainingRows) -> Any:

@@ -19,7 +19,7 @@ cdef inline void centre_on_mean(
     cdef Py_ssize_t i, n_rows = node.rows.count
     cdef const uint32_t* rows = node.row_ids
     cdef const double* targets = stats.targets
-    cdef double* residuals = stats.residuals
+    cdef double* residuals = stats.residuals if node.needs_residuals else NULL
     # The rounding of a heavy row's residual could outweigh all the light rows, so count from it.
     cdef double total = 0, drift = 0, cost = 0, centre = targets[node.heaviest_row], residual
     for i in range(n_rows):
@@ -27,7 +27,9 @@ cdef inline void centre_on_mean(
         drift += weight_of(weights, rows[i]) * (targets[rows[i]] - centre)
     drift /= node.weight
     for i in range(n_rows):
-        residuals[rows[i]] = residual = (targets[rows[i]] - centre) - drift
+        residual = (targets[rows[i]] - centre) - drift
+        if residuals != NULL:
+            residuals[rows[i]] = residual
         cost += weight_of(weights, rows[i]) * residual * residual
     stats.prediction, stats.cost = total / node.weight, cost
     # Where the targets are large beside their spread, the differences give the better mean.

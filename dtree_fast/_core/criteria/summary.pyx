@@ -2,11 +2,11 @@
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, nextafter, sqrt
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..data.node cimport NodeStats, OutputStats, RankedTarget, has_whole_weights
 from ..data.params cimport ENTROPY, TARGET_RANKS, classifies
-from ..data.rows cimport RowBlock
+from ..data.rows cimport RowBlock, weight_of
 from ..data.scratch cimport Scratch
 from ..data.sorting cimport Keyed, sort_keyed
 from ..data.workspace cimport Workspace
@@ -14,6 +14,9 @@ from ..support.memory cimport Vector, append, make_room
 from ..tree.layout cimport Value
 from .criterion cimport Criterion
 from .formulas cimport x_log_x
+
+cdef enum:
+    FEW_CLASSES = 16
 
 
 cdef int lay_out_outputs(Workspace* work) except -1 nogil:
@@ -32,48 +35,57 @@ cdef int lay_out_outputs(Workspace* work) except -1 nogil:
     return 0
 
 
+cdef inline void count_few_classes(
+    const NodeStats* node, OutputStats* stats, Py_ssize_t n_classes
+) noexcept nogil:
+    """Count the rows and whole weights of the classes, with both in one word."""
+    cdef const uint32_t* rows = node.row_ids
+    cdef const uint32_t* counts = node.counts
+    cdef const int32_t* labels = stats.labels
+    cdef uint64_t sums[4][<int>FEW_CLASSES]  # Neighbouring rows add to different copies, and need not wait.
+    cdef uint64_t ones = 0
+    cdef Py_ssize_t i, n_rows = node.rows.count
+    if n_classes == 2:
+        for i in range(n_rows):
+            ones += labels[rows[i]] * (1 | <uint64_t>(counts[rows[i]] if counts != NULL else 1) << 32)
+        sums[0][0], sums[0][1] = (n_rows | <uint64_t>node.rows.weight << 32) - ones, ones
+    else:
+        for i in range(n_classes):
+            sums[0][i] = sums[1][i] = sums[2][i] = sums[3][i] = 0
+        for i in range(n_rows):
+            sums[i & 3][labels[rows[i]]] += 1 | <uint64_t>(counts[rows[i]] if counts != NULL else 1) << 32
+        for i in range(n_classes):
+            sums[0][i] += sums[1][i] + sums[2][i] + sums[3][i]
+    stats.n_present = 0
+    for i in range(n_classes):
+        stats.class_rows[i], stats.class_weights[i] = <int32_t>sums[0][i], <int32_t>(sums[0][i] >> 32)
+        stats.present[stats.n_present] = i
+        stats.n_present += sums[0][i] > 0
+
+
 cdef int count_classes(
     Workspace* work, const NodeStats* node, OutputStats* stats, Py_ssize_t n_classes
 ) except -1 nogil:
     """Fill in the rows and the weight of each class, and list those present in order."""
     cdef Py_ssize_t i, n_rows = node.rows.count, count = 0
-    cdef const uint32_t* rows = node.row_ids
-    cdef const int32_t* labels = stats.labels
-    cdef int32_t* class_rows = stats.class_rows
-    cdef int32_t label, ones = 0
-    cdef Keyed* found
+    cdef int32_t label
+    if n_classes <= FEW_CLASSES and has_whole_weights(node):
+        count_few_classes(node, stats, n_classes)
+        return 0
     for i in range(stats.n_present):
-        class_rows[stats.present[i]] = 0
-        stats.class_weights[stats.present[i]] = 0
-    if n_classes == 2:
-        for i in range(n_rows):
-            ones += labels[rows[i]]
-        class_rows[0], class_rows[1] = n_rows - ones, ones
-    elif n_classes <= 8 * n_rows + 16:
-        for i in range(n_rows):
-            class_rows[labels[rows[i]]] += 1
-    if n_classes <= 8 * n_rows + 16:
-        for label in range(n_classes):
-            stats.present[count] = label
-            count += class_rows[label] > 0
-    else:  # Far more classes than rows, so look at no absent one.
-        make_room(&work.scratch.keyed, 2 * n_rows, sizeof(Keyed))
-        found = work.scratch.keyed
-        for i in range(n_rows):
-            label = labels[rows[i]]
-            found[count].key = label
-            count += class_rows[label] == 0
-            class_rows[label] += 1
-        sort_keyed(found, found + count, count)
-        for i in range(count):
-            stats.present[i] = found[i].key
+        stats.class_rows[stats.present[i]], stats.class_weights[stats.present[i]] = 0, 0
+    make_room(&work.scratch.keyed, 2 * n_classes + 2, sizeof(Keyed))
+    cdef Keyed* found = work.scratch.keyed
+    for i in range(n_rows):  # There may be far more classes than rows, so look at no absent one.
+        label = stats.labels[node.row_ids[i]]
+        found[count].key = label
+        count += stats.class_rows[label] == 0
+        stats.class_rows[label] += 1
+        stats.class_weights[label] += weight_of(node.weights, node.row_ids[i])
+    sort_keyed(found, found + count, count)
+    for i in range(count):
+        stats.present[i] = found[i].key
     stats.n_present = count
-    if node.weights == NULL:
-        for i in range(count):
-            stats.class_weights[stats.present[i]] = class_rows[stats.present[i]]
-    else:
-        for i in range(n_rows):
-            stats.class_weights[labels[rows[i]]] += node.weights[rows[i]]
     return 0
 
 
@@ -175,7 +187,9 @@ cdef int summarise_node(Workspace* work, NodeStats* node, Vector* values) except
         lay_out_outputs(work)
     node.outputs, node.weight, node.lightest_weight = work.scratch.outputs, n_rows, 1
     node.cost, node.state_size, node.is_pure, node.heaviest_row = 0, 0, True, node.row_ids[0]
-    if node.weights != NULL:
+    if node.counts != NULL:  # The partition summed them exactly, and none is light beside another.
+        node.weight = node.rows.weight
+    elif node.weights != NULL:
         weigh_rows(node)
     for output in range(work.data.n_outputs):
         if classifies(&work.params):

@@ -8,11 +8,10 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
 from ..support.memory cimport prefetch, prefetch_at
-from .entry cimport (
-    ENTRIES_AHEAD, MISSING_RANK, Entry, count_below, count_missing, label_of, new_entry, rank_of,
-    values_differ, with_row,
-)
-from .node cimport Columns
+from .codes cimport copy_codes
+from .entry cimport ENTRIES_AHEAD, Entry, count_below, rank_of, rerank, values_differ, with_row
+from .few_values cimport copy_counted
+from .node cimport Columns, column_at
 from .params cimport classifies, gaps_break_ties
 from .presort cimport note_repeats
 from .rows cimport (
@@ -85,17 +84,6 @@ cdef inline void renumber_column(
         out[i] = any_row
 
 
-cdef uint32_t rerank(Entry* entries, Py_ssize_t count, uint32_t first_rank) noexcept nogil:
-    """Rank sorted entries from `first_rank` without gaps, and return the next rank."""
-    cdef uint32_t rank = first_rank - 1, previous = MISSING_RANK
-    cdef Py_ssize_t i
-    for i in range(count - count_missing(entries, count)):
-        rank += rank_of(entries[i]) != previous
-        previous = rank_of(entries[i])
-        entries[i] = new_entry(entries[i].row, rank, label_of(entries[i]))
-    return rank + 1
-
-
 cdef void merge(
     const Entry* own, Py_ssize_t n_own, const Entry* shared, Py_ssize_t n_shared, Entry* merged
 ) noexcept nogil:
@@ -116,14 +104,15 @@ cdef void merge(
 cdef int copy_columns(const Workspace* work, const NodeRows* rows, RowBlock* block) except -1 nogil:
     """Give the block its own dense columns. A small one also gets its own ranks."""
     cdef SortedColumns* result = &block.sorted
-    cdef Py_ssize_t column, n_rows = block.n_rows
+    cdef Py_ssize_t index, column, n_rows = block.n_rows, n_columns = work.data.n_columns
     cdef const Entry* entries
     cdef Entry* copied
     result.stride = n_rows | 8
-    cdef char* space = <char*>add_storage(block, result.count * (result.stride * sizeof(Entry) + 4))
-    result.n_distinct = <uint32_t*>carve(&space, 4 * result.count)
+    cdef char* space = <char*>add_storage(block, n_columns * (result.stride * sizeof(Entry) + 4))
+    result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
     result.entries = <Entry*>space
-    for column in range(result.count):
+    for index in range(result.count):
+        column = column_at(Columns(result.listed, 0, 0), index)
         entries, copied = column_of(rows, column), result.entries + column * result.stride
         if rows.n_shared:
             merge(entries, rows.count, entries + rows.shared_start - rows.start, rows.n_shared, copied)
@@ -137,9 +126,11 @@ cdef int copy_columns(const Workspace* work, const NodeRows* rows, RowBlock* blo
 
 cdef int renumber_in_place(Workspace* work, void* context, Columns columns) except -1 nogil:
     cdef const NodeRows* rows = <const NodeRows*>context
-    cdef Py_ssize_t column
-    for column in range(columns.first, columns.end):
-        renumber_column(column_of(rows, column), rows.count, rows.block.new_numbers, column_of(rows, column))
+    cdef Py_ssize_t index
+    cdef Entry* entries
+    for index in range(columns.first, columns.end):
+        entries = column_of(rows, column_at(columns, index))
+        renumber_column(entries, rows.count, rows.block.new_numbers, entries)
         spend(work, rows.count)
     return 0
 
@@ -173,29 +164,34 @@ cdef int move_columns(Workspace* work, NodeRows* rows, RowBlock* block) except -
         note_repeats(work, block)
         return 0
     block.lender = old
-    hold_block(old, work)
+    hold_block(old, &work.spares)
     if work.data.cells.storage == DENSE:
         block.sorted.entries = column_of(rows, 0)
         return share(
-            work, renumber_in_place, rows, Columns(
-                NULL, 0, work.data.n_columns
-            ), rows.count * work.data.n_columns
+            work, renumber_in_place, rows, Columns(old.sorted.listed, 0, old.sorted.count),
+            rows.count * old.sorted.count,
         )
     entries = old.sorted.entries + rows.first_entry
     renumber(entries, rows.n_entries, old.new_numbers, entries)
     return rerank_sparse(work, rows, block) if block.is_small and gaps_break_ties(&work.params) else 0
 
 
-cdef int compact_rows(Workspace* work, NodeRows* rows, bint is_small) except -1 nogil:
+cdef int compact_rows(Workspace* work, NodeRows* rows, bint is_small, bint keeps_codes) except -1 nogil:
     """Move a node to a new block, which takes over the node's use of the old one."""
-    cdef RowBlock* block = new_block(&work.data, work.params.statistic, rows.n_shared + rows.count)
-    block.keeper, block.is_small = work, is_small
+    cdef RowBlock* block = new_block(
+        &work.data, work.params.statistic, rows.n_shared + rows.count, &work.spares
+    )
+    block.is_small = is_small
     try:
         copy_rows(work, rows, block)
+        if keeps_codes:
+            copy_codes(work, rows.block.coded, rows.block.row_ids + rows.start, block)
         if is_sorted(rows.block) and not rows.is_final:
             move_columns(work, rows, block)
+            if rows.block.counted.count:
+                copy_counted(work, rows, block)
         block, rows.block = rows.block, block
         rows.start, rows.count, rows.n_shared = 0, rows.block.n_rows, 0
     finally:
-        drop_block(block, work)
+        drop_block(block, &work.spares)
     return 0

@@ -1,6 +1,6 @@
 # The table that trees are grown from. It never changes, so trees, folds and threads share it.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from .entry cimport Entry
 from .table cimport Cells
@@ -20,4 +20,6 @@ cdef class Dataset:
     cdef list arrays
     cdef bint is_shared
     cdef object lock
-    cdef Entry* sorted_entries  # Of all the table's rows, once a tree of a shared dataset needs them.
+    # Of all the table's rows, once a tree of a shared dataset needs them.
+    cdef Entry* sorted_entries
+    cdef uint8_t* coded

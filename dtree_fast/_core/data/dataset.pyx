@@ -15,7 +15,7 @@ import numpy as np
 cdef class Dataset:
     """A dense or CSC table, with each column's number of levels and each output's of classes.
 
-    If it `is_shared` by several trees, its columns are sorted once, and each tree filters them.
+    If it `is_shared` by several trees, it is sorted or coded once, and each tree takes its own rows.
     """
 
     def __init__(self, Table table not None, n_levels, n_classes, bint classifies, bint is_shared=False):
@@ -30,3 +30,4 @@ cdef class Dataset:
 
     def __dealloc__(self):
         free(self.sorted_entries)
+        free(self.coded)

@@ -1,4 +1,4 @@
-from .rows cimport NodeRows
+from .rows cimport NodeRows, RowBlock
 from .workspace cimport Workspace
 
 cdef enum:
@@ -6,4 +6,6 @@ cdef enum:
     RANKS_PADDING = 32  # So many bytes may be read past the last rank.
 
 
+cdef int has_mostly_few_values(Workspace* work, const NodeRows* rows) except -1 nogil
+cdef int copy_counted(const Workspace* work, const NodeRows* rows, RowBlock* block) except -1 nogil
 cdef int count_few_values(Workspace* work, const NodeRows* rows) except -1 nogil

@@ -4,14 +4,14 @@ Such columns are never sorted or partitioned. `scan.histograms` searches them.
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..support.fast_paths cimport COUNTED_COLUMNS, SCANNERS
 from ..support.hashing cimport hashed
 from ..support.memory cimport make_room
-from .params cimport ENTROPY, GINI, LEARN, SQUARED_ERROR, GrowParams, gaps_break_ties
-from .rows cimport CountedColumns, NodeRows, RowBlock, add_storage, carve, origin_of
+from .params cimport BINARY, CART, ENTROPY, GINI, LEARN, SQUARED_ERROR, GrowParams
+from .rows cimport CountedColumns, NodeRows, RowBlock, add_storage, carve, origin_of, ranks_of
 from .table cimport Column, read
 from .workspace cimport Workspace, is_plain, spend
 
@@ -35,7 +35,7 @@ cdef bint histograms_apply(const Workspace* work, const NodeRows* rows) noexcept
     cdef Py_ssize_t row
     if not (
         work.fast_paths & COUNTED_COLUMNS and work.fast_paths & SCANNERS
-        and gaps_break_ties(params) and block.is_small and params.missing == LEARN
+        and params.selection == CART and params.numeric == BINARY and params.missing == LEARN
         and params.formula <= SQUARED_ERROR and work.data.n_outputs == 1
         and work.data.slot_starts[1] <= MAX_CLASSES
         and work.data.n_columns >= MIN_COLUMNS and block.n_rows >= MIN_ROWS
@@ -96,73 +96,115 @@ cdef inline bint code_cells(
     return True
 
 
-cdef Py_ssize_t code_columns(
-    const Workspace* work, const RowBlock* block, Vocabulary* known, int32_t limit, uint8_t* codes
-) noexcept nogil:
-    """Write each column's codes, one column after another. Returns how many have few values."""
+cdef Py_ssize_t code_columns(Workspace* work, const NodeRows* rows, Py_ssize_t n_rows) except -1 nogil:
+    """Find the vocabularies of the block's first rows, and return how many columns have few values.
+
+    Their codes are left in `scratch.sort_space`, one column after another.
+    """
     cdef Py_ssize_t origins[<int>ROWS_AT_ONCE]
     cdef Py_ssize_t start = 0, i, count, column, n_few = work.data.n_columns
-    while start < block.n_rows and n_few >= MIN_COLUMNS:
-        count, n_few = min(<Py_ssize_t>ROWS_AT_ONCE, block.n_rows - start), 0
+    cdef int32_t limit = most_values(work, rows)
+    make_room(&work.scratch.vocabularies, work.data.n_columns, sizeof(Vocabulary))
+    make_room(&work.scratch.sort_space, work.data.n_columns, n_rows)
+    cdef Vocabulary* known = <Vocabulary*>work.scratch.vocabularies
+    for column in range(work.data.n_columns):
+        memset(known[column].guesses, 0, sizeof(known.guesses))
+        known[column].values[0], known[column].count = NAN, 0 if is_plain(work, column) else -1
+    while start < n_rows and n_few >= MIN_COLUMNS:
+        count, n_few = min(<Py_ssize_t>ROWS_AT_ONCE, n_rows - start), 0
         for i in range(count):
-            origins[i] = origin_of(block, start + i)
+            origins[i] = origin_of(rows.block, start + i)
         for column in range(work.data.n_columns):
             if known[column].count >= 0 and not code_cells(
                 &known[column], work.data.cells.columns[column], origins, count, limit,
-                codes + column * block.n_rows + start,
+                work.scratch.sort_space + column * n_rows + start,
             ):
                 known[column].count = -1
             n_few += known[column].count >= 0
         start += count
+        spend(work, count * n_few)
     return n_few
 
 
-cdef void write_ranks(
-    RowBlock* block, Vocabulary* known, const uint8_t* codes, Py_ssize_t slot
-) noexcept nogil:
-    cdef uint8_t* ranks = block.counted.ranks + slot
-    cdef Py_ssize_t code, other, row, stride = block.counted.stride
-    for code in range(known.count):
-        known.ranks[code] = 0
-        for other in range(known.count):
-            known.ranks[code] += known.values[other] < known.values[code]
-    for row in range(block.n_rows):
-        ranks[row * stride] = known.ranks[codes[row]]
+cdef int has_mostly_few_values(Workspace* work, const NodeRows* rows) except -1 nogil:
+    """A guess from the first rows of a root."""
+    cdef Py_ssize_t least = max(<Py_ssize_t>MIN_COLUMNS, work.data.n_columns * 2 // 3)
+    return histograms_apply(work, rows) and code_columns(work, rows, min(rows.count, 256)) >= least
+
+
+cdef int lay_out_counted(const Workspace* work, RowBlock* block, Py_ssize_t count) except -1 nogil:
+    """Make room for so many counted columns, and for the list of the sorted ones after theirs."""
+    cdef Py_ssize_t n_columns = work.data.n_columns
+    cdef CountedColumns* counted = &block.counted
+    cdef char* space = <char*>add_storage(block, 12 * n_columns + count * block.n_rows + RANKS_PADDING)
+    counted.slots = <int32_t*>carve(&space, 12 * n_columns)
+    counted.listed, counted.n_values = counted.slots + n_columns, counted.slots + 2 * n_columns
+    counted.ranks, counted.count, counted.stride = <uint8_t*>space, count, count
+    block.sorted.listed, block.sorted.count = counted.listed + count, n_columns - count
+    return 0
+
+
+cdef void write_ranks(const Workspace* work, RowBlock* block) noexcept nogil:
+    """Turn the codes, which are in the order met, into ranks, and lay them out by row."""
+    cdef CountedColumns counted = block.counted
+    cdef Py_ssize_t start = 0, slot, code, other, row, n_rows = block.n_rows
+    cdef const uint8_t* codes
+    cdef Vocabulary* known
+    while start < n_rows:
+        for slot in range(counted.count):
+            known = <Vocabulary*>work.scratch.vocabularies + counted.listed[slot]
+            for code in range(known.count if start == 0 else 0):
+                known.ranks[code] = 0
+                for other in range(known.count):
+                    known.ranks[code] += known.values[other] < known.values[code]
+            codes = work.scratch.sort_space + counted.listed[slot] * n_rows
+            for row in range(start, min(start + ROWS_AT_ONCE, n_rows)):
+                counted.ranks[row * counted.stride + slot] = known.ranks[codes[row]]
+        start += ROWS_AT_ONCE
 
 
 cdef int count_few_values(Workspace* work, const NodeRows* rows) except -1 nogil:
     """Fill in the block's counted columns, if there are enough, and list the others as sorted."""
     cdef RowBlock* block = rows.block
-    cdef Py_ssize_t column, n_values, n_columns = work.data.n_columns
-    if not histograms_apply(work, rows):
-        return 0
-    make_room(&work.scratch.vocabularies, n_columns, sizeof(Vocabulary))
-    make_room(&work.scratch.sort_space, n_columns, block.n_rows)
-    cdef Vocabulary* known = <Vocabulary*>work.scratch.vocabularies
-    for column in range(n_columns):
-        memset(known[column].guesses, 0, sizeof(known.guesses))
-        known[column].values[0], known[column].count = NAN, 0 if is_plain(work, column) else -1
-    cdef Py_ssize_t n_few = code_columns(work, block, known, most_values(work, rows), work.scratch.sort_space)
+    cdef Py_ssize_t column, n_values, slot = 0, n_few = 0
+    if histograms_apply(work, rows):
+        n_few = code_columns(work, rows, block.n_rows)
     if n_few < MIN_COLUMNS:
         return 0
-    cdef CountedColumns* counted = &block.counted
-    cdef char* space = <char*>add_storage(block, 8 * n_columns + n_few * block.n_rows + RANKS_PADDING)
-    counted.slots = <int32_t*>carve(&space, 4 * n_columns)
-    counted.listed = <int32_t*>carve(&space, 4 * n_columns)
-    counted.ranks, counted.stride = <uint8_t*>space, n_few
-    cdef int32_t* others = counted.listed + n_few
-    block.sorted.listed, block.sorted.count = others, 0
-    for column in range(n_columns):
-        if known[column].count < 0:
-            others[block.sorted.count], counted.slots[column] = column, -1
-            block.sorted.count += 1
-    for n_values in range(MAX_VALUES, 0, -1):
-        for column in range(n_columns):
+    lay_out_counted(work, block, n_few)
+    cdef const Vocabulary* known = <const Vocabulary*>work.scratch.vocabularies
+    for n_values in range(MAX_VALUES, -2, -1):  # This ends with the columns that must be sorted.
+        for column in range(work.data.n_columns):
             if known[column].count == n_values:
-                write_ranks(
-                    block, &known[column], work.scratch.sort_space + column * block.n_rows, counted.count
-                )
-                counted.listed[counted.count], counted.slots[column] = column, counted.count
+                block.counted.listed[slot], block.counted.n_values[slot] = column, n_values
+                block.counted.slots[column] = slot if n_values > 0 else -1
                 block.sorted.n_distinct[column] = n_values
-                counted.count += 1
-    return spend(work, 2 * n_columns * block.n_rows)
+                slot += 1
+    write_ranks(work, block)
+    return 0
+
+
+cdef int copy_counted(const Workspace* work, const NodeRows* rows, RowBlock* block) except -1 nogil:
+    """Give a node's new block its counted columns. A small one ranks them among its own rows."""
+    cdef CountedColumns old = rows.block.counted
+    cdef Py_ssize_t row, slot, rank, n_present, count = old.count, n_rows = block.n_rows
+    cdef uint8_t new_ranks[<int>MAX_VALUES]
+    cdef uint32_t present, every
+    lay_out_counted(work, block, count)
+    memcpy(block.counted.slots, old.slots, 12 * work.data.n_columns)
+    cdef uint8_t* ranks = block.counted.ranks
+    for row in range(n_rows):
+        memcpy(ranks + row * count, ranks_of(rows.block, rows.block.row_ids[rows.start + row]), count)
+    for slot in range(count if block.is_small else 0):
+        present, every, row = 0, <uint32_t>-1 >> (32 - old.n_values[slot]), 0
+        while row < n_rows and present != every:
+            present |= <uint32_t>1 << ranks[row * count + slot]
+            row += 1
+        n_present = 0
+        for rank in range(old.n_values[slot]):
+            new_ranks[rank] = n_present
+            n_present += present >> rank & 1
+        block.sorted.n_distinct[old.listed[slot]] = n_present
+        for row in range(n_rows if present & (present + 1) else 0):
+            ranks[row * count + slot] = new_ranks[ranks[row * count + slot]]
+    return 0

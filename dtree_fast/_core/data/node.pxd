@@ -40,6 +40,8 @@ cdef struct NodeStats:  # Threads that search one node share these.
     double tolerance  # Gains closer than this differ by rounding alone.
     Py_ssize_t state_size
     bint is_pure
+    bint needs_residuals  # Only the scanners of sorted columns do.
+    const int32_t* draw_places  # By column: when it was drawn, if `max_features` draws them.
     # Where weights are whole, tables that reach the node's weight. Otherwise NULL.
     const double* reciprocals  # 1 / n, and 0 at 0.
     const double* n_log_n

@@ -12,11 +12,12 @@ from libc.string cimport memcpy, memset
 from ..support.bits cimport highest_bit
 from ..support.fast_paths cimport COUNTING_SORT
 from ..support.hashing cimport hashed
-from ..support.memory cimport make_room, reallocate
+from ..support.memory cimport make_room, prefetch, reallocate
 from .dataset cimport Dataset
-from .entry cimport MISSING_RANK, Entry, bits_of_entry, is_missing, label_of, new_entry, rank_of
+from .entry cimport MISSING_RANK, Entry, bits_of_entry, is_missing, label_of, new_entry, rank_of, rerank
 from .few_values cimport count_few_values
 from .node cimport Columns, column_at
+from .params cimport gaps_break_ties
 from .rows cimport NodeRows, RowBlock, SortedColumns, add_storage, carve, origin_of
 from .sorting cimport Keyed, float_key, rank_keyed, sort_key, sort_keyed, sort_words
 from .table cimport DENSE, Cells, Column, read
@@ -50,6 +51,11 @@ cdef inline uint64_t narrow_key(float value) noexcept nogil:
     return <uint64_t>(float_key(value) if value == value else <uint32_t>-1) << 32
 
 
+cdef inline void prefetch_row(const Cells* cells, Py_ssize_t row) noexcept nogil:
+    prefetch(cells.columns[0].data + row * cells.columns[0].stride)
+    prefetch(cells.columns[cells.n_columns - 1].data + row * cells.columns[cells.n_columns - 1].stride)
+
+
 cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) except -1 nogil:
     """Also notes in `scratch.is_truncated` which columns lost bits."""
     cdef Py_ssize_t start = 0, count, index, i
@@ -66,6 +72,8 @@ cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) ex
         count = min(height, block.n_rows - start)
         for i in range(count):
             origins[i], tails[i] = origin_of(block, start + i), tail_of(work, block, start + i)
+            if block.origins != NULL:  # A subtree's rows lie far apart in the table.
+                prefetch_row(work.data.cells, origin_of(block, min(start + i + height, block.n_rows - 1)))
         for index in range(columns.first, columns.end):
             source = work.data.cells.columns[column_at(columns, index)]
             out = words_of(block, column_at(columns, index)) + start
@@ -215,29 +223,27 @@ cdef struct Filtering:
 
 
 cdef int filter_sorted(Workspace* work, void* context, Columns columns) except -1 nogil:
-    """Take the block's rows from the sorted table, and rank them as if they alone had been sorted."""
+    """Take the block's rows from the sorted table."""
     cdef Filtering job = (<Filtering*>context)[0]
+    cdef Py_ssize_t index, column, n_table_rows = work.data.cells.n_rows, n_rows = job.block.n_rows
+    cdef const uint32_t* n_distinct = <const uint32_t*>(job.sorted_table + work.data.n_columns * n_table_rows)
     cdef const Entry* entry
     cdef Entry* out
     cdef Entry* end
-    cdef Py_ssize_t index, column
-    cdef uint32_t n_ranks, rank, previous
     cdef int32_t tail
     for index in range(columns.first, columns.end):
         column = column_at(columns, index)
-        entry, out = job.sorted_table + column * work.data.cells.n_rows, <Entry*>words_of(job.block, column)
-        end, n_ranks, previous = out + job.block.n_rows, 0, MISSING_RANK
+        entry, out = job.sorted_table + column * n_table_rows, <Entry*>words_of(job.block, column)
+        end = out + n_rows
         while out < end:
-            tail, rank = job.tails[entry.row], rank_of(entry[0])
-            if rank != MISSING_RANK:
-                n_ranks += (tail >= 0) & (rank != previous)
-                previous ^= (previous ^ rank) & -<uint32_t>(tail >= 0)
-                rank = n_ranks - 1
-            out[0] = new_entry(tail >> 1, rank, tail & 1)
+            tail = job.tails[entry.row]
+            out[0] = new_entry(tail >> 1, rank_of(entry[0]), tail & 1)
             out += tail >= 0
             entry += 1
-        job.block.sorted.n_distinct[column] = n_ranks
-        spend(work, 2 * work.data.cells.n_rows)
+        job.block.sorted.n_distinct[column] = n_distinct[column] * n_rows // n_table_rows  # About.
+        if job.block.is_small and gaps_break_ties(&work.params):
+            job.block.sorted.n_distinct[column] = rerank(end - n_rows, n_rows, 0)
+        spend(work, n_table_rows)
     return 0
 
 

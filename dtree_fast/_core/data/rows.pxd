@@ -1,7 +1,8 @@
 # One tree's rows, in blocks. The root's block holds them all, and a subtree may get one of its own.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from ..support.recycling cimport Spares, give_back
 from .dataset cimport TableFacts
 from .entry cimport Entry
 from .params cimport Statistic
@@ -25,9 +26,15 @@ cdef struct SortedColumns:
 cdef struct CountedColumns:  # Columns of so few values that a node adds its rows up by value.
     uint8_t* ranks  # Row after row, with a slot for each of these columns.
     Py_ssize_t stride
-    int32_t* listed  # By slot. Those of most values come first.
+    int32_t* listed  # By slot: the column,
+    int32_t* n_values  # and a number above all its ranks. The largest come first.
     Py_ssize_t count
     int32_t* slots  # By column, or -1.
+
+
+cdef struct CodedColumns:  # Each cell as a 16-bit code that never falls as the value rises.
+    const uint16_t* codes  # Row after row, or NULL if the block is not coded.
+    const uint8_t* is_pure  # By column and leading byte of a code: whether all such cells are equal.
 
 
 cdef struct RowBlock:
@@ -46,10 +53,11 @@ cdef struct RowBlock:
     uint32_t* new_numbers  # Each row's number in the block that it moves to.
     SortedColumns sorted
     CountedColumns counted
+    CodedColumns coded
     bint is_small  # Its ranks count its own rows alone, and ties are broken by them.
-    void* storage[3]  # What the block must free, beside itself.
+    void* storage[4]  # What the block must free, beside itself.
     RowBlock* lender  # The block whose sorted columns this one uses in place.
-    const void* keeper  # The thread that counts `n_users`.
+    Spares* keeper  # Those of the thread that made it, and that counts `n_users`.
     Py_ssize_t n_users
 
 
@@ -65,22 +73,34 @@ cdef struct NodeRows:  # The rows of a node, and what they inherit from its ance
     double share
     double lower  # Monotonic bounds on the node's prediction.
     double upper
+    void* histogram  # Its `Buckets`, if its parent left it any. The node must give them back.
     uint64_t seed
     int32_t depth
     bint is_final  # It cannot be split, so its sorted columns were not kept up.
 
 
 cdef RowBlock* new_block(
-    const TableFacts* data, Statistic statistic, Py_ssize_t n_rows
+    const TableFacts* data, Statistic statistic, Py_ssize_t n_rows, Spares* keeper
 ) except NULL nogil
 cdef void* add_storage(RowBlock* block, size_t n_bytes) except NULL nogil
-cdef void drop_block(RowBlock* block, const void* keeper) noexcept nogil
+cdef void drop_block(RowBlock* block, Spares* keeper) noexcept nogil
 
 
-cdef inline void hold_block(RowBlock* block, const void* keeper) noexcept nogil:
+cdef inline void hold_block(RowBlock* block, Spares* keeper) noexcept nogil:
     # Another thread's block outlives this thread's task, and needs no count.
     if block.keeper == keeper:
         block.n_users += 1
+
+
+cdef inline void drop_rows(NodeRows* rows, Spares* keeper) noexcept nogil:
+    """Let go of all that a node holds."""
+    if rows.histogram != NULL:
+        give_back(keeper, rows.histogram)
+    if rows.block != NULL and rows.block.keeper == keeper and rows.block.n_users > 1:
+        rows.block.n_users -= 1
+    else:
+        drop_block(rows.block, keeper)
+    rows.block, rows.histogram = NULL, NULL
 
 
 cdef inline void* carve(char** space, size_t n_bytes) noexcept nogil:

@@ -1,25 +1,23 @@
 """Making and freeing blocks of rows."""
 
 from libc.stdint cimport uint8_t, uint32_t
-from libc.stdlib cimport free
 from libc.string cimport memset
 
-from ..support.memory cimport reallocate
+from ..support.recycling cimport Spares, give_back, obtain
 from .dataset cimport TableFacts
 from .params cimport CLASS_WEIGHTS, TARGET_RANKS, Statistic
 
 
 cdef RowBlock* new_block(
-    const TableFacts* data, Statistic statistic, Py_ssize_t n_rows
+    const TableFacts* data, Statistic statistic, Py_ssize_t n_rows, Spares* keeper
 ) except NULL nogil:
     """A block with its working arrays and one user. The caller gives it targets and weights."""
     cdef size_t n_targets = 0 if statistic == CLASS_WEIGHTS else n_rows * data.n_outputs
-    cdef char* space = NULL
+    cdef char* space = <char*>obtain(keeper, sizeof(RowBlock) + 8 * n_targets + 13 * n_rows + 64)
     cdef Py_ssize_t row
-    reallocate(&space, sizeof(RowBlock) + 8 * n_targets + 13 * n_rows + 64)
     cdef RowBlock* block = <RowBlock*>carve(&space, sizeof(RowBlock))
     memset(block, 0, sizeof(RowBlock))
-    block.n_rows, block.n_users = n_rows, 1
+    block.n_rows, block.n_users, block.keeper = n_rows, 1, keeper
     block.row_ids = <uint32_t*>carve(&space, 4 * n_rows)
     block.sides = <uint8_t*>carve(&space, n_rows)
     if statistic == TARGET_RANKS:
@@ -34,15 +32,15 @@ cdef RowBlock* new_block(
 
 
 cdef void* add_storage(RowBlock* block, size_t n_bytes) except NULL nogil:
-    """Memory that lives as long as the block. It gets some for its rows, its ranks and its entries."""
+    """Memory that lives as long as the block. It can have four such pieces."""
     cdef void** slot = &block.storage[0]
     while slot[0] != NULL:
         slot += 1
-    reallocate(slot, n_bytes + 64)
+    slot[0] = obtain(block.keeper, n_bytes + 64)
     return slot[0]
 
 
-cdef void drop_block(RowBlock* block, const void* keeper) noexcept nogil:
+cdef void drop_block(RowBlock* block, Spares* keeper) noexcept nogil:
     """Give up one use of a block, and free it if that was the last."""
     cdef RowBlock* lender
     cdef size_t i
@@ -51,7 +49,7 @@ cdef void drop_block(RowBlock* block, const void* keeper) noexcept nogil:
         if block.n_users:
             return
         for i in range(sizeof(block.storage) // sizeof(void*)):
-            free(block.storage[i])
+            give_back(keeper, block.storage[i])
         lender = block.lender
-        free(block)
+        give_back(keeper, block)
         block = lender

@@ -1,6 +1,6 @@
 # One thread's reusable arrays, each under the module that uses it. `make_room` sizes them.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from .entry cimport Entry
 from .node cimport Group, Item, OutputStats, RankedTarget
@@ -25,6 +25,11 @@ cdef struct ClassSlope:  # How a class's rows change the entropy, since it was l
     double curvature
 
 
+cdef struct Pick:  # A row in a bucket that must be opened.
+    uint32_t row
+    uint32_t code
+
+
 cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     Keyed* keyed  # Any sort.
     # data.presort and data.few_values
@@ -32,6 +37,10 @@ cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     uint8_t* sort_space
     uint8_t* vocabularies
     int32_t* tails
+    # data.codes
+    uint8_t* coders
+    uint32_t* code_tiles
+    uint16_t* node_codes
     # data.views
     Entry* sorted_entries
     Entry* dense_entries
@@ -65,8 +74,22 @@ cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     double* histogram_cuts
     uint8_t* ones_by_class
     double* random_cut_sums
+    double* random_cut_cells
+    double* random_thresholds
+    # scan.buckets, scan.coded_groups and split.bucket_search
+    uint64_t* code_quads
+    double* row_figures
+    uint64_t* packed_counts
+    double* group_sums
+    int32_t* group_rows
+    uint8_t* is_open
+    uint32_t* next_picks
+    Pick* picks
+    Pick* dealt_picks
+    double* run_sums
     # split.search and split.presorted
     int32_t* draws
+    int32_t* drawn_apart
     double* bounds
     int32_t* picked
     # split.nominal and split.subsets
@@ -86,3 +109,4 @@ cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     Entry* spare_entries
     int32_t* spare_numbers
     Py_ssize_t* part_ends
+    uint8_t* side_of_level

@@ -233,3 +233,20 @@ def argsort(values):
             order[i] = items[i].row
     free(items)
     return result
+
+
+def sort(values):
+    """A sorted copy, as float64, of a 1-D array of floats. NaN comes last."""
+    result = np.array(values, np.float64)
+    cdef uint64_t[::1] words = result.view(np.uint64)
+    cdef uint64_t[::1] spare = np.empty_like(words)
+    cdef Py_ssize_t i
+    cdef Keyed cell
+    with nogil:
+        for i in range(words.shape[0]):
+            cell.key = words[i]
+            words[i] = sort_key(held_value(&cell))
+        sort_words(&words[0], &spare[0], words.shape[0], 0)
+        for i in range(words.shape[0]):  # The reverse of `sort_key`.
+            words[i] ^= (words[i] >> 63) - 1 | 0x8000000000000000ULL
+    return result

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from ..support.memory cimport Vector
+from ..support.recycling cimport Spares
 from .dataset cimport Dataset, TableFacts
 from .node cimport ZEROS, Columns, NodeStats
 from .params cimport GrowParams, sign_of
@@ -18,8 +19,13 @@ cdef struct Workspace:
     bint all_plain  # No column is nominal or constrained.
     const NodeStats* node
     Scratch scratch
+    Spares spares
     Vector candidates  # The splits of the node that may win,
     Vector proposals  # and their branches.
+    Vector counted_cuts
+    Vector open_buckets
+    Vector atoms
+    int32_t gathered_column  # Whose codes `scratch.node_codes` holds for this node, or -1.
     uint32_t members_stamp
     bint knows_members  # `scratch.members` describes this node.
     Py_ssize_t effort  # Since the last report, in about nanoseconds.

@@ -4,6 +4,7 @@ from libc.stdlib cimport free
 
 from ..support.fast_paths cimport usable_paths
 from ..support.memory cimport free_scratch, reallocate, release
+from ..support.recycling cimport free_spares
 from .dataset cimport Dataset
 from .node cimport Columns
 from .scratch cimport Scratch
@@ -26,6 +27,10 @@ cdef class Worker:
             free_scratch(<size_t**>&self.work.scratch + i)
         release(&self.work.candidates)
         release(&self.work.proposals)
+        release(&self.work.open_buckets)
+        release(&self.work.atoms)
+        release(&self.work.counted_cuts)
+        free_spares(&self.work.spares)
         free(self.work.helpers)
 
     cdef int lead(self, pool, list helpers) except -1:

@@ -9,7 +9,6 @@ from ..tree.buffers cimport records_of
 from ..tree.layout cimport Node, Records
 from .grower cimport Grower, OpenNode
 from .queue cimport Turn, pop_turn, push_turn
-from .records cimport take_arrays
 
 import numpy as np
 
@@ -40,12 +39,12 @@ cdef class BestFirst(Grower):
                 item = pop_turn(&self.queue).item
                 node, chosen = <OpenNode*>self.decided.data + item, (<ChosenSplit*>self.splits.data)[item]
                 self.take_up(node)
-                node.rows.block = NULL
+                node.rows.block, node.rows.histogram = NULL, NULL
                 if chosen.n_children - 1 <= n_spare:
                     n_spare -= chosen.n_children - 1
                     self.divide(&chosen)
                     self.decide_waiting(n_spare)
-        return take_arrays(&self.tree), []
+        return self.take_tree(), []
 
     cdef int decide_waiting(self, Py_ssize_t n_spare) except -1 nogil:
         cdef ChosenSplit chosen
@@ -56,7 +55,7 @@ cdef class BestFirst(Grower):
                 push_turn(&self.queue, Turn(chosen.split.improvement, self.current.index, self.decided.size))
                 (<ChosenSplit*>append(&self.splits, 1, sizeof(ChosenSplit)))[0] = chosen
                 (<OpenNode*>append(&self.decided, 1, sizeof(OpenNode)))[0] = self.current
-                self.current.rows.block = NULL
+                self.current.rows.block, self.current.rows.histogram = NULL, NULL
         return 0
 
 

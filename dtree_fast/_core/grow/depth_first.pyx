@@ -7,7 +7,7 @@ from ..data.workspace cimport Workspace
 from ..split.splitter cimport ChosenSplit, Splitter
 from ..support.memory cimport Vector, append, release
 from .grower cimport Grower, OpenNode
-from .records cimport add_nodes, expect_splits, take_arrays
+from .records cimport add_nodes, expect_splits
 
 cdef enum:
     SUBTREES_PER_THREAD = 4
@@ -44,7 +44,7 @@ cdef class DepthFirst(Grower):
                     self.divide(&chosen)
             self.take_up(NULL)
         self.grow_deferred()
-        return take_arrays(&self.tree)
+        return self.take_tree()
 
     cdef int defer(self) except -1 nogil:
         """Leave the current node's subtree to a helper, if it is of a size for that."""
@@ -54,7 +54,7 @@ cdef class DepthFirst(Grower):
         if self.current.rows.is_final or n_rows < MIN_DEFERRED_ROWS or n_rows * n_subtrees > self.root_rows:
             return False
         (<OpenNode*>append(&self.deferred, 1, sizeof(OpenNode)))[0] = self.current
-        self.current.rows.block = NULL
+        self.current.rows.block, self.current.rows.histogram = NULL, NULL
         # Fractional rows keep copies of their parents' columns waiting, so let few of those pile up.
         if work.params.missing == FRACTIONS and self.deferred.size >= n_subtrees:
             with gil:
@@ -72,12 +72,13 @@ cdef class DepthFirst(Grower):
 
     def _grow_unclaimed(self, Splitter splitter):
         cdef DepthFirst helper = DepthFirst(splitter)
-        cdef const OpenNode* node
+        cdef OpenNode* node
         helper.root_weight = self.root_weight
         try:
             for _, index in self.unclaimed:
-                node = <const OpenNode*>self.deferred.data + <Py_ssize_t>index
+                node = <OpenNode*>self.deferred.data + <Py_ssize_t>index
                 helper.wait(&node.rows, add_nodes(&helper.tree, 1))
+                node.rows.histogram = NULL
                 self.subtrees.append((node.index, helper.finish()))
         finally:  # An error's traceback could keep the helper alive longer than this tree's blocks.
             helper.take_up(NULL)

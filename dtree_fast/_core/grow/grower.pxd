@@ -25,4 +25,5 @@ cdef class Grower:
     cdef int record(self) except -1 nogil
     cdef int decide(self, ChosenSplit* chosen) except -1 nogil
     cdef int divide(self, const ChosenSplit* chosen) except -1 nogil
+    cdef tuple take_tree(self)
     cdef void drop_nodes(self, Vector* nodes) noexcept nogil

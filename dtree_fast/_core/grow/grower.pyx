@@ -4,11 +4,12 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from ..data.node cimport NodeStats
-from ..data.rows cimport NodeRows, RowBlock, drop_block, hold_block
+from ..data.rows cimport NodeRows, drop_rows, hold_block
+from ..split.describe cimport read_thresholds
 from ..split.splitter cimport ChosenSplit, Splitter
-from ..support.memory cimport Vector, append, release
-from ..tree.layout cimport Node
-from .records cimport add_nodes, node_at, release_records
+from ..support.memory cimport Vector, append, release, reserve
+from ..tree.layout cimport Node, Split
+from .records cimport add_nodes, node_at, release_records, take_arrays
 
 
 @cython.no_gc_clear  # The splitter must outlive the blocks, whose keeper it is.
@@ -31,18 +32,15 @@ cdef class Grower:
         return self.wait(&root.rows, add_nodes(&self.tree, 1))
 
     cdef int wait(self, const NodeRows* rows, int32_t index) except -1 nogil:
-        (<OpenNode*>append(&self.waiting, 1, sizeof(OpenNode)))[0] = OpenNode(rows[0], index)
-        hold_block(rows.block, &self.splitter.work)
+        cdef OpenNode* node = <OpenNode*>append(&self.waiting, 1, sizeof(OpenNode))
+        node.index = index
+        node.rows = rows[0]
+        hold_block(rows.block, &self.splitter.work.spares)
         return 0
 
     cdef void take_up(self, const OpenNode* node) noexcept nogil:
         """Let go of the current node, and make this one current, with its use of its block."""
-        cdef RowBlock* block = self.current.rows.block
-        if block != NULL and block.keeper == &self.splitter.work and block.n_users > 1:
-            block.n_users -= 1
-        else:
-            drop_block(block, &self.splitter.work)
-        self.current.rows.block = NULL
+        drop_rows(&self.current.rows, &self.splitter.work.spares)
         if node != NULL:
             self.current = node[0]
 
@@ -76,6 +74,7 @@ cdef class Grower:
         cdef Py_ssize_t first = add_nodes(&self.tree, count)
         cdef Node* node = node_at(&self.tree, self.current.index)
         node.first_child, node.n_children = first, count
+        reserve(&self.waiting, self.waiting.size + count, sizeof(OpenNode))  # No error may drop a child.
         self.splitter.partition(&self.current.rows, chosen, node, &self.tree.splits, &self.tree.branches)
         cdef const NodeRows* children = <const NodeRows*>self.splitter.children.data
         for child in range(count):
@@ -88,8 +87,16 @@ cdef class Grower:
                 self.wait(&children[child], first + child)
         return 0
 
+    cdef tuple take_tree(self):
+        """The tree's four record buffers. This leaves the grower empty."""
+        with nogil:
+            read_thresholds(
+                self.splitter.work.data.cells, &self.splitter.unread, <Split*>self.tree.splits.data
+            )
+        return take_arrays(&self.tree)
+
     cdef void drop_nodes(self, Vector* nodes) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(nodes.size):
-            drop_block((<OpenNode*>nodes.data)[i].rows.block, &self.splitter.work)
+            drop_rows(&(<OpenNode*>nodes.data)[i].rows, &self.splitter.work.spares)
         nodes.size = 0

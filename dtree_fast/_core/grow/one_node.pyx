@@ -14,7 +14,6 @@ from ..split.splitter cimport ChosenSplit
 from ..support.memory cimport Vector, append
 from ..tree.layout cimport Branch
 from .grower cimport Grower
-from .records cimport take_arrays
 
 import numpy as np
 
@@ -51,10 +50,10 @@ cdef class OneNode(Grower):
                 self.splitter.best_splits(&self.current.rows, Columns(NULL, 0, work.data.n_columns))
         for i in range(work.candidates.size):
             candidate, self.tree.branches.size = (<Candidate*>work.candidates.data)[i], 0
-            self.splitter.describe(&candidate, &chosen, &self.tree.branches)
+            self.splitter.describe(&candidate, &chosen, &self.tree.branches, False)
             candidate.column += first_column
             candidate.order += first_column
-            chosen.low_rank = NO_RANK
+            chosen.low_rank = chosen.low_code = NO_RANK
             branches = raw(self.tree.branches.data, self.tree.branches.size * sizeof(Branch))
             found.append((raw(&candidate, sizeof(Candidate)), (raw(&chosen, sizeof(ChosenSplit)), branches)))
         return work.node.weight, work.node.tolerance, found
@@ -91,4 +90,4 @@ cdef class OneNode(Grower):
                         children[child.block.row_ids[i]] = self.current.index - 1
                     self.current.rows.is_final = True
                     self.record()
-        return take_arrays(&self.tree), result
+        return self.take_tree(), result

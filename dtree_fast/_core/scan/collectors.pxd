@@ -2,10 +2,30 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from ..data.entry cimport Entry, rank_of, values_differ
+from ..data.entry cimport Entry, label_of, rank_of, values_differ
 from ..data.node cimport NodeStats, OutputStats
 from ..data.scratch cimport Scratch
 from .ties cimport BestCut, cut_key, gap_between, offer
+
+
+cdef enum Scanner:
+    NO_SCANNER
+    SQUARES
+    TWO_GINI
+    TWO_ENTROPY
+    MANY_GINI
+    MANY_ENTROPY
+    COUNTED_GINI
+    COUNTED_ENTROPY
+    OUTPUTS
+    DEVIANCE
+    COUNTED_SQUARES
+    COUNTED_TWO
+    WEIGHTED_SQUARES
+    WEIGHTED_TWO
+    WEIGHTED_GINI
+    WEIGHTED_ENTROPY
+    N_SCANNERS
 
 
 cdef struct Run:  # The entries to cut, followed by any that the missing-value policy leaves out.
@@ -17,6 +37,7 @@ cdef struct Run:  # The entries to cut, followed by any that the missing-value p
 
 
 cdef struct ScanInputs:  # What the scanners need of a node.
+    Scanner scanner
     const NodeStats* node
     const OutputStats* stats
     const double* residuals
@@ -50,6 +71,10 @@ ctypedef fused collector:
     Widest
     BestCut
     Profile
+
+
+cdef inline double residual_of(const ScanInputs* scan, Entry entry, bint by_label) noexcept nogil:
+    return scan.by_label[label_of(entry)] if by_label else scan.residuals[entry.row]
 
 
 cdef inline void consider(collector* best, Run run, Py_ssize_t left, double gain) noexcept nogil:

@@ -11,11 +11,11 @@ from ..data.node cimport ColumnView, NodeStats
 from ..data.params cimport C45, LEARN
 from ..data.workspace cimport Workspace
 from ..support.memory cimport make_room
-from .collectors cimport Peak, Run, ScanInputs, Widest
-from .limits cimport rows_needed
-from .scanners cimport (
-    DEVIANCE, NO_SCANNER, WEIGHTED_ENTROPY, WEIGHTED_GINI, Scanner, is_exact, prepare, scan_run, scanner_for,
+from .collectors cimport (
+    DEVIANCE, NO_SCANNER, WEIGHTED_ENTROPY, WEIGHTED_GINI, Peak, Run, ScanInputs, Scanner, Widest,
 )
+from .limits cimport rows_needed
+from .scanners cimport is_exact, prepare, scan_run, scanner_for
 from .ties cimport BestCut
 
 

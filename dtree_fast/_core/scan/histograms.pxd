@@ -11,4 +11,4 @@ cdef struct CountedCut:
     uint32_t high_rank
 
 
-cdef int best_counted_cut(Workspace* work, Columns slots, CountedCut* result) except -1 nogil
+cdef int best_counted_cuts(Workspace* work, Columns slots) except -1 nogil

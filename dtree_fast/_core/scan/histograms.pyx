@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from ..criteria.formulas cimport counted_entropy, least_reaching
 from ..data.few_values cimport MAX_VALUES, RANKS_PADDING
-from ..data.node cimport Columns, NodeStats, OutputStats
+from ..data.node cimport Columns, NodeStats, OutputStats, column_at
 from ..data.params cimport ENTROPY, GINI, SQUARED_ERROR, Formula, classifies
 from ..data.rows cimport CountedColumns, RowBlock, ranks_of, weight_of
 from ..data.scratch cimport Scratch
@@ -18,9 +18,9 @@ from ..support.lanes cimport (
     MAX_LANES, N_LANES, Lanes, add_pair, either, from_array, if_above, lane_of, larger, largest, spread,
     unless_above, vectorised,
 )
-from ..support.memory cimport make_room
+from ..support.memory cimport make_room, prefetch, reserve
 from .limits cimport is_pair, rows_needed
-from .ties cimport Leader, no_leader, rank_gap, takes_lead
+from .ties cimport Leader, no_leader, rank_gap, takes_lead, widest_gap_of
 
 cdef enum:
     TILE_SUMS = 4096  # So many fit in the first-level cache.
@@ -29,7 +29,8 @@ cdef enum:
 
 cdef struct Histograms:  # By value, slot and column. In regression by value, column and slot.
     double* sums
-    Py_ssize_t first  # Among the counted columns.
+    Py_ssize_t first  # Among the counted columns, or in `drawn`.
+    const int32_t* drawn  # Their slots, or NULL for all.
     Py_ssize_t n_columns
     Py_ssize_t width  # The columns, rounded up to whole vectors.
     Py_ssize_t n_slots
@@ -49,18 +50,16 @@ cdef struct RankRows:  # Copies, which the compiler knows that a store of a byte
 
 cdef inline RankRows rows_of(const Workspace* work, Histograms tile) noexcept nogil:
     cdef const CountedColumns* counted = &work.node.rows.block.counted
-    return RankRows(work.node.row_ids, work.node.rows.count, counted.ranks + tile.first, counted.stride)
+    return RankRows(work.node.row_ids, work.node.rows.count, counted.ranks, counted.stride)
 
 
 cdef inline const uint8_t* ranks_at(RankRows node, Py_ssize_t i) noexcept nogil:
     return node.ranks + node.rows[i] * node.stride
 
 
-cdef inline Py_ssize_t n_values_at(const Workspace* work, Py_ssize_t slot) noexcept nogil:
-    return work.node.rows.block.sorted.n_distinct[work.node.rows.block.counted.listed[slot]]
-
-
-cdef inline void add_rows(const Workspace* work, Histograms tile, bint has_classes) noexcept nogil:
+cdef inline void add_rows(
+    const Workspace* work, Histograms tile, bint has_classes, Columns slots
+) noexcept nogil:
     cdef RankRows node = rows_of(work, tile)
     cdef OutputStats stats = work.node.outputs[0]
     cdef const double* weights = work.node.weights
@@ -69,16 +68,17 @@ cdef inline void add_rows(const Workspace* work, Histograms tile, bint has_class
     cdef double* sums  # It moves from column to column, which saves a third of the instructions.
     cdef double weight, amount
     for i in range(node.count):
+        prefetch(ranks_at(node, min(i + 16, node.count - 1)))
         ranks, weight = ranks_at(node, i), weight_of(weights, node.rows[i])
         if has_classes:
             sums = tile.sums + stats.places[stats.labels[node.rows[i]]] * tile.width
-            for column in range(tile.n_columns):
-                sums[ranks[column] * step] += weight
+            for column in range(slots.first, slots.end):
+                sums[ranks[column_at(slots, column)] * step] += weight
                 sums += 1
         else:
             sums, amount = tile.sums, weight * stats.residuals[node.rows[i]]
-            for column in range(tile.n_columns):
-                add_pair(sums + ranks[column] * step, weight, amount)
+            for column in range(slots.first, slots.end):
+                add_pair(sums + ranks[column_at(slots, column)] * step, weight, amount)
                 sums += 2
 
 
@@ -93,7 +93,9 @@ cdef inline void add_binary_rows(const Workspace* work, Histograms tile, uint8_t
     for start in range(0, node.count, 255):
         memset(ones, 0, tile.n_slots * width)
         for i in range(start, min(start + 255, node.count)):
-            ranks, counts = ranks_at(node, i), ones + stats.places[stats.labels[node.rows[i]]] * width
+            prefetch(ranks_at(node, min(i + 16, node.count - 1)))
+            ranks = ranks_at(node, i) + tile.first
+            counts = ones + stats.places[stats.labels[node.rows[i]]] * width
             for column in range(width):
                 counts[column] += ranks[column]
         for slot in range(tile.n_slots):
@@ -167,6 +169,7 @@ cdef struct HistogramSearch:
     const Workspace* work
     Py_ssize_t first  # Columns, of the whole work.params.
     Py_ssize_t end
+    const int32_t* drawn
     Py_ssize_t n_slots
     double least  # The weight that a side must have.
     double* tile
@@ -176,6 +179,15 @@ cdef struct HistogramSearch:
     double top
     Leader leader
     uint32_t key  # The leader's, as in `LaneCuts`.
+
+
+cdef inline Py_ssize_t n_values_at(const HistogramSearch* search, Py_ssize_t index) noexcept nogil:
+    """The most values of this column and of those after it."""
+    return search.work.node.rows.block.counted.n_values[column_at(Columns(search.drawn, 0, 0), index)]
+
+
+cdef inline int32_t column_of_slot(const HistogramSearch* search, Py_ssize_t index) noexcept nogil:
+    return search.work.node.rows.block.counted.listed[column_at(Columns(search.drawn, 0, 0), index)]
 
 
 cdef inline Lanes score_vector(
@@ -220,17 +232,19 @@ cdef inline Lanes score_vector(
 cdef vectorised score_tile(HistogramSearch* search, Py_ssize_t first, Py_ssize_t n_columns) noexcept nogil:
     cdef const Workspace* work = search.work
     cdef Py_ssize_t width = (n_columns + N_LANES - 1) & -N_LANES, n_slots = search.n_slots, at = 0, n_values
-    cdef Histograms tile = Histograms(search.tile, first, n_columns, width, n_slots)
+    cdef Histograms tile = Histograms(search.tile, first, search.drawn, n_columns, width, n_slots)
     cdef Lanes peak = spread(search.top), found
-    memset(tile.sums, 0, n_values_at(work, first) * n_slots * width * sizeof(double))
-    if not classifies(&work.params):
-        add_rows(work, tile, False)
-    elif n_values_at(work, first) == 2 and work.node.weights == NULL:
+    memset(tile.sums, 0, n_values_at(search, first) * n_slots * width * sizeof(double))
+    if search.drawn != NULL:
+        add_rows(work, tile, classifies(&work.params), Columns(search.drawn, first, first + n_columns))
+    elif not classifies(&work.params):
+        add_rows(work, tile, False, Columns(NULL, first, first + n_columns))
+    elif n_values_at(search, first) == 2 and work.node.weights == NULL:
         add_binary_rows(work, tile, search.ones)
     else:
-        add_rows(work, tile, True)
+        add_rows(work, tile, True, Columns(NULL, first, first + n_columns))
     while at < n_columns:
-        n_values = n_values_at(work, first + at)
+        n_values = n_values_at(search, first + at)
         # Constant arguments give the common cases loops of their own.
         if work.params.formula == SQUARED_ERROR:
             found = score_vector(search, SQUARED_ERROR, tile.sums + 2 * at, width, 2, n_values)
@@ -253,12 +267,38 @@ cdef inline void enter_tie(HistogramSearch* search, Py_ssize_t slot, uint32_t ke
     search.key ^= (search.key ^ key) & -<uint32_t>wins
 
 
+cdef inline void list_cut(Workspace* work, double gain, int32_t column, uint32_t key) noexcept nogil:
+    cdef uint32_t low_rank = MAX_VALUES - 1 - key % MAX_VALUES
+    (<CountedCut*>work.counted_cuts.data)[work.counted_cuts.size] = CountedCut(
+        gain, column, low_rank, low_rank + key // MAX_VALUES
+    )
+    work.counted_cuts.size += 1
+
+
+cdef vectorised list_first_cuts(const HistogramSearch* search, const LaneCuts* cuts) noexcept nogil:
+    """Where ranks do not break ties, list each column's first tied cut, for `choose`."""
+    cdef Lanes floor = spread(search.top - search.work.node.tolerance), keys
+    cdef Py_ssize_t first = search.first, value, lane, n_values
+    while first < search.end:
+        keys, n_values = spread(0), n_values_at(search, first)
+        for value in range(n_values - 1):
+            keys = either(keys, spread(0), keys, unless_above(floor, cuts[value].gain, cuts[value].key))
+        for lane in range(min(<Py_ssize_t>N_LANES, search.end - first)):
+            if lane_of(keys, lane):
+                list_cut(
+                    <Workspace*>search.work, search.top, column_of_slot(search, first + lane),
+                    <int32_t>lane_of(keys, lane),
+                )
+        cuts += n_values
+        first += N_LANES
+
+
 cdef vectorised break_ties(HistogramSearch* result, const LaneCuts* cuts) noexcept nogil:
     cdef HistogramSearch search = result[0]
     cdef Lanes floor = spread(search.top - search.work.node.tolerance), keys
     cdef Py_ssize_t first = search.first, value, lane, n_values
     while first < search.end:
-        keys, n_values = spread(0), n_values_at(search.work, first)
+        keys, n_values = spread(0), n_values_at(&search, first)
         for value in range(n_values - 1):
             keys = larger(keys, unless_above(floor, cuts[value].gain, cuts[value].key))
         for lane in range(N_LANES if largest(keys) > 0 else 0):
@@ -283,7 +323,7 @@ cdef inline void split_pair(HistogramSearch* result) noexcept nogil:
 
 
 cdef int score_tiles(Workspace* work, HistogramSearch* search) except -1 nogil:
-    cdef Py_ssize_t first = search.first, n_values = n_values_at(work, first), n_columns
+    cdef Py_ssize_t first = search.first, n_values = n_values_at(search, first), n_columns
     cdef Py_ssize_t n_slots = work.node.outputs.n_present if classifies(&work.params) else 2
     cdef Py_ssize_t width = max(TILE_SUMS // (n_values * n_slots) & -MIN_TILE, <Py_ssize_t>MIN_TILE)
     cdef Scratch* scratch = &work.scratch
@@ -301,19 +341,25 @@ cdef int score_tiles(Workspace* work, HistogramSearch* search) except -1 nogil:
         score_tile(search, first, n_columns)
         spend(work, (work.node.rows.count + n_values * n_slots) * n_columns)
         first += n_columns
-    break_ties(search, <LaneCuts*>scratch.histogram_cuts)
+    if widest_gap_of(work) > 1:
+        break_ties(search, <LaneCuts*>scratch.histogram_cuts)
+    else:
+        list_first_cuts(search, <LaneCuts*>scratch.histogram_cuts)
     return 0
 
 
-cdef int best_counted_cut(Workspace* work, Columns slots, CountedCut* result) except -1 nogil:
-    """Returns whether these counted columns have a cut."""
+cdef int best_counted_cuts(Workspace* work, Columns slots) except -1 nogil:
+    """Leave in `work.counted_cuts` the cuts that may win. The slots must be in rising order."""
     cdef HistogramSearch search
     search.work, search.first, search.end = work, slots.first, slots.end
+    search.drawn = slots.listed
     search.top, search.leader, search.key = 0, no_leader(), 0
-    if is_pair(work):
+    reserve(&work.counted_cuts, slots.end - slots.first, sizeof(CountedCut))
+    work.counted_cuts.size = 0
+    if is_pair(work) and slots.listed == NULL:
         split_pair(&search)
     else:
         score_tiles(work, &search)
-    cdef uint32_t low_rank = MAX_VALUES - 1 - search.key % MAX_VALUES
-    result[0] = CountedCut(search.top, search.leader.order, low_rank, low_rank + search.key // MAX_VALUES)
-    return search.leader.gap >= 0
+    if search.leader.gap >= 0:
+        list_cut(work, search.top, search.leader.order, search.key)
+    return 0

@@ -18,7 +18,7 @@ from ..support.lanes cimport (
     vectorised,
 )
 from ..support.memory cimport prefetch_at
-from .collectors cimport ScanInputs
+from .collectors cimport COUNTED_SQUARES, COUNTED_TWO, ScanInputs
 
 
 cdef struct Runs:  # A node's rows in each lane's column, none of them missing.
@@ -89,6 +89,37 @@ cdef inline Lanes peaks_of_squares(
     return peak
 
 
+cdef inline Lanes add_weighted(
+    const ScanInputs* scan, const Runs* runs, Py_ssize_t place, bint has_labels, Lanes* weight, Lanes* excess
+) noexcept nogil:
+    """Add the entry at `place` to a side, and return the gain of the cut after it."""
+    cdef Lanes added = by_row(scan.weights, runs, place)
+    weight[0] += added
+    excess[0] += added * (
+        by_label(scan.by_label, runs, place) if has_labels else by_row(scan.residuals, runs, place)
+    )
+    return squared_gain(excess[0], weight[0], scan.node.weight)
+
+
+cdef inline Lanes peaks_of_counts(
+    const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels
+) noexcept nogil:
+    cdef Py_ssize_t size, count = runs.count
+    cdef Lanes left = spread(0), right = left, left_weight = left, right_weight = left, peak = left
+    cdef Lanes low = entries_at(runs, 0), high = entries_at(runs, count - 1), left_gain, right_gain, inner
+    for size in range(1, (count >> 1) + 1):
+        left_gain = add_weighted(scan, runs, size - 1, has_labels, &left_weight, &left)
+        right_gain = add_weighted(scan, runs, count - size, has_labels, &right_weight, &right)
+        if checks_ranks:
+            inner = entries_at(runs, size)
+            left_gain, low = if_ranks_differ(low, inner, left_gain), inner
+            inner = entries_at(runs, count - size - 1)
+            right_gain, high = if_ranks_differ(high, inner, right_gain), inner
+        if size >= runs.min_rows:
+            peak = larger(peak, larger(left_gain, right_gain))
+    return peak
+
+
 cdef inline Lanes peaks_of_side(
     const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels, bint from_right
 ) noexcept nogil:
@@ -96,17 +127,11 @@ cdef inline Lanes peaks_of_side(
     cdef Py_ssize_t size, place, count = runs.count
     cdef double total = scan.node.weight
     cdef Lanes half = spread(lighter_half(total)), least = spread(least_reaching(scan.min_weight))
-    cdef Lanes weight = spread(0), excess = weight, peak = weight, added, gain, inner
+    cdef Lanes weight = spread(0), excess = weight, peak = weight, gain, inner
     cdef Lanes outer = entries_at(runs, count - 1 if from_right else 0)
     for size in range(1, count - runs.min_rows + 1):
         place = count - size if from_right else size - 1
-        added = by_row(scan.weights, runs, place)
-        weight += added
-        if has_labels:
-            excess += added * by_label(scan.by_label, runs, place)
-        else:
-            excess += added * by_row(scan.residuals, runs, place)
-        gain = squared_gain(excess, weight, total)
+        gain = add_weighted(scan, runs, place, has_labels, &weight, &excess)
         if checks_ranks:
             inner = entries_at(runs, place - 1 if from_right else place + 1)
             gain, outer = if_ranks_differ(outer, inner, gain), inner
@@ -168,6 +193,10 @@ cdef inline Lanes peaks_of(
         return 2.001 * larger(bound_side(scan, runs, False), bound_side(scan, runs, True))
     if scan.weights == NULL:
         return peaks_of_squares(scan, runs, checks_ranks)
+    if scan.scanner == COUNTED_TWO:
+        return 2.0 * peaks_of_counts(scan, runs, checks_ranks, True)
+    if scan.scanner == COUNTED_SQUARES:
+        return peaks_of_counts(scan, runs, checks_ranks, False)
     if classifies(&work.params):
         return 2.0 * larger(
             peaks_of_side(scan, runs, checks_ranks, True, False),

@@ -9,6 +9,7 @@ from ..data.params cimport LEARN, sign_of
 from ..data.rows cimport weight_of
 from ..data.workspace cimport Workspace
 from ..support.fast_paths cimport PAIRS
+from .ties cimport widest_gap_of
 
 
 cdef struct LeafLimits:
@@ -58,7 +59,8 @@ cdef inline bint keeps_order(const Workspace* work, int sign, double left, doubl
 cdef inline bint is_pair(const Workspace* work) noexcept nogil:
     """Whether the node has two rows, and any split that tells them apart is allowed."""
     return (
-        work.node.rows.count == 2 and work.fast_paths & PAIRS and work.params.missing == LEARN
+        work.node.rows.count == 2 and work.fast_paths & PAIRS and widest_gap_of(work) != 1
+        and work.params.missing == LEARN
         and work.params.min_leaf_rows == 1 and work.params.min_leaf_weight == 0
         and work.params.monotonic == NULL
     )

@@ -1,24 +1,24 @@
-"""Bound the gains of the random splitter's cuts in a dense table, many columns at a time.
-
-The inner loops run across columns, so they vectorise, and a row-major table is read in order.
-"""
+"""Draw the random splitter's thresholds in a dense table and bound their gains, a column in each lane."""
 
 from libc.math cimport INFINITY, M_LOG2E
-from libc.string cimport memset
+from libc.stdint cimport uint32_t
 
 from ..criteria.formulas cimport squared_gain
-from ..data.node cimport Columns, NodeStats, OutputStats, column_at
+from ..data.node cimport Columns, NodeStats, OutputStats, column_at, has_whole_weights
 from ..data.params cimport ENTROPY, LEARN, OTHER_FORMULA, POISSON, classifies
-from ..data.rows cimport origin_of, weight_of
-from ..data.table cimport Column
+from ..data.rows cimport RowBlock, origin_of, weight_of
+from ..data.table cimport Column, read
 from ..data.views cimport random_threshold
 from ..data.workspace cimport Workspace, spend
 from ..support.fast_paths cimport RANDOM_CUT_BOUNDS
+from ..support.lanes cimport (
+    MAX_LANES, N_LANES, Lanes, either, from_array, if_above, larger, spread, summed, unless_above, vectorised,
+)
 from ..support.memory cimport make_room
 
 cdef enum:
-    WIDTH = 32
-    HEIGHT = 96
+    BUFFERED_CELLS = 1 << 15  # A node of more is read twice, a run of rows at a time.
+    MAX_VECTORS = 8  # Of columns, at once.
 
 
 cdef enum Left:  # Which values a cut sends left.
@@ -27,157 +27,200 @@ cdef enum Left:  # Which values a cut sends left.
     KNOWN
 
 
-cdef struct Tile:  # Some rows of a few columns.
-    Column sources[<int>WIDTH]
-    Py_ssize_t width
-    bint is_run  # The columns are adjacent float32s.
+cdef struct CutTile:  # Some rows of a few columns, as a run of vectors for each `N_LANES` columns.
+    const NodeStats* node
+    Column sources[<int>MAX_VECTORS * <int>MAX_LANES]
+    Py_ssize_t n_vectors
+    Py_ssize_t max_height
     Py_ssize_t first_row  # In the node's list, or -1.
     Py_ssize_t height
-    double cells[<int>HEIGHT][<int>WIDTH]
-    double thresholds[<int>WIDTH]
+    Lanes* cells
+    # For each vector: the left side's weight, and then its sum of residuals or each class's weight.
+    Lanes* sums
+    Py_ssize_t n_sums
+    bint has_classes
 
 
-cdef void load(const NodeStats* node, Tile* tile, Py_ssize_t first_row) noexcept nogil:
-    cdef Py_ssize_t origins[<int>HEIGHT]
-    cdef Py_ssize_t i, j
-    cdef Column source = tile.sources[0]
-    cdef const float* run
+cdef inline void load_vector(CutTile* tile, Py_ssize_t vector, int width) noexcept nogil:
+    """`width` is the bytes of a cell, or 0 if the columns differ."""
+    cdef const uint32_t* rows = tile.node.row_ids + tile.first_row
+    cdef const RowBlock* block = tile.node.rows.block
+    cdef Lanes* cells = tile.cells + vector * tile.max_height
+    cdef Column sources[<int>MAX_LANES]
+    cdef double found[<int>MAX_LANES]
+    cdef Py_ssize_t i, origin
+    cdef int lane
+    for lane in range(N_LANES):
+        sources[lane] = tile.sources[vector * N_LANES + lane]
+        sources[lane].wide = sources[lane].wide if width == 0 else width == 8
+    for i in range(tile.height):
+        origin = origin_of(block, rows[i])
+        for lane in range(N_LANES):
+            found[lane] = read(&sources[lane], origin)
+        cells[i] = from_array(found)
+
+
+cdef vectorised load_rows(CutTile* tile, Py_ssize_t first_row) noexcept nogil:
+    cdef Py_ssize_t vector, lane, n_wide
     if tile.first_row == first_row:
         return
-    tile.first_row, tile.height = first_row, min(<Py_ssize_t>HEIGHT, node.rows.count - first_row)
-    for i in range(tile.height):
-        origins[i] = origin_of(node.rows.block, node.row_ids[first_row + i])
-    if tile.is_run:
-        for i in range(tile.height):
-            run = <const float*>(source.data + origins[i] * source.stride)
-            for j in range(tile.width):
-                tile.cells[i][j] = run[j]
-        return
-    for j in range(tile.width):
-        source = tile.sources[j]
-        if source.wide:
-            for i in range(tile.height):
-                tile.cells[i][j] = (<const double*>(source.data + origins[i] * source.stride))[0]
+    tile.first_row, tile.height = first_row, min(tile.max_height, tile.node.rows.count - first_row)
+    for vector in range(tile.n_vectors):
+        n_wide = 0
+        for lane in range(N_LANES):
+            n_wide += tile.sources[vector * N_LANES + lane].wide
+        if n_wide == 0:
+            load_vector(tile, vector, 4)
+        elif n_wide == N_LANES:
+            load_vector(tile, vector, 8)
         else:
-            for i in range(tile.height):
-                tile.cells[i][j] = (<const float*>(source.data + origins[i] * source.stride))[0]
+            load_vector(tile, vector, 0)
 
 
-cdef bint draw_thresholds(const Workspace* work, Columns columns, Tile* tile) noexcept nogil:
-    """Returns whether any value is missing."""
-    cdef double least[<int>WIDTH]
-    cdef double most[<int>WIDTH]
-    cdef double nan_if_missing[<int>WIDTH]  # A sum, so that the loop stays in floats.
-    cdef Py_ssize_t first = 0, i, j
-    cdef double value
-    cdef bint any_missing = False
-    for j in range(tile.width):
-        least[j], most[j], nan_if_missing[j] = INFINITY, -INFINITY, 0
-    while first < work.node.rows.count:
-        load(work.node, tile, first)
-        first += tile.height
-        for i in range(tile.height):
-            for j in range(tile.width):
-                value = tile.cells[i][j]
-                least[j], most[j] = min(least[j], value), max(most[j], value)
-                nan_if_missing[j] += value - value
-    for j in range(tile.width):
-        any_missing |= nan_if_missing[j] != 0
-        tile.thresholds[j] = random_threshold(
-            work.node.rows.seed, column_at(columns, columns.first + j), least[j], most[j]
-        )
-    return any_missing
-
-
-cdef inline void add_row(
-    const Tile* tile, Py_ssize_t i, Left left, double amount, double* sums
+cdef inline bint draw_thresholds(
+    const Workspace* work, CutTile* tile, Columns columns, double* thresholds
 ) noexcept nogil:
-    cdef Py_ssize_t j
-    cdef double value
-    for j in range(tile.width):
-        value = tile.cells[i][j]
-        if left == LOW:
-            sums[j] += amount if value <= tile.thresholds[j] else 0.0
-        elif left == LOW_OR_MISSING:
-            sums[j] += 0.0 if value > tile.thresholds[j] else amount
+    """Returns whether any value is missing."""
+    cdef Lanes negated_least[<int>MAX_VECTORS]
+    cdef Lanes most[<int>MAX_VECTORS]
+    cdef Lanes low, high, nan_if_missing = spread(0)
+    cdef const Lanes* cells
+    cdef Py_ssize_t first = 0, i, vector
+    for vector in range(tile.n_vectors):
+        negated_least[vector] = most[vector] = spread(-INFINITY)
+    while first < tile.node.rows.count:
+        load_rows(tile, first)
+        first += tile.height
+        for vector in range(tile.n_vectors):
+            low, high, cells = negated_least[vector], most[vector], tile.cells + vector * tile.max_height
+            for i in range(tile.height):
+                low, high = larger(-cells[i], low), larger(cells[i], high)  # These pass over NaN.
+                nan_if_missing += cells[i] - cells[i]
+            negated_least[vector], most[vector] = low, high
+    for i in range(columns.end - columns.first):
+        thresholds[i] = random_threshold(
+            tile.node.rows.seed, column_at(
+                columns, columns.first + i
+            ), -(<double*>negated_least)[i], (<double*>most)[i]
+        )
+    return summed(nan_if_missing) != 0
+
+
+cdef inline Lanes if_left(Lanes cells, Lanes thresholds, Left left, Lanes amount) noexcept nogil:
+    if left != LOW_OR_MISSING:
+        amount = if_above(cells, spread(-INFINITY), amount)
+    return amount if left == KNOWN else unless_above(cells, thresholds, amount)
+
+
+cdef inline void sum_left(CutTile* tile, Py_ssize_t vector, Lanes thresholds, Left left) noexcept nogil:
+    cdef const uint32_t* rows = tile.node.row_ids + tile.first_row
+    cdef const Lanes* cells = tile.cells + vector * tile.max_height
+    cdef const double* weights = tile.node.weights
+    cdef const OutputStats* stats = tile.node.outputs
+    cdef Lanes* sums = tile.sums + vector * tile.n_sums
+    cdef Lanes weight = sums[0], total = sums[1], added
+    cdef Py_ssize_t i
+    for i in range(tile.height):
+        added = if_left(cells[i], thresholds, left, spread(weight_of(weights, rows[i])))
+        weight += added
+        if not tile.has_classes:
+            total += added * stats.residuals[rows[i]]
+        elif tile.n_sums == 2:
+            total += added * <double>stats.places[stats.labels[rows[i]]]
         else:
-            sums[j] += amount if value == value else 0.0
+            sums[1 + stats.places[stats.labels[rows[i]]]] += added
+    sums[0] = weight
+    if tile.n_sums == 2:
+        sums[1] = total
+
+
+cdef inline Lanes bound_sums(const Workspace* work, const CutTile* tile, const Lanes* sums) noexcept nogil:
+    """Entropy and deviance fall by no more than Pearson's chi-squared statistic."""
+    cdef const NodeStats* node = tile.node
+    cdef const OutputStats* stats = node.outputs
+    cdef Lanes squares = spread(0), excess
+    cdef double share = 0, factor = 1 / stats.prediction if work.params.formula == POISSON else 1.0
+    cdef Py_ssize_t place
+    for place in range(tile.n_sums - 1):
+        if tile.has_classes:
+            share = stats.class_weights[stats.present[place + (tile.n_sums == 2)]] / node.weight
+            factor = 2 if tile.n_sums == 2 else 1
+            if work.params.formula == ENTROPY:
+                factor = M_LOG2E / (share * (1 - share) if tile.n_sums == 2 else share)
+        excess = sums[1 + place] - share * sums[0]
+        squares += excess * excess * factor
+    return either(
+        sums[0] * (node.weight - sums[0]), spread(0.25 * node.lightest_weight * node.weight),
+        squares * squared_gain(spread(1), sums[0], node.weight), spread(-INFINITY),
+    )
 
 
 cdef inline void raise_bounds(
-    const Workspace* work, Tile* tile, Left left, double* sums, double* bounds
+    const Workspace* work, CutTile* tile, const double* thresholds, Left left, Lanes* bounds
 ) noexcept nogil:
-    """`sums` has a row for the left sides' weights, and one for each class or for the residuals."""
-    cdef const NodeStats* node = work.node
-    cdef const OutputStats* stats = node.outputs
-    cdef bint has_classes = classifies(&work.params)
-    cdef Py_ssize_t first = 0, i, j, place, n_places = stats.n_present if has_classes else 1
-    cdef Py_ssize_t row, width = tile.width
-    cdef double squares[<int>WIDTH]
-    cdef double weight, share, factor, excess, product
-    memset(sums, 0, (n_places + 1) * width * sizeof(double))
-    while first < node.rows.count:
-        load(node, tile, first)
-        for i in range(tile.height):
-            row = node.row_ids[first + i]
-            weight = weight_of(node.weights, row)
-            if has_classes:
-                add_row(tile, i, left, weight, sums + width * (1 + stats.places[stats.labels[row]]))
-            else:
-                add_row(tile, i, left, weight, sums)
-                add_row(tile, i, left, weight * stats.residuals[row], sums + width)
+    cdef Py_ssize_t first = 0, vector
+    for vector in range(tile.n_vectors * tile.n_sums):
+        tile.sums[vector] = spread(0)
+    while first < tile.node.rows.count:
+        load_rows(tile, first)
         first += tile.height
-    for place in range(n_places if has_classes else 0):
-        for j in range(width):
-            sums[j] += sums[width * (1 + place) + j]
-    memset(squares, 0, sizeof(squares))
-    for place in range(n_places):
-        share = stats.class_weights[stats.present[place]] / node.weight if has_classes else 0.0
-        # Entropy and deviance fall by no more than Pearson's chi-squared statistic.
-        factor = M_LOG2E / share if work.params.formula == ENTROPY else 1.0
-        factor = 1 / stats.prediction if work.params.formula == POISSON else factor
-        for j in range(width):
-            excess = sums[width * (1 + place) + j] - share * sums[j]
-            squares[j] += excess * excess * factor
-    for j in range(width):
-        product = sums[j] * (node.weight - sums[j])
-        if product > 0.25 * node.lightest_weight * node.weight:
-            bounds[j] = max(bounds[j], squares[j] * squared_gain(1.0, sums[j], node.weight))
+        for vector in range(tile.n_vectors):
+            sum_left(tile, vector, (<const Lanes*>thresholds)[vector], left)
+    for vector in range(tile.n_vectors):
+        bounds[vector] = larger(bounds[vector], bound_sums(work, tile, tile.sums + vector * tile.n_sums))
 
 
-cdef int bound_drawn_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil:
-    """Give each column a gain that its cut does not exceed."""
+cdef vectorised bound_tile(
+    const Workspace* work, CutTile* tile, Columns columns, double* bounds
+) noexcept nogil:
+    cdef double* thresholds = work.scratch.random_thresholds + columns.first
+    cdef Lanes found[<int>MAX_VECTORS]
+    cdef Py_ssize_t i
+    cdef bint has_missing = draw_thresholds(work, tile, columns, thresholds)
+    for i in range(tile.n_vectors):
+        found[i] = spread(INFINITY if has_missing and work.params.missing != LEARN else -INFINITY)
+    raise_bounds(work, tile, thresholds, LOW, found)
+    if has_missing:
+        raise_bounds(work, tile, thresholds, LOW_OR_MISSING, found)
+        raise_bounds(work, tile, thresholds, KNOWN, found)
+    for i in range(columns.first, columns.end):
+        bounds[i] = (<double*>found)[i - columns.first]
+        if work.data.n_levels[column_at(columns, i)]:
+            bounds[i] = INFINITY
+        elif not has_whole_weights(tile.node):
+            bounds[i] = bounds[i] * 1.001 + tile.node.tolerance
+
+
+cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil:
+    """Give each column a gain that its cut does not exceed, and its place in `scratch.random_thresholds`.
+
+    Returns whether it could.
+    """
     cdef const NodeStats* node = work.node
-    make_room(&work.scratch.random_cut_sums, (node.outputs.n_present + 2) * <int>WIDTH, sizeof(double))
-    cdef double* sums = work.scratch.random_cut_sums
+    cdef Py_ssize_t i, column, width, end = columns.end
+    cdef CutTile tile
     # The right sides come from a subtraction, which very uneven weights would spoil.
-    cdef bint applies = (
-        work.data.n_outputs == 1 and work.params.formula != OTHER_FORMULA
-        and work.fast_paths & RANDOM_CUT_BOUNDS
+    if not (
+        work.fast_paths & RANDOM_CUT_BOUNDS and work.data.n_outputs == 1
+        and work.params.formula != OTHER_FORMULA
         and node.lightest_weight > 1e-8 * node.weight and node.lightest_weight * node.cost > 1e-250
-    )
-    cdef bint is_unknown
-    cdef Py_ssize_t j
-    cdef Tile tile
-    while columns.first < columns.end:
-        tile.width, tile.first_row = min(<Py_ssize_t>WIDTH, columns.end - columns.first), -1
-        tile.is_run = work.data.cells.column_stride == 4 and columns.listed == NULL
-        for j in range(tile.width):
-            tile.sources[j] = work.data.cells.columns[column_at(columns, columns.first + j)]
-            bounds[columns.first + j] = -INFINITY
-        tile.is_run &= not tile.sources[0].wide
-        is_unknown = not applies
-        if applies and draw_thresholds(work, columns, &tile):
-            is_unknown = work.params.missing != LEARN
-            raise_bounds(work, &tile, LOW_OR_MISSING, sums, bounds + columns.first)
-            raise_bounds(work, &tile, KNOWN, sums, bounds + columns.first)
-        if not is_unknown:
-            raise_bounds(work, &tile, LOW, sums, bounds + columns.first)
-        for j in range(columns.first, columns.first + tile.width):
-            if is_unknown or work.data.n_levels[column_at(columns, j)]:
-                bounds[j] = INFINITY
-            elif node.weights != NULL:
-                bounds[j] = bounds[j] * 1.001 + node.tolerance
-        columns.first += tile.width
-        spend(work, 2 * tile.width * node.rows.count)
-    return 0
+    ):
+        return False
+    tile.node, tile.has_classes = node, classifies(&work.params)
+    tile.n_sums = 1 + node.outputs.n_present if tile.has_classes and node.outputs.n_present > 2 else 2
+    make_room(&work.scratch.random_cut_cells, BUFFERED_CELLS, sizeof(double))
+    make_room(&work.scratch.random_cut_sums, tile.n_sums * MAX_VECTORS * MAX_LANES, sizeof(double))
+    make_room(&work.scratch.random_thresholds, end + MAX_LANES, sizeof(double))
+    tile.cells, tile.sums = <Lanes*>work.scratch.random_cut_cells, <Lanes*>work.scratch.random_cut_sums
+    while columns.first < end:
+        columns.end = min(columns.first + MAX_VECTORS * N_LANES, end)
+        tile.n_vectors, tile.first_row = (columns.end - columns.first - 1) // N_LANES + 1, -1
+        width = tile.n_vectors * N_LANES
+        tile.max_height = node.rows.count if node.rows.count * width <= BUFFERED_CELLS else 128
+        for i in range(width):  # Spare lanes take the last column again.
+            column = column_at(columns, min(columns.first + i, columns.end - 1))
+            tile.sources[i] = work.data.cells.columns[column]
+        bound_tile(work, &tile, columns, bounds)
+        spend(work, width * node.rows.count)
+        columns.first = columns.end
+    return True

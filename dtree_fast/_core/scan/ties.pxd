@@ -10,7 +10,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from ..data.entry cimport MISSING_RANK
-from ..data.node cimport Columns, column_at
 from ..data.params cimport gaps_break_ties
 from ..data.rows cimport RowBlock
 from ..data.workspace cimport Workspace
@@ -84,6 +83,6 @@ cdef inline bint takes_lead(Leader* leader, double gap, int64_t order) noexcept 
     return wins
 
 
-cdef inline int32_t order_of(const Workspace* work, Columns columns, Py_ssize_t index) noexcept nogil:
+cdef inline int32_t order_of(const Workspace* work, int32_t column) noexcept nogil:
     """Drawn columns count in the order drawn, and others in the table's."""
-    return index if work.params.max_features else column_at(columns, index)
+    return work.node.draw_places[column] if work.params.max_features else column

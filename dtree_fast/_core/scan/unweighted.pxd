@@ -1,16 +1,16 @@
 # The fast scanners for rows whose weights are 1 or whole counts: one pass over a column,
 # with a few operations a row.
 
-from libc.math cimport INFINITY, frexp, ldexp
+from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ..criteria.formulas cimport counted_squared_gain, reaches
-from ..data.entry cimport ENTRIES_AHEAD, Entry, count_below, count_ones, label_of, rank_of
+from ..criteria.formulas cimport counted_squared_gain, reaches, squared_gain
+from ..data.entry cimport ENTRIES_AHEAD, Entry, count_below, count_ones, label_of, rank_of, values_differ
 from ..data.node cimport OutputStats
 from ..data.scratch cimport ClassCount
 from ..support.memory cimport prefetch_at
-from .collectors cimport Profile, Run, ScanInputs, collector, consider
+from .collectors cimport Profile, Run, ScanInputs, collector, consider, residual_of
 
 cdef enum:
     MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
@@ -43,6 +43,24 @@ cdef inline void scan_squares(const ScanInputs* scan, Run run, collector* best) 
         consider(best, run, size, counted_squared_gain(left * left, reciprocals, size, count))
         if collector is not Profile or 2 * size < count:
             consider(best, run, count - size, counted_squared_gain(right * right, reciprocals, size, count))
+
+
+cdef inline void scan_counted_squares(
+    const ScanInputs* scan, Run run, bint by_label, collector* best
+) noexcept nogil:
+    """As `scan_squares`. A side's weight is exact, so it need not be the lighter one."""
+    cdef const double* weights = scan.weights
+    cdef Py_ssize_t size, count = run.count
+    cdef double left = 0, right = 0, left_weight = 0, right_weight = 0, total = scan.node.weight
+    cdef Entry low, high
+    for size in range(1, (count >> 1) + 1):
+        low, high = run.entries[size - 1], run.entries[count - size]
+        left_weight, right_weight = left_weight + weights[low.row], right_weight + weights[high.row]
+        left += weights[low.row] * residual_of(scan, low, by_label)
+        right += weights[high.row] * residual_of(scan, high, by_label)
+        if size >= run.min_rows:
+            consider(best, run, size, (1 + by_label) * squared_gain(left, left_weight, total))
+            consider(best, run, count - size, (1 + by_label) * squared_gain(right, right_weight, total))
 
 
 cdef inline Py_ssize_t first_cut(Run run) noexcept nogil:
@@ -207,7 +225,7 @@ cdef inline void step_gini(
 
 
 cdef inline bint skip_gini(
-    const ScanInputs* scan, Run run, Pairs* pairs, int64_t end, double floor
+    const ScanInputs* scan, Run run, const uint32_t* counts, Pairs* pairs, int64_t end, double floor
 ) noexcept nogil:
     """Pass over a block if none of its cuts can reach the floor.
 
@@ -216,29 +234,33 @@ cdef inline bint skip_gini(
     """
     cdef const OutputStats* stats = scan.stats
     cdef const double* reciprocals = scan.reciprocals
-    cdef int64_t i, start = pairs.n_left, count = run.count, n_right = count - end, rows
+    cdef int64_t i, start = pairs.left_weight, reached = start, total = pairs.total, rows, added
     cdef int64_t left_squares = 0, right_squares = 0
     cdef uint8_t in_block[<int>MAX_SKIPPING_CLASSES]
     cdef uint64_t one_hot[2]
-    cdef uint64_t sums[2]  # Bytes add up side by side in these, as no count passes 255.
+    cdef uint64_t sums[2]  # Bytes add up side by side in these.
     cdef ClassCount* counted
     cdef double squares = 0, excess
     sums[0] = sums[1] = 0
-    for i in range(start, end):
+    for i in range(pairs.n_left, end):
         memcpy(one_hot, ONE_HOTS + 16 - stats.labels[run.entries[i].row], 16)
-        sums[0] += one_hot[0]
-        sums[1] += one_hot[1]
+        added = count_of(counts, run.entries[i])
+        sums[0] += one_hot[0] * added
+        sums[1] += one_hot[1] * added
+        reached += added
+    if reached - start > 255:
+        return False
     memcpy(in_block, sums, 16)
-    if rank_of(run.entries[start]) != rank_of(run.entries[end]):
+    if values_differ(run.entries[pairs.n_left], run.entries[end]):
         for i in range(stats.n_present):
             counted, rows = &scan.scratch.class_counts[stats.present[i]], in_block[stats.present[i]]
             excess = max(
-                (counted.left + rows) * count - (start + rows) * counted.total,
-                (end - rows) * counted.total - counted.left * count,
+                (counted.left + rows) * total - (start + rows) * counted.total,
+                (reached - rows) * counted.total - counted.left * total,
             )
             squares += excess * excess
-        squares *= reciprocals[count] * reciprocals[count] * max(
-            inverse_sizes(reciprocals, start + 1, count), inverse_sizes(reciprocals, end, count)
+        squares *= reciprocals[total] * reciprocals[total] * max(
+            inverse_sizes(reciprocals, start + 1, total), inverse_sizes(reciprocals, reached, total)
         )
         if squares >= floor:
             return False
@@ -247,8 +269,8 @@ cdef inline bint skip_gini(
         counted.left += in_block[stats.present[i]]
         left_squares += <int64_t>counted.left * counted.left
         right_squares += <int64_t>(counted.total - counted.left) * (counted.total - counted.left)
-    pairs.n_left, pairs.left_weight, pairs.left = end, end, (end * end - left_squares) >> 1
-    pairs.right = (n_right * n_right - right_squares) >> 1
+    pairs.n_left, pairs.left_weight, pairs.left = end, reached, (reached * reached - left_squares) >> 1
+    pairs.right = ((total - reached) * (total - reached) - right_squares) >> 1
     return True
 
 
@@ -256,7 +278,7 @@ cdef inline void scan_many_gini(
     const ScanInputs* scan, Run run, const uint32_t* counts, collector* best
 ) noexcept nogil:
     cdef const OutputStats* stats = scan.stats
-    cdef int64_t i, size, count = run.count, last = count - run.min_rows, end, start
+    cdef int64_t i, size, count = run.count, last = count - run.min_rows, end, start = 0
     cdef int64_t block = 32 if count < 4096 else 96, total = reset_counts(scan, run, counts)
     cdef Pairs pairs = Pairs(0, 0, total, 0, total * total, 0)
     for i in range(stats.n_present):
@@ -264,16 +286,16 @@ cdef inline void scan_many_gini(
         pairs.right -= size * size
     pairs.right >>= 1
     pairs.whole = pairs.right * scan.reciprocals[total]
-    if collector is Profile or counts != NULL or not scan.skips_blocks:
+    if collector is Profile or not scan.skips_blocks:
         block = count
     else:
         start, last = first_cut(run) - 1, last_cut(run)
-        while pairs.n_left < start:
-            skip_gini(scan, run, &pairs, min(pairs.n_left + 255, start), INFINITY)
         block = count if count < 96 else block
     while pairs.n_left < last:
         end = min(pairs.n_left + block, last)
-        if block == count or not skip_gini(scan, run, &pairs, end, best.floor):
+        if pairs.n_left < start:  # These are all equal, so no cut lies among them.
+            end = min(pairs.n_left + (255 if counts == NULL else 96), start)
+        if (block == count and end > start) or not skip_gini(scan, run, counts, &pairs, end, best.floor):
             step_gini(scan, run, counts, &pairs, end, best)
 
 

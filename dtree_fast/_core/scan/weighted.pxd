@@ -4,14 +4,10 @@ from libc.math cimport INFINITY, M_LOG2E, log2
 from libc.stdint cimport int32_t
 
 from ..criteria.formulas cimport lighter_half, reaches, squared_gain, x_log_x
-from ..data.entry cimport Entry, label_of, rank_of
+from ..data.entry cimport Entry, rank_of
 from ..data.node cimport OutputStats
 from ..data.scratch cimport ClassSlope
-from .collectors cimport Peak, Run, ScanInputs, collector, consider
-
-
-cdef inline double residual_of(const ScanInputs* scan, Entry entry, bint by_label) noexcept nogil:
-    return scan.by_label[label_of(entry)] if by_label else scan.residuals[entry.row]
+from .collectors cimport Peak, Run, ScanInputs, collector, consider, residual_of
 
 
 cdef inline void scan_weighted(

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 from ..data.params cimport gaps_break_ties
 from ..data.workspace cimport Workspace, value_of
-from ..scan.ties cimport rank_gap, value_gap
+from ..scan.ties cimport order_of, rank_gap, value_gap
 from ..support.memory cimport Vector, append
 from ..tree.layout cimport LEVELS, PASS, THRESHOLD
 
@@ -43,7 +43,7 @@ cdef struct Proposal:  # A branch: a row that holds its level, or the two rows b
 
 cdef inline Candidate blank_candidate(Workspace* work, int32_t column) noexcept nogil:
     return Candidate(
-        -INFINITY, -INFINITY, 0, 0, 0, NAN, column, column, THRESHOLD, PASS, PASS, 2, 0, 0, 0,
+        -INFINITY, -INFINITY, 0, 0, 0, NAN, column, order_of(work, column), THRESHOLD, PASS, PASS, 2, 0, 0, 0,
         work.proposals.size, 0, &work.proposals,
     )
 

@@ -3,8 +3,10 @@
 from libc.math cimport INFINITY, NAN
 
 from ..data.params cimport C45, OWN_BRANCH
+from ..data.rows cimport origin_of
+from ..data.table cimport Cells, Column, read
 from ..data.workspace cimport Workspace, value_of
-from ..support.memory cimport Vector, append
+from ..support.memory cimport Vector, append, prefetch
 from ..tree.layout cimport INTERVALS, LEVELS, PASS, STOP, Branch, Split
 from ..tree.midpoint cimport midpoint
 from .candidates cimport PRESENCE, Candidate, Proposal
@@ -34,9 +36,12 @@ cdef int describe_branches(
 
 
 cdef int describe_split(
-    const Workspace* work, const Candidate* candidate, Split* split, Vector* branches
+    const Workspace* work, const Candidate* candidate, Split* split, Vector* branches, Neighbours* unread
 ) except -1 nogil:
-    """Fill in `split` from a candidate of the current node, and append its branches."""
+    """Fill in `split` from a candidate of the current node, and append its branches.
+
+    Given `unread`, it may leave a threshold for `read_thresholds`, and then returns True.
+    """
     cdef double gain = candidate.gain if candidate.gain > work.node.tolerance else 0
     split[0] = Split(candidate.column, candidate.kind, PASS, PASS, 0, 0, NAN, NAN, NAN, gain, 1)
     if work.params.missing == OWN_BRANCH:
@@ -47,6 +52,10 @@ cdef int describe_split(
     if candidate.high_row != PRESENCE and candidate.threshold == candidate.threshold:
         split.threshold = candidate.threshold  # The random splitter does not sort, so it knows no neighbours.
         return 0
+    if candidate.high_row != PRESENCE and unread != NULL:
+        unread.low = origin_of(work.node.rows.block, candidate.low_row)
+        unread.high = origin_of(work.node.rows.block, candidate.high_row)
+        return True
     split.low = value_of(work, candidate.low_row, candidate.column)
     if candidate.high_row == PRESENCE:
         split.threshold = split.high = INFINITY
@@ -54,3 +63,21 @@ cdef int describe_split(
         split.high = value_of(work, candidate.high_row, candidate.column)
         split.threshold = midpoint(split.low, split.high)
     return 0
+
+
+cdef void read_thresholds(const Cells* cells, Vector* unread, Split* splits) noexcept nogil:
+    """Finish the splits that wait for their neighbours' values. In one loop, their cache misses overlap."""
+    cdef const Neighbours* rows = <const Neighbours*>unread.data
+    cdef const Column* column
+    cdef Neighbours ahead
+    cdef Split* split
+    cdef Py_ssize_t i
+    for i in range(unread.size):
+        ahead, split = rows[min(i + 16, unread.size - 1)], &splits[rows[i].split]
+        column = &cells.columns[splits[ahead.split].feature]
+        prefetch(column.data + ahead.low * column.stride)
+        prefetch(column.data + ahead.high * column.stride)
+        column = &cells.columns[split.feature]
+        split.low, split.high = read(column, rows[i].low), read(column, rows[i].high)
+        split.threshold = midpoint(split.low, split.high)
+    unread.size = 0

@@ -1,9 +1,9 @@
 """CART's split of a nominal column, with the guard against columns of many levels.
 
 The best subset of K levels gains about K times what one fixed split gains by chance, so it would
-beat honest columns on noise alone. Under `categorical_split="auto"`, three splits of such a column
+beat honest columns on noise alone. Under `categorical_split="auto"`, two splits of such a column
 compete, each after a charge for the choices that it had: the best subset with the rare levels
-pooled into one, the best subset of all the levels, and the best single level.
+pooled into one, and the best subset of all the levels.
 """
 
 from libc.math cimport INFINITY
@@ -16,7 +16,7 @@ from ..data.workspace cimport Workspace
 from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS
 from .candidates cimport Candidate, measure_gap, propose
-from .subsets cimport ANY_SUBSET, DRAWN, ONE_LEVEL, Method, divide_levels
+from .subsets cimport ANY_SUBSET, DRAWN, ONE_LEVEL, Method, bound_levels, divide_levels
 
 cdef enum:
     RARE_ROWS = 10  # A level with fewer rows at a node is rare there.
@@ -96,40 +96,54 @@ cdef int pool_rare_levels(
     return 0
 
 
-cdef int improves(
-    Workspace* work, const Groups* groups, Method method, double charge, double floor, uint8_t* sides,
-    Candidate* best,
-) except -1 nogil:
-    """Whether this method's division, left in `sides`, is now the column's best."""
-    floor = max(floor, best.score + 2 * work.node.tolerance) + charge
-    if floor > work.node.cost + work.node.tolerance:
+cdef struct Contest:  # Between the two splits of a column of many levels.
+    Candidate* best
+    uint8_t* sides  # Those of the last split tried.
+    double floor
+    double bound  # No division gains more.
+
+
+cdef inline double gain_needed(const Workspace* work, const Contest* contest, double charge) noexcept nogil:
+    return max(contest.floor, contest.best.score + 2 * work.node.tolerance) + charge
+
+
+cdef inline bint may_win(const Workspace* work, const Contest* contest, double charge) noexcept nogil:
+    return gain_needed(work, contest, charge) <= contest.bound + work.node.tolerance
+
+
+cdef int wins(Workspace* work, const Contest* contest, const Groups* groups, double charge) except -1 nogil:
+    if not may_win(work, contest, charge):
         return False
-    cdef double gain = divide_levels(work, groups, best.column, method, floor, sides)
+    cdef double gain = divide_levels(
+        work, groups, contest.best.column, ANY_SUBSET, gain_needed(work, contest, charge), contest.sides
+    )
     if gain > -INFINITY:
-        best.gain, best.score = gain, gain - charge
+        contest.best.gain, contest.best.score = gain, gain - charge
     return gain > -INFINITY
 
 
 cdef int divide_many_levels(
     Workspace* work, const Groups* groups, double floor, uint8_t* sides, Candidate* candidate
 ) except -1 nogil:
+    cdef Contest contest = Contest(candidate, sides + groups.count, floor, bound_levels(work, groups))
     cdef Py_ssize_t group, place = 0, n_common = 0
-    cdef uint8_t* trial = sides + groups.count
+    if not may_win(work, &contest, 0):
+        return 0
     cdef double chance = chance_gain(work), lead_of_right = 0
     cdef Groups pooled
     for group in range(groups.n_known):
         n_common += not is_rare(work, groups, group)
-    if n_common < groups.n_known:
+    cdef double charge = charge_for(n_common + 1, chance)
+    cdef bint has_others = n_common > 0 or groups.count > groups.n_known
+    if n_common < groups.n_known and has_others and may_win(work, &contest, charge):
         pool_rare_levels(work, groups, n_common, &pooled)
-        if improves(work, &pooled, ANY_SUBSET, charge_for(n_common + 1, chance), floor, trial, candidate):
+        if wins(work, &contest, &pooled, charge):
             for group in range(groups.count):
                 place += not is_rare(work, groups, group)
-                sides[group] = trial[0 if is_rare(work, groups, group) else place]
-    # These two may set rare levels apart. Without them a full tree could not separate every row.
-    if improves(work, groups, ANY_SUBSET, charge_for(groups.n_known, chance), floor, trial, candidate):
-        memcpy(sides, trial, groups.count)
-    if improves(work, groups, ONE_LEVEL, 0, floor, trial, candidate):
-        memcpy(sides, trial, groups.count)
+                sides[group] = contest.sides[0 if is_rare(work, groups, group) else place]
+    # This one may set rare levels apart. Without it a full tree could not separate every row.
+    if wins(work, &contest, groups, charge_for(groups.n_known, chance)):
+        memcpy(sides, contest.sides, groups.count)
     if candidate.gain > -INFINITY and n_common < groups.n_known:
         for group in range(groups.n_known):
             if is_rare(work, groups, group):

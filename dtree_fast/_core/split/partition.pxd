@@ -20,6 +20,7 @@ cdef struct Division:
     const Split* split
     const Branch* branches
     int32_t low_rank  # The highest rank that a threshold sends left, or NO_RANK if that is not known.
+    int32_t low_code  # Likewise, the highest code.
     int32_t missing_part
     Py_ssize_t n_parts
     Part* parts
@@ -28,5 +29,6 @@ cdef struct Division:
 
 cdef int mark_rows(Workspace* work, Division* division) except -1 nogil
 cdef void weigh_parts(const Workspace* work, Division* division) noexcept nogil
+cdef int partition_coded(Workspace* work, Division* division) except -1 nogil
 cdef int partition_rows(Workspace* work, Division* division) except -1 nogil
 cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil

@@ -1,20 +1,21 @@
 """Send a node's rows to its children, keeping every sorted column in order."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from ..data.codes cimport MISSING_CODE, N_LEADING, level_shift, node_codes
 from ..data.entry cimport MISSING_RANK, Entry, count_below, is_missing, rank_of, values_differ
-from ..data.node cimport ColumnView, Columns, NodeStats, column_at
+from ..data.node cimport ColumnView, Columns, NodeStats, column_at, has_whole_weights
 from ..data.params cimport RANDOM
-from ..data.rows cimport NodeRows, RowBlock, column_of, is_sorted, ranks_of, slot_of, weight_of
-from ..data.table cimport DENSE
+from ..data.rows cimport NodeRows, RowBlock, column_of, is_sorted, origin_of, ranks_of, slot_of, weight_of
+from ..data.table cimport DENSE, Column, read
 from ..data.views cimport view_column
 from ..data.workspace cimport Workspace, spend, value_of
 from ..support.fast_paths cimport VECTOR_PARTITION
 from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS, THRESHOLD
 from ..tree.route cimport direction
-from .partition_avx2 cimport CAN_SHUFFLE, shuffle_in_two
+from .partition_avx2 cimport CAN_SHUFFLE, shuffle_columns, shuffle_in_two
 
 ctypedef fused mark:
     uint8_t
@@ -45,14 +46,20 @@ cdef int write_marks(Workspace* work, const Division* division, mark* marks) exc
     cdef int32_t column = division.split.feature, part = 0, slot = slot_of(block, column)
     cdef int32_t rank = NO_RANK, low_rank = division.low_rank
     cdef Py_ssize_t i, n_known
+    cdef bint is_threshold = division.split.kind == THRESHOLD
+    cdef double value, threshold
+    cdef Column source
     cdef ColumnView view
     if slot >= 0 and low_rank != NO_RANK:
         for i in range(node.rows.count):
             marks[rows[i]] = ranks_of(block, rows[i])[slot] > low_rank
         return 0
     if work.data.cells.storage == DENSE and (slot >= 0 or not is_sorted(block)):
+        source, threshold = work.data.cells.columns[column], division.split.threshold
         for i in range(node.rows.count):
-            marks[rows[i]] = part_of(division, value_of(work, rows[i], column))
+            value = read(&source, origin_of(block, rows[i]))
+            part = value > threshold if is_threshold and value == value else part_of(division, value)
+            marks[rows[i]] = part
         return 0
     view_column(work, column, work.params.numeric == RANDOM and low_rank != NO_RANK, &view)
     cdef const Entry* entries = view.entries
@@ -76,13 +83,13 @@ cdef int write_marks(Workspace* work, const Division* division, mark* marks) exc
 
 
 cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) noexcept nogil:
-    """Mark and count unweighted rows at a threshold in a complete, sorted column. Returns whether it did."""
+    """Returns False unless the weights are whole and a threshold cuts a sorted column without gaps."""
     cdef const NodeStats* node = work.node
     cdef Py_ssize_t i, count = node.rows.count, column = division.split.feature
     if not (
         is_sorted(node.rows.block) and work.data.cells.storage == DENSE
         and slot_of(node.rows.block, column) < 0 and division.split.kind == THRESHOLD
-        and division.low_rank != NO_RANK and division.n_parts == 2 and node.weights == NULL
+        and division.low_rank != NO_RANK and division.n_parts == 2 and has_whole_weights(node)
     ):
         return False
     cdef const Entry* entries = column_of(&node.rows, column)
@@ -98,8 +105,14 @@ cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) no
         first, end = 0 if most_go_right else n_left, n_left if most_go_right else count
     for i in range(first, end):
         sides[entries[i].row] = i >= n_left
-    division.parts[0] = Part(node.rows.start, n_left, 0, 0, n_left)
-    division.parts[1] = Part(node.rows.start + n_left, count - n_left, 0, 0, count - n_left)
+    cdef int64_t fewer = n_left if most_go_right else count - n_left
+    if node.counts != NULL:
+        first, end, fewer = 0 if most_go_right else n_left, n_left if most_go_right else count, 0
+        for i in range(first, end):
+            fewer += node.counts[entries[i].row]
+    cdef double left_weight = fewer if most_go_right else node.rows.weight - fewer
+    division.parts[0] = Part(node.rows.start, n_left, 0, 0, left_weight)
+    division.parts[1] = Part(node.rows.start + n_left, count - n_left, 0, 0, node.rows.weight - left_weight)
     return True
 
 
@@ -160,6 +173,21 @@ cdef inline void split_in_two(
         items[i - n_right] = spare[n_right] = item
         n_right += sides[row_of(item)]
     memcpy(items + count - n_right, spare, n_right * sizeof(element))
+
+
+cdef inline void split_few(
+    Entry* entries, Py_ssize_t count, Py_ssize_t n_left, const uint8_t* sides
+) noexcept nogil:
+    """Under 16 entries go straight to their places, from a copy of fixed size."""
+    cdef Entry copy[16]
+    cdef Py_ssize_t i, left = 0, side
+    memcpy(copy, entries, 8 * sizeof(Entry))
+    if count > 8:
+        memcpy(copy + 8, entries + 8, 8 * sizeof(Entry))
+    for i in range(count):
+        side = sides[copy[i].row]
+        entries[left + (-side & (n_left + i - 2 * left))] = copy[i]
+        left += 1 - side
 
 
 cdef inline int split_run(Workspace* work, const Division* division, element* items) except -1 nogil:
@@ -234,6 +262,59 @@ cdef int partition_rows(Workspace* work, Division* division) except -1 nogil:
     return spend(work, 4 * rows.count)
 
 
+cdef inline void split_by_code(
+    const Workspace* work, const Division* division, const uint16_t* codes, const uint8_t* side_of_level,
+    const double* weights,
+) noexcept nogil:
+    """A row's value is read only if it has the threshold's own code."""
+    cdef const RowBlock* block = work.node.rows.block
+    cdef int32_t column = division.split.feature, code, low = division.low_code
+    cdef uint32_t* rows = block.row_ids + work.node.rows.start
+    cdef uint32_t* spare = <uint32_t*>work.scratch.spare_entries
+    cdef Py_ssize_t i, n_right = 0, side, count = work.node.rows.count
+    cdef int32_t last_right = MISSING_CODE - (division.missing_part == 0), doubtful = NO_RANK
+    cdef int shift = level_shift(work.data.n_levels[column])
+    cdef double left_weight = 0, right_weight = 0, weight
+    cdef uint32_t row
+    if side_of_level == NULL and not block.coded.is_pure[column * N_LEADING + (low >> 8)]:
+        doubtful = low
+    for i in range(count):
+        row = rows[i]
+        code = codes[i]
+        side = side_of_level[code >> shift] if side_of_level != NULL else (code > low) & (code <= last_right)
+        if code == doubtful:
+            side = value_of(work, row, column) > division.split.threshold
+        rows[i - n_right] = spare[n_right] = row
+        n_right += side
+        if weights != NULL:
+            weight = weights[row] * side
+            left_weight += weights[row] - weight
+            right_weight += weight
+    memcpy(rows + count - n_right, spare, n_right * sizeof(uint32_t))
+    if weights == NULL:
+        left_weight, right_weight = count - n_right, n_right
+    division.parts[0] = Part(work.node.rows.start, count - n_right, 0, 0, left_weight)
+    division.parts[1] = Part(work.node.rows.start + count - n_right, n_right, 0, 0, right_weight)
+
+
+cdef int partition_coded(Workspace* work, Division* division) except -1 nogil:
+    """As `mark_rows` and `partition_rows`, in one pass over the codes."""
+    cdef const uint16_t* codes = node_codes(work, division.split.feature)
+    cdef int32_t level, n_levels = work.data.n_levels[division.split.feature]
+    make_room(&work.scratch.spare_entries, work.node.rows.count + 1, sizeof(uint32_t))
+    if n_levels:
+        make_room(&work.scratch.side_of_level, MISSING_CODE + 1, 1)
+        for level in range(n_levels):
+            work.scratch.side_of_level[level] = part_of(division, level) == 1
+        work.scratch.side_of_level[MISSING_CODE >> level_shift(n_levels)] = division.missing_part == 1
+        split_by_code(work, division, codes, work.scratch.side_of_level, work.node.weights)
+    elif work.node.weights == NULL:
+        split_by_code(work, division, codes, NULL, NULL)
+    else:
+        split_by_code(work, division, codes, NULL, work.node.weights)
+    return spend(work, 2 * work.node.rows.count)
+
+
 cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil:
     """Reorder dense, sorted columns."""
     cdef const Division* division = <const Division*>context
@@ -242,16 +323,21 @@ cdef int partition_columns(Workspace* work, void* context, Columns columns) exce
     cdef Py_ssize_t index, count = rows.count
     cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
     cdef bint shuffles = (
-        CAN_SHUFFLE and work.fast_paths & VECTOR_PARTITION and division.is_binary and count >= 16
+        CAN_SHUFFLE and work.fast_paths & VECTOR_PARTITION and division.is_binary
     )
     make_room(&work.scratch.spare_entries, count + 8, sizeof(Entry))
+    if shuffles and count <= 8 and rows.block.keeper == &work.spares and rows.block.lender == NULL:
+        shuffle_columns(rows, columns)
+        return 0
     for index in range(columns.first, columns.end):
         entries = column_of(rows, column_at(columns, index))
         if not values_differ(entries[0], entries[count - 1]):  # It is constant in every descendant too.
             continue
         if column_at(columns, index) == in_order and not is_missing(entries[count - 1]):
             continue
-        if shuffles:
+        if count < 16 and division.is_binary:
+            split_few(entries, count, division.parts[0].n_rows, rows.block.sides)
+        elif shuffles:
             shuffle_in_two(entries, count, rows.block.sides, work.scratch.spare_entries)
         else:
             split_run(work, division, entries)

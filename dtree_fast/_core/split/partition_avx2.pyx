@@ -7,6 +7,8 @@ both after the left side and before the right side, which grows backwards in `sp
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..data.entry cimport ENTRIES_AHEAD, Entry
+from ..data.node cimport Columns, column_at
+from ..data.rows cimport NodeRows, column_of
 from ..support.lanes cimport vectorised
 from ..support.memory cimport prefetch_at
 
@@ -14,6 +16,7 @@ from ..support.memory cimport prefetch_at
 cdef extern from "split/partition_avx2.h" nogil:
     void shuffle_four(const Entry* four, const int32_t* order, Entry* to, Entry* also_to)
     void reverse_four(const Entry* four, Entry* to)
+    void shuffle_eight(Entry* eight, const int32_t* order)
     int count_bits(uint64_t mask)
 
 cdef int32_t[16][8] orders = [  # By the sides of four entries, a bit each.
@@ -23,6 +26,11 @@ cdef int32_t[16][8] orders = [  # By the sides of four entries, a bit each.
         for half in range(2)
     ]
     for mask in range(16)
+]
+
+
+cdef int32_t[256][8] stable_orders = [  # The same for eight entries, with both sides in their order.
+    sorted(range(8), key=lambda lane: mask >> lane & 1) for mask in range(256)
 ]
 
 
@@ -70,3 +78,30 @@ cdef vectorised shuffle_run(
 cdef void shuffle_in_two(Entry* entries, Py_ssize_t count, const uint8_t* sides, Entry* spare) noexcept nogil:
     """For eight entries or more. `spare` must hold as many, and four more."""
     shuffle_run(entries, count, sides, spare)
+
+
+cdef inline void shuffle_each(const NodeRows* rows, Columns columns, Py_ssize_t count) noexcept nogil:
+    cdef const uint8_t* sides = rows.block.sides
+    cdef Entry* first = column_of(rows, 0)
+    cdef Py_ssize_t index, i, stride = rows.block.sorted.stride
+    cdef uint64_t mask
+    cdef Entry* entries
+    for index in range(columns.first, columns.end):
+        entries, mask = first + column_at(columns, index) * stride, 255
+        for i in reversed(range(count)):  # The entries after the node's go right, and so stay where they are.
+            mask = 2 * mask + (sides[entries[i].row] & 1)
+        shuffle_eight(entries, stable_orders[mask & 255])
+
+
+cdef vectorised shuffle_few(const NodeRows* rows, Columns columns) noexcept nogil:
+    if rows.count == 3:  # Constant arguments give the commonest sizes loops of their own.
+        shuffle_each(rows, columns, 3)
+    elif rows.count == 4:
+        shuffle_each(rows, columns, 4)
+    else:
+        shuffle_each(rows, columns, rows.count)
+
+
+cdef void shuffle_columns(const NodeRows* rows, Columns columns) noexcept nogil:
+    """Partition every column of a node of up to eight rows. Its block must be this thread's own."""
+    shuffle_few(rows, columns)

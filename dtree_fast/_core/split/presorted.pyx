@@ -13,16 +13,16 @@ from ..data.params cimport ENTROPY
 from ..data.rows cimport RowBlock, SortedColumns, column_of
 from ..data.views cimport dense_view
 from ..data.workspace cimport Workspace, is_plain, spend
-from ..scan.collectors cimport Peak, Run, ScanInputs, Widest
+from ..scan.collectors cimport (
+    COUNTED_GINI, COUNTED_SQUARES, COUNTED_TWO, MANY_GINI, N_SCANNERS, OUTPUTS, SQUARES, TWO_GINI,
+    WEIGHTED_SQUARES, WEIGHTED_TWO, Peak, Run, ScanInputs, Scanner, Widest,
+)
 from ..scan.column cimport locate_widest, peak_gain
 from ..scan.in_lanes cimport find_peaks_in_lanes
 from ..scan.limits cimport rows_needed
 from ..scan.outputs cimport interleave_residuals
-from ..scan.scanners cimport (
-    MANY_GINI, N_SCANNERS, OUTPUTS, SQUARES, TWO_GINI, WEIGHTED_SQUARES, WEIGHTED_TWO, Scanner, prepare,
-    scan_run, scanner_for,
-)
-from ..scan.ties cimport Leader, gap_between, gap_in, no_leader, order_of, rank_gap, takes_lead, widest_gap_of
+from ..scan.scanners cimport prepare, scan_run, scanner_for
+from ..scan.ties cimport Leader, gap_between, gap_in, no_leader, rank_gap, takes_lead, widest_gap_of
 from ..support.fast_paths cimport INTERLEAVED_OUTPUTS, LANES
 from ..support.lanes cimport MAX_LANES, N_LANES
 from ..support.memory cimport make_room
@@ -87,7 +87,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
     cdef Run run = search.run
     cdef bint is_loose = scanner == TWO_GINI  # Its lanes only bound blocks of rows.
     cdef bint uses_lanes = work.fast_paths & LANES and N_LANES > 1 and (
-        scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
+        scanner == SQUARES or COUNTED_SQUARES <= scanner <= WEIGHTED_TWO
         or (is_loose and run.count >= 8)
     )
     cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
@@ -148,7 +148,6 @@ cdef inline int nominate_cut(
     cdef ColumnView view = dense_view(&work.node.rows, column_at(search.columns, index))
     cdef Candidate candidate = blank_candidate(work, view.column)
     describe_cut(work, &view, gain, key, &candidate)
-    candidate.order = order_of(work, search.columns, index)
     return nominate(work, &candidate)
 
 
@@ -245,6 +244,18 @@ cdef double search_weighted_squares(Workspace* work, Columns columns, double* pe
     return search_with(work, WEIGHTED_SQUARES, columns, peaks)
 
 
+cdef double search_counted_squares(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+    return search_with(work, COUNTED_SQUARES, columns, peaks)
+
+
+cdef double search_counted_two(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+    return search_with(work, COUNTED_TWO, columns, peaks)
+
+
+cdef double search_counted_gini(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+    return search_with(work, COUNTED_GINI, columns, peaks)
+
+
 cdef double search_any(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
     return search_with(work, scanner_for(work), columns, peaks)
 
@@ -255,6 +266,8 @@ cdef int index
 for index in range(<int>N_SCANNERS):
     searchers[index] = search_any
 searchers[<int>SQUARES], searchers[<int>WEIGHTED_SQUARES] = search_squares, search_weighted_squares
+searchers[<int>COUNTED_SQUARES], searchers[<int>COUNTED_TWO] = search_counted_squares, search_counted_two
+searchers[<int>COUNTED_GINI] = search_counted_gini
 searchers[<int>TWO_GINI], searchers[<int>MANY_GINI] = search_two_gini, search_many_gini
 
 

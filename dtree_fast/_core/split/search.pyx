@@ -9,12 +9,13 @@ from ..data.rows cimport RowBlock, is_sorted, origin_of, ranks_of, slot_of
 from ..data.table cimport DENSE, Cells, Column
 from ..data.views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run
 from ..data.workspace cimport Workspace, is_plain, spend
+from ..scan.coded_groups cimport group_at_threshold
 from ..scan.column cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from ..scan.groups cimport group_view
-from ..scan.histograms cimport CountedCut, best_counted_cut
+from ..scan.histograms cimport CountedCut, best_counted_cuts
 from ..scan.limits cimport is_pair
-from ..scan.random_cuts cimport bound_drawn_cuts
-from ..scan.ties cimport BestCut, no_cut, order_of, widest_gap_of
+from ..scan.random_cuts cimport bound_random_cuts
+from ..scan.ties cimport BestCut, no_cut, widest_gap_of
 from ..support.memory cimport make_room, prefetch
 from .candidates cimport Candidate, blank_candidate, measure_gap, nominate
 from .choice cimport search_shared
@@ -32,8 +33,15 @@ cdef inline double bound_of(Workspace* work, const ColumnView* view, double floo
     return peak_gain(work, view, work.params.min_leaf_weight, floor - work.node.tolerance)
 
 
+cdef inline double nominate_above(Workspace* work, const Candidate* candidate, double floor) except? -2 nogil:
+    if candidate.gain == -INFINITY or candidate.score < floor:
+        return floor
+    nominate(work, candidate)
+    return max(floor, candidate.score - work.node.tolerance) if work.params.selection == CART else floor
+
+
 cdef double examine(
-    Workspace* work, ColumnView* view, int32_t order, double bound, double floor
+    Workspace* work, ColumnView* view, double bound, double floor
 ) except? -2 nogil:
     """Nominate the column's best split if it reaches `floor`, and return the new floor."""
     cdef Candidate candidate = blank_candidate(work, view.column)
@@ -53,27 +61,36 @@ cdef double examine(
             best_subset(work, &groups, floor, &candidate)
         else:
             best_threshold(work, &groups, &candidate)
-    if candidate.gain == -INFINITY or candidate.score < floor:
-        return floor
-    candidate.order = order
     if work.params.numeric == RANDOM:
         candidate.threshold = view.threshold
-    nominate(work, &candidate)
-    return max(floor, candidate.score - tolerance) if work.params.selection == CART else floor
+    return nominate_above(work, &candidate, floor)
+
+
+cdef double examine_threshold(
+    Workspace* work, int32_t column, double threshold, double floor
+) except? -2 nogil:
+    """As `examine`, for a threshold that the random splitter has drawn."""
+    cdef Candidate candidate = blank_candidate(work, column)
+    cdef Groups groups
+    group_at_threshold(work, column, threshold, &groups)
+    best_threshold(work, &groups, &candidate)
+    candidate.threshold = threshold
+    return nominate_above(work, &candidate, floor)
 
 
 cdef inline double examine_bounded(
     Workspace* work, Columns columns, Py_ssize_t index, double bound, double floor
 ) except? -2 nogil:
     """As `examine`, for a column of a dense table that has no view yet."""
+    cdef int32_t column = column_at(columns, index)
     cdef bint at_random = work.params.numeric == RANDOM
     cdef ColumnView view
     if bound < floor or bound == -INFINITY:
         return floor
-    view_column(work, column_at(columns, index), at_random, &view)
-    if at_random:
-        return search_view(work, &view, order_of(work, columns, index), floor)
-    return examine(work, &view, order_of(work, columns, index), bound, floor)
+    if at_random and work.data.n_levels[column] == 0 and work.data.slot_starts[1] <= 4 * work.node.rows.count:
+        return examine_threshold(work, column, work.scratch.random_thresholds[index], floor)
+    view_column(work, column, at_random, &view)
+    return search_view(work, &view, floor) if at_random else examine(work, &view, bound, floor)
 
 
 cdef int examine_by_bounds(
@@ -123,11 +140,11 @@ cdef int search_pair(Workspace* work, Columns columns) except -1 nogil:
     if winner < 0:
         return 0
     cdef ColumnView view = dense_view(&work.node.rows, column_at(columns, winner))
-    examine(work, &view, order_of(work, columns, winner), work.node.cost, -INFINITY)
+    examine(work, &view, work.node.cost, -INFINITY)
     return 0
 
 
-cdef double search_view(Workspace* work, ColumnView* view, int32_t order, double floor) except? -2 nogil:
+cdef double search_view(Workspace* work, ColumnView* view, double floor) except? -2 nogil:
     cdef Py_ssize_t n_rows = work.node.rows.count
     cdef double bound = INFINITY
     if is_constant(view, n_rows):
@@ -139,7 +156,7 @@ cdef double search_view(Workspace* work, ColumnView* view, int32_t order, double
     spend(work, view.n_stored)
     if bound < floor or bound == -INFINITY:
         return floor
-    return examine(work, view, order, bound, floor)
+    return examine(work, view, bound, floor)
 
 
 cdef int search_dense(Workspace* work, Columns columns) except -1 nogil:
@@ -147,7 +164,8 @@ cdef int search_dense(Workspace* work, Columns columns) except -1 nogil:
     make_room(&work.scratch.bounds, columns.end, sizeof(double))
     cdef double* bounds = work.scratch.bounds
     if work.params.numeric == RANDOM:
-        bound_drawn_cuts(work, columns, bounds)
+        if not bound_random_cuts(work, columns, bounds):
+            return search_in_turn(work, columns)
         return examine_by_bounds(work, columns, bounds, -INFINITY)
     if is_pair(work):
         return search_pair(work, columns)
@@ -163,7 +181,7 @@ cdef int search_runs(Workspace* work) except -1 nogil:
         index = view_run(work, index, &view)
         if work.params.numeric == RANDOM:
             cut_run_at_random(work, &view)
-        floor = search_view(work, &view, view.column, floor)
+        floor = search_view(work, &view, floor)
     return 0
 
 
@@ -190,7 +208,7 @@ cdef int search_in_turn(Workspace* work, Columns columns) except -1 nogil:
         if not is_sorted(work.node.rows.block):
             prefetch_after(work, columns, index)
         view_column(work, column_at(columns, index), work.params.numeric == RANDOM, &view)
-        floor = search_view(work, &view, order_of(work, columns, index), floor)
+        floor = search_view(work, &view, floor)
     return 0
 
 
@@ -213,21 +231,50 @@ cdef int32_t row_with(const NodeStats* node, Py_ssize_t slot, uint32_t rank) noe
 
 cdef int search_counted(Workspace* work, void* unused, Columns slots) except -1 nogil:
     cdef CountedCut cut
-    if not best_counted_cut(work, slots, &cut):
-        return 0
-    cdef Candidate candidate = blank_candidate(work, cut.column)
-    cdef Py_ssize_t slot = slot_of(work.node.rows.block, cut.column)
-    candidate.score, candidate.gain, candidate.low_rank = cut.gain, cut.gain, cut.low_rank
-    candidate.low_row = row_with(work.node, slot, cut.low_rank)
-    candidate.high_row = row_with(work.node, slot, cut.high_rank)
-    measure_gap(work, &candidate, cut.high_rank - cut.low_rank)
-    return nominate(work, &candidate)
+    cdef Candidate candidate
+    cdef Py_ssize_t i, slot
+    best_counted_cuts(work, slots)
+    for i in range(work.counted_cuts.size):
+        cut = (<CountedCut*>work.counted_cuts.data)[i]
+        candidate, slot = blank_candidate(work, cut.column), slot_of(work.node.rows.block, cut.column)
+        candidate.score, candidate.gain, candidate.low_rank = cut.gain, cut.gain, cut.low_rank
+        candidate.low_row = row_with(work.node, slot, cut.low_rank)
+        candidate.high_row = row_with(work.node, slot, cut.high_rank)
+        measure_gap(work, &candidate, cut.high_rank - cut.low_rank)
+        nominate(work, &candidate)
+    return 0
+
+
+cdef int set_counted_apart(Workspace* work, Columns* drawn, Columns* counted) except -1 nogil:
+    """Take the counted columns out of the drawn ones, and list their slots in rising order."""
+    cdef Py_ssize_t index, at, count = drawn.end - drawn.first
+    make_room(&work.scratch.drawn_apart, 2 * count, sizeof(int32_t))
+    cdef int32_t* slots = work.scratch.drawn_apart
+    cdef int32_t* others = slots + count
+    cdef int32_t slot, n_slots = 0, n_others = 0
+    for index in range(drawn.first, drawn.end):
+        slot, at = slot_of(work.node.rows.block, drawn.listed[index]), n_slots
+        if slot < 0:
+            others[n_others] = drawn.listed[index]
+            n_others += 1
+            continue
+        while at and slots[at - 1] > slot:
+            slots[at] = slots[at - 1]
+            at -= 1
+        slots[at] = slot
+        n_slots += 1
+    drawn[0], counted[0] = Columns(others, 0, n_others), Columns(slots, 0, n_slots)
+    return 0
 
 
 cdef int search_node(Workspace* work, Columns columns) except -1 nogil:
-    """Nominate the splits of these columns that may win. A block with counted columns is searched whole."""
+    """Nominate the splits that may win, in some drawn columns or in all."""
     cdef const RowBlock* block = work.node.rows.block
+    cdef Columns slots = Columns(NULL, 0, block.counted.count)
     if block.counted.count:
-        search_shared(work, search_counted, NULL, Columns(NULL, 0, block.counted.count))
-        columns = Columns(block.sorted.listed, 0, block.sorted.count)
+        if columns.listed == NULL:
+            columns = Columns(block.sorted.listed, 0, block.sorted.count)
+        else:
+            set_counted_apart(work, &columns, &slots)
+        search_shared(work, search_counted, NULL, slots)
     return search_shared(work, search_columns, NULL, columns)

@@ -7,22 +7,30 @@ from ..data.workspace cimport Worker
 from ..support.memory cimport Vector
 from ..tree.layout cimport Node, Split
 from .candidates cimport Candidate
+from .describe cimport Neighbours
 
 
 cdef struct ChosenSplit:  # A split, with what is needed to send a node's rows through it.
     Split split
     double middle
     int32_t low_rank
+    int32_t low_code
     int32_t missing_child
     int32_t n_children
+    bint is_unread
+    Neighbours neighbours
 
 
 @cython.final
 cdef class Splitter(Worker):
     cdef NodeStats node
     cdef bint keeps_sorted
+    cdef bint may_use_buckets
+    cdef bint uses_buckets
     cdef list pinned
     cdef Vector terms  # The table behind `node.reciprocals` or `node.n_log_n`.
+    cdef Vector unused_values
+    cdef Vector unread  # Neighbours. The grower must pass these to `read_thresholds`.
     cdef Vector parts
     cdef Vector children  # The NodeRows that `partition` made.
 
@@ -31,8 +39,10 @@ cdef class Splitter(Worker):
     cdef bint may_split(self) noexcept nogil
     cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil
     cdef const Candidate* winner(self) noexcept nogil
-    cdef int describe(self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches) except -1 nogil
+    cdef int describe(
+        self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches, bint may_wait
+    ) except -1 nogil
     cdef int best_split(self, NodeRows* rows, ChosenSplit* chosen, Vector* branches) except -1 nogil
     cdef int partition(
-        self, const NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
+        self, NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
     ) except -1 nogil

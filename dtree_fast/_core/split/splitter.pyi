@@ -4,5 +4,10 @@ from ..data.dataset import Dataset
 
 class Splitter:
     def __init__(
-        self, dataset: Dataset, keeps_sorted: bool, progress: Any, pool: Any = None
+        self,
+        dataset: Dataset,
+        keeps_sorted: bool,
+        may_use_buckets: bool,
+        progress: Any,
+        pool: Any = None,
     ) -> None: ...

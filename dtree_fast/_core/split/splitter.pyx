@@ -6,19 +6,21 @@ It knows nothing of the tree that is being grown. The growers are loops over the
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 from ..criteria.formulas cimport x_log_x
 from ..criteria.summary cimport summarise_node
+from ..data.codes cimport code_block, code_dataset
 from ..data.compaction cimport compact_rows
 from ..data.dataset cimport Dataset
+from ..data.few_values cimport has_mostly_few_values
 from ..data.node cimport Columns, NodeStats, has_whole_weights
 from ..data.params cimport (
     C45, ENTROPY, FRACTIONS, SURROGATE, GrowParams, classifies, gaps_break_ties, sign_of,
 )
 from ..data.presort cimport sort_block, sort_dataset
-from ..data.rows cimport NodeRows, RowBlock, SortedColumns, is_sorted, new_block, origin_of
+from ..data.rows cimport NodeRows, RowBlock, SortedColumns, drop_rows, is_sorted, new_block, origin_of
 from ..data.table cimport DENSE
 from ..data.workspace cimport Worker, Workspace, is_plain, share
 from ..scan.missing cimport fallback_of
@@ -26,13 +28,17 @@ from ..support.arrays cimport pin
 from ..support.fast_paths cimport COMPACTION
 from ..support.hashing cimport random_bits
 from ..support.memory cimport Vector, append, make_room, release, reserve
+from ..support.recycling cimport give_back
 from ..tree.layout cimport Branch, Node, Split
 from ..tree.route cimport choose_child
+from .bucket_search cimport buckets_apply, pass_buckets_down, search_buckets
 from .candidates cimport Candidate
 from .choice cimport choose, gather_candidates
-from .describe cimport describe_split
+from .describe cimport Neighbours, describe_split
 from .multiway cimport epsilon
-from .partition cimport Division, Part, mark_rows, partition_columns, partition_rows, weigh_parts
+from .partition cimport (
+    NO_RANK, Division, Part, mark_rows, partition_coded, partition_columns, partition_rows, weigh_parts,
+)
 from .search cimport search_node
 from .settings cimport read_params
 from .surrogates cimport MAX_SURROGATES, UNPLACED, Primary, search_surrogates, take_best_surrogate
@@ -48,7 +54,7 @@ cdef inline void enter(Splitter self, const NodeRows* rows) noexcept nogil:
     cdef NodeStats* node = &self.node
     node.rows, node.row_ids = rows[0], rows.block.row_ids + rows.start
     node.weights, node.counts = rows.block.weights, rows.block.counts
-    self.work.node, self.work.knows_members = node, False
+    self.work.node, self.work.knows_members, self.work.gathered_column = node, False, -1
 
 
 cdef inline bint is_small(const Workspace* work, const NodeRows* rows) noexcept nogil:
@@ -65,28 +71,45 @@ cdef inline bint has_room_to_split(const GrowParams* params, const NodeRows* row
     )
 
 
-cdef inline int move_if_it_pays(Workspace* work, NodeRows* rows) except -1 nogil:
+cdef inline bint takes_buckets(Splitter self, const NodeRows* rows) noexcept nogil:
+    return self.uses_buckets and not is_sorted(rows.block) and not is_small(&self.work, rows)
+
+
+cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
     """Give the node a block of its own where it needs one, or its subtree will be faster for it."""
+    cdef Workspace* work = &self.work
     cdef const RowBlock* block = rows.block
     if rows.n_shared:
-        return compact_rows(work, rows, block.is_small)
+        return compact_rows(work, rows, block.is_small, False)
     if rows.is_final or block.is_small:
         return 0
-    cdef bint compacts = work.fast_paths & COMPACTION and is_sorted(block)
+    cdef bint compacts = work.fast_paths & COMPACTION, is_coded = takes_buckets(self, rows)
+    cdef Py_ssize_t n_levels_left = work.params.max_depth - rows.depth
     if is_small(work, rows) and (
-        gaps_break_ties(&work.params)
-        or (compacts and rows.count >= 16 and rows.depth + 2 < work.params.max_depth)
+        gaps_break_ties(&work.params) or (self.keeps_sorted and not is_sorted(block))
+        or (compacts and is_sorted(block) and rows.count >= 16 and n_levels_left > 2)
     ):
-        return compact_rows(work, rows, True)
-    if block.keeper != work:  # Threads that write to neighbouring rows would slow each other.
-        return compact_rows(work, rows, False)
+        return compact_rows(work, rows, True, False)
+    if block.keeper != &work.spares:  # Threads that write to neighbouring rows would slow each other.
+        return compact_rows(work, rows, False, is_coded)
     # Two unweighted classes look up only one byte a row, its side.
     cdef Py_ssize_t size = block.n_rows >> (3 if work.data.labels_in_entries and block.weights == NULL else 0)
     # Past the L3 cache a lookup by row costs more, so compact the rows at a larger node size.
     cdef Py_ssize_t most_rows = block.n_rows >> (2 if size > 1 << 22 else 3)
-    if compacts and size > CACHED_ROWS and MIN_COMPACTED_ROWS <= rows.count <= most_rows:
-        return compact_rows(work, rows, False)
+    if compacts and is_sorted(block) and size > CACHED_ROWS and MIN_COMPACTED_ROWS <= rows.count <= most_rows:
+        return compact_rows(work, rows, False, False)
     return 0
+
+
+cdef int give_up_buckets(Splitter self, NodeRows* rows) except -1 nogil:
+    """Make the current node ready to be sorted."""
+    give_back(&self.work.spares, rows.histogram)
+    rows.histogram, self.unused_values.size = NULL, 0
+    if self.keeps_sorted and rows.count < rows.block.n_rows:
+        compact_rows(&self.work, rows, False, False)
+        enter(self, rows)
+    self.node.needs_residuals = True
+    return summarise_node(&self.work, &self.node, &self.unused_values)
 
 
 cdef inline int extend_terms(Splitter self) except -1 nogil:
@@ -115,11 +138,13 @@ cdef int search_drawn_columns(Splitter self, NodeRows* rows) except -1 nogil:
     cdef Workspace* work = &self.work
     cdef Py_ssize_t n_columns = work.data.n_columns, n_drawn = 0, first, other
     work.candidates.size = 0
-    if work.scratch.draws == NULL:  # The columns in the order drawn, and then the swaps that undo it.
-        make_room(&work.scratch.draws, 2 * n_columns, sizeof(int32_t))
+    # The columns in the order drawn, the swaps that undo it, and each column's place in it.
+    if work.scratch.draws == NULL:
+        make_room(&work.scratch.draws, 3 * n_columns, sizeof(int32_t))
         for other in range(n_columns):
             work.scratch.draws[other] = other
     cdef int32_t* drawn = work.scratch.draws
+    self.node.draw_places = drawn + 2 * n_columns
     while work.candidates.size == 0 and n_drawn < n_columns:
         first = n_drawn
         while n_drawn < max(work.params.max_features, first + 1):
@@ -127,7 +152,7 @@ cdef int search_drawn_columns(Splitter self, NodeRows* rows) except -1 nogil:
                 (random_bits(self.node.rows.seed, ~n_drawn) >> 32) * (n_columns - n_drawn) >> 32
             )
             drawn[n_drawn], drawn[other] = drawn[other], drawn[n_drawn]
-            drawn[n_columns + n_drawn] = other
+            drawn[n_columns + n_drawn], drawn[2 * n_columns + drawn[n_drawn]] = other, n_drawn
             n_drawn += 1
         self.best_splits(rows, Columns(drawn, first, n_drawn))
     for first in reversed(range(n_drawn)):
@@ -155,7 +180,7 @@ cdef int add_surrogates(
     cdef Split* split
     while record.n_splits <= MAX_SURROGATES and take_best_surrogate(work, &found):
         split = <Split*>append(splits, 1, sizeof(Split))
-        describe_split(work, &found, split, branches)
+        describe_split(work, &found, split, branches, NULL)
         split.agreement = min(found.score / (majority + minority), 1.0)
         split.improvement = division.split.improvement * min((found.score - majority) / minority, 1.0)
         record.n_splits += 1
@@ -185,27 +210,40 @@ cdef inline int list_children(
     cdef int sign = sign_of(&self.work.params, chosen.split.feature)
     cdef double known_weight = 0, middle = min(max(chosen.middle, self.node.rows.lower), self.node.rows.upper)
     cdef bint any_may_split = False
-    self.children.size = 0
-    cdef NodeRows* child = <NodeRows*>append(&self.children, n_children, sizeof(NodeRows))
+    cdef const NodeRows* parent = &self.node.rows
+    cdef NodeRows* child = <NodeRows*>reserve(&self.children, n_children, sizeof(NodeRows))
     for index in range(n_children if shared.n_rows else 0):
         known_weight += parts[index].weight
     for index in range(n_children):
-        child[0] = self.node.rows
+        child.block, child.histogram, child.depth = parent.block, NULL, parent.depth + 1
         child.start, child.count, child.weight = parts[index].start, parts[index].n_rows, parts[index].weight
         child.first_entry, child.n_entries = parts[index].first_entry, parts[index].n_entries
-        child.seed, child.depth = random_bits(child.seed, index), child.depth + 1
+        child.seed, child.n_shared = random_bits(parent.seed, index), 0
         if shared.n_rows and child.count:
             child.shared_start, child.n_shared = shared.start, shared.n_rows
             child.share = child.weight / known_weight
             child.weight += child.share * shared.weight
-        if sign and (sign > 0) == (index == 0):
-            child.upper = middle
-        elif sign:
-            child.lower = middle
+        child.upper = middle if sign and (sign > 0) == (index == 0) else parent.upper
+        child.lower = middle if sign and (sign > 0) != (index == 0) else parent.lower
         child.is_final = not has_room_to_split(&self.work.params, child)
         any_may_split |= not child.is_final
         child += 1
     return any_may_split
+
+
+cdef int choose_search(Splitter self, const NodeRows* root) except -1:
+    """Decide between buckets and sorting, and do what trees that share the dataset do once."""
+    cdef Workspace* work = &self.work
+    self.uses_buckets = self.may_use_buckets and not root.block.is_small and buckets_apply(work)
+    if self.uses_buckets and has_mostly_few_values(work, root):
+        self.uses_buckets = False
+    for helper in self.helpers or ():
+        (<Splitter>helper).uses_buckets = self.uses_buckets
+    if self.dataset.is_shared and self.uses_buckets:
+        code_dataset(work, self.dataset)
+    elif self.dataset.is_shared and self.keeps_sorted and work.data.cells.storage == DENSE:
+        sort_dataset(work, self.dataset)
+    return 0
 
 
 @cython.final
@@ -216,14 +254,20 @@ cdef class Splitter(Worker):
     in each node that looks at it. With a `pool`, it shares large nodes among the threads.
     """
 
-    def __init__(self, Dataset dataset not None, bint keeps_sorted, progress, pool=None):
+    def __init__(
+        self, Dataset dataset not None, bint keeps_sorted, bint may_use_buckets, progress, pool=None
+    ):
         Worker.__init__(self, dataset, progress)
-        self.keeps_sorted = keeps_sorted
+        self.keeps_sorted, self.may_use_buckets = keeps_sorted, may_use_buckets
         if pool is not None and pool.size > 1:
-            self.lead(pool, [Splitter(dataset, keeps_sorted, progress) for _ in range(pool.size)])
+            self.lead(
+                pool, [Splitter(dataset, keeps_sorted, may_use_buckets, progress) for _ in range(pool.size)]
+            )
 
     def __dealloc__(self):
         release(&self.terms)
+        release(&self.unused_values)
+        release(&self.unread)
         release(&self.parts)
         release(&self.children)
 
@@ -236,7 +280,7 @@ cdef class Splitter(Worker):
         memset(&root, 0, sizeof(NodeRows))
         root.count, root.weight, root.seed = rows.targets.shape[1], rows.total_weight, params.seed
         root.lower, root.upper, root.is_final = -INFINITY, INFINITY, False
-        self.pinned = []
+        self.pinned, self.unread.size = [], 0
         work.params, work.all_plain = read_params(params, rows, self.pinned), True
         for index in range(work.data.n_columns):
             work.all_plain &= is_plain(work, index)
@@ -248,22 +292,26 @@ cdef class Splitter(Worker):
         cdef const void* targets = pin(
             self.pinned, rows.targets, np.int32 if params.classifies else np.float64
         )
-        if self.keeps_sorted and self.dataset.is_shared and work.data.cells.storage == DENSE:
-            sort_dataset(work, self.dataset)
-        root.block = new_block(&work.data, work.params.statistic, root.count)
-        root.block.keeper, root.block.origins = work, given.origins
+        root.block = new_block(&work.data, work.params.statistic, root.count, &work.spares)
+        root.block.origins = given.origins
         root.block.weights, root.block.counts = given.weights, given.counts
         if classifies(&work.params):
             root.block.labels = <const int32_t*>targets
         else:
             root.block.targets = <const double*>targets
         root.block.is_small = is_small(work, &root)
+        try:
+            choose_search(self, &root)
+        except BaseException:
+            drop_rows(&root, &work.spares)
+            raise
         return root
 
     cdef int summarise(self, NodeRows* rows, Vector* values) except -1 nogil:
         """Make this the current node, and append its values. This may move it to a new block."""
-        move_if_it_pays(&self.work, rows)
+        move_if_it_pays(self, rows)
         enter(self, rows)
+        self.node.needs_residuals = not (rows.is_final or takes_buckets(self, rows))
         self.node.reciprocals = self.node.n_log_n = NULL
         return summarise_node(&self.work, &self.node, values)
 
@@ -272,9 +320,8 @@ cdef class Splitter(Worker):
         cdef const NodeStats* node = &self.node
         if node.is_pure or node.rows.is_final or not has_room_to_split(params, &node.rows):
             return False
-        if node.cost / (
-            node.weight * self.work.data.n_outputs
-        ) * (1 + 64 * DBL_EPSILON) < params.min_impurity:
+        cdef double impurity = node.cost / (node.weight * self.work.data.n_outputs)
+        if impurity * (1 + 64 * DBL_EPSILON) < params.min_impurity:
             return False
         return params.selection != C45 or (
             node.weight - node.outputs.class_weights[node.outputs.present[0]] >= epsilon() * params.row_weight
@@ -283,9 +330,15 @@ cdef class Splitter(Worker):
     cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil:
         """Leave in `work.candidates` each split of the current node, in these columns, that may win."""
         self.work.candidates.size = self.work.proposals.size = 0
-        if self.keeps_sorted and not is_sorted(self.node.rows.block):
+        if takes_buckets(self, rows):
+            if rows.block.coded.codes == NULL:
+                code_block(&self.work, rows.block)
+            if search_buckets(&self.work, rows, columns):
+                return 0
+            give_up_buckets(self, rows)
+        if self.keeps_sorted and not is_sorted(rows.block):
             sort_block(&self.work, rows)
-            enter(self, rows)
+            self.node.rows = rows[0]
         extend_terms(self)
         return search_node(&self.work, columns)
 
@@ -296,11 +349,20 @@ cdef class Splitter(Worker):
         return best if best != NULL and best.gain + self.node.tolerance >= least_gain else NULL
 
     cdef int describe(
-        self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches
+        self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches, bint may_wait
     ) except -1 nogil:
         chosen.middle, chosen.low_rank = candidate.middle, candidate.low_rank
         chosen.missing_child, chosen.n_children = candidate.missing_child, candidate.n_children
-        return describe_split(&self.work, candidate, &chosen.split, branches)
+        cdef const uint16_t* codes = self.node.rows.block.coded.codes
+        chosen.low_code = NO_RANK
+        if codes != NULL and not is_sorted(self.node.rows.block):
+            chosen.low_code = codes[candidate.low_row * self.work.data.n_columns + candidate.column]
+        # Sorted columns are partitioned by rank, so their thresholds are not needed yet.
+        may_wait &= is_sorted(self.node.rows.block) and self.work.data.cells.storage == DENSE
+        chosen.is_unread = describe_split(
+            &self.work, candidate, &chosen.split, branches, &chosen.neighbours if may_wait else NULL
+        )
+        return 0
 
     cdef int best_split(self, NodeRows* rows, ChosenSplit* chosen, Vector* branches) except -1 nogil:
         """Find the current node's split, append its branches, and return whether there is one."""
@@ -312,36 +374,47 @@ cdef class Splitter(Worker):
             self.best_splits(rows, Columns(NULL, 0, self.work.data.n_columns))
         cdef const Candidate* best = self.winner()
         if best != NULL:
-            self.describe(best, chosen, branches)
+            self.describe(best, chosen, branches, self.work.params.missing != SURROGATE)
         return best != NULL
 
     cdef int partition(
-        self, const NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
+        self, NodeRows* rows, const ChosenSplit* chosen, Node* record, Vector* splits, Vector* branches
     ) except -1 nogil:
         """Reorder a node's rows into its `children`. Appends the split and its surrogates, for `record`."""
         cdef Workspace* work = &self.work
         cdef const SortedColumns* columns = &rows.block.sorted
         cdef Py_ssize_t n_children = chosen.n_children
         cdef bint holds_back = work.params.missing == SURROGATE or work.params.missing == FRACTIONS
-        enter(self, rows)
+        if self.node.row_ids != rows.block.row_ids + rows.start or self.node.rows.count != rows.count:
+            enter(self, rows)
         record.first_split, record.n_splits = splits.size, 1
+        if chosen.is_unread:
+            (<Neighbours*>append(&self.unread, 1, sizeof(Neighbours)))[0] = Neighbours(
+                chosen.neighbours.low, chosen.neighbours.high, splits.size
+            )
         (<Split*>append(splits, 1, sizeof(Split)))[0] = chosen.split
         cdef Division division = Division(
-            &chosen.split, <Branch*>branches.data, chosen.low_rank,
+            &chosen.split, <Branch*>branches.data, chosen.low_rank, chosen.low_code,
             n_children if holds_back else chosen.missing_child, n_children + holds_back,
             <Part*>reserve(&self.parts, n_children + 1, sizeof(Part)),
             n_children == 2 and work.params.missing != FRACTIONS,
         )
-        mark_rows(work, &division)
+        if chosen.low_code != NO_RANK:
+            partition_coded(work, &division)
+        else:
+            mark_rows(work, &division)
         record.fallback = fallback_of(
             work, chosen.missing_child, division.parts[0].weight, division.parts[1].weight
         )
         if work.params.missing == SURROGATE:
             add_surrogates(work, &division, record, splits, branches)
-        partition_rows(work, &division)
+        if chosen.low_code == NO_RANK:
+            partition_rows(work, &division)
         if list_children(self, chosen, &division) and columns.entries != NULL and columns.owners == NULL:
             share(
                 work, partition_columns, &division, Columns(columns.listed, 0, columns.count),
                 columns.count * rows.count,
             )
+        if rows.histogram != NULL:
+            pass_buckets_down(work, rows, <NodeRows*>self.children.data)
         return 0

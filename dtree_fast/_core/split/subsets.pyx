@@ -272,24 +272,34 @@ cdef int draw_subset(SubsetSearch* search, int32_t column) except -1 nogil:
     return 0
 
 
+cdef int start_search(Workspace* work, const Groups* groups, SubsetSearch* search) except -1 nogil:
+    """Returns whether there are two groups to divide."""
+    cdef Py_ssize_t count = groups.count if work.params.missing == LEARN else groups.n_known
+    make_room(&work.scratch.level_order, count, sizeof(int32_t))
+    make_room(
+        &work.scratch.level_figures, 2 * count + work.data.slot_starts[work.data.n_outputs], sizeof(double)
+    )
+    search.work, search.groups, search.count = work, groups[0], count
+    search.order, search.keys = work.scratch.level_order, work.scratch.level_figures
+    search.costs, search.gain, search.single = search.keys + count, -INFINITY, 0
+    return count >= 2
+
+
+cdef double bound_levels(Workspace* work, const Groups* groups) except? -1 nogil:
+    """A gain that no division of the groups exceeds."""
+    cdef SubsetSearch search
+    return weigh_levels(&search) if start_search(work, groups, &search) else -INFINITY
+
+
 cdef double divide_levels(
     Workspace* work, const Groups* groups, int32_t column, Method method, double floor, uint8_t* sides
 ) except? -2 nogil:
     """Give each group its side in `sides` and return the gain, or -inf if it is below `floor`."""
     cdef SubsetSearch search
-    cdef Py_ssize_t group, n_known = groups.n_known
-    cdef Py_ssize_t count = groups.count if work.params.missing == LEARN else n_known
-    if count < 2:
+    if not start_search(work, groups, &search):
         return -INFINITY
-    search.work, search.groups, search.count, search.limits = work, groups[0], count, limits_of(work, column)
-    search.floor, search.gain, search.single, search.sides = floor, -INFINITY, 0, sides
-    make_room(&work.scratch.level_order, count, sizeof(int32_t))
-    search.order = work.scratch.level_order
-    make_room(
-        &work.scratch.level_figures, 2 * count + work.data.slot_starts[work.data.n_outputs], sizeof(double)
-    )
-    search.keys = work.scratch.level_figures
-    search.costs = search.keys + count
+    cdef Py_ssize_t group, n_known = groups.n_known, count = search.count
+    search.limits, search.floor, search.sides = limits_of(work, column), floor, sides
     if weigh_levels(&search) < floor - work.node.tolerance:
         return -INFINITY
     cdef bint order_is_exact = work.data.n_outputs == 1 and work.params.statistic != TARGET_RANKS and (

@@ -11,6 +11,7 @@ cdef enum FastPath:
     RANDOM_CUT_BOUNDS = 128
     COUNTING_SORT = 256
     BUCKETS = 512
+    PACKED_COUNTS = 1024
 
 
 cdef int usable_paths() noexcept

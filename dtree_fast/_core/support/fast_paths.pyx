@@ -15,6 +15,7 @@ FLAGS = {
     "random_cut_bounds": RANDOM_CUT_BOUNDS,
     "counting_sort": COUNTING_SORT,
     "buckets": BUCKETS,
+    "packed_counts": PACKED_COUNTS,
 }
 
 cdef int switched_off = 0
@@ -36,5 +37,7 @@ cdef int usable_paths() noexcept:
     """The paths that are switched on, and that this processor can run."""
     cdef int paths = ~switched_off
     if not (paths & LANES and has_lanes()):
-        paths &= ~(LANES | VECTOR_PARTITION | COUNTED_COLUMNS | INTERLEAVED_OUTPUTS)
+        paths &= ~(
+            LANES | VECTOR_PARTITION | COUNTED_COLUMNS | INTERLEAVED_OUTPUTS | BUCKETS | RANDOM_CUT_BOUNDS
+        )
     return paths

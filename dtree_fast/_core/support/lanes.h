@@ -38,6 +38,8 @@ typedef int64_t LaneBits __attribute__((vector_size(8 * N_LANES)));
 #define lane_of(x, lane) (x)[lane]
 typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 #define add_pair(sums, first, second) (*(Pair *)(sums) += (Pair){first, second})
+typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
+#define add_four(sums, a, b, c, d) (*(Four *)(sums) += (Four){a, b, c, d})
 #else
 #define VECTORISED
 #define has_lanes() 1
@@ -53,4 +55,5 @@ static inline uint64_t bits_of(double x) { union { double x; uint64_t bits; } bo
 #define either(a, b, x, y) ((a) > (b) ? (x) : (y))
 #define lane_of(x, lane) ((void)(lane), (x))
 #define add_pair(sums, first, second) ((sums)[0] += (first), (sums)[1] += (second))
+#define add_four(sums, a, b, c, d) (add_pair(sums, a, b), add_pair((sums) + 2, c, d))
 #endif

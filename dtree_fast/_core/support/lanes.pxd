@@ -18,6 +18,7 @@ cdef extern from "support/lanes.h" nogil:
     Lanes if_bits_differ(Lanes a, Lanes b, uint64_t mask, Lanes x)
     double lane_of(Lanes x, int lane)
     void add_pair(double* sums, double first, double second)
+    void add_four(double* sums, double a, double b, double c, double d)
 
 cdef enum:
     MAX_LANES = 4

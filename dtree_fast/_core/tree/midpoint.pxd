@@ -1,6 +1,7 @@
 # Where a threshold lies between two neighbouring values.
 
-from libc.math cimport frexp, rint
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 
 cdef extern from * nogil:
@@ -13,10 +14,16 @@ cdef extern from * nogil:
 
 cdef inline double decimal_scale(double size, int n_digits) noexcept nogil:
     """The power of ten that gives `size` so many digits before the point."""
-    cdef int exponent
-    frexp(size, &exponent)
+    cdef int64_t bits
+    memcpy(&bits, &size, 8)
+    cdef int exponent = (bits >> 52 & 0x7FF) - 1022
     cdef int power = min(max(n_digits - (exponent * 1233 >> 12), 1), 22)  # 1233 / 4096 is log10(2).
     return POWERS_OF_TEN[power - (size * POWERS_OF_TEN[power] >= POWERS_OF_TEN[n_digits])]
+
+
+cdef inline double rounded(double number) noexcept nogil:
+    """To a whole number, without a library call, if it is below 2**51."""
+    return (number + 6755399441055744.0) - 6755399441055744.0
 
 
 cdef inline double midpoint(double low, double high) noexcept nogil:
@@ -27,10 +34,12 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
     """
     cdef bint is_single = <float>low == low and <float>high == high
     cdef double scale = decimal_scale(max(-low, high), 5 if is_single else 12)
-    cdef double low_digits = rint(low * scale), high_digits = rint(high * scale)
-    cdef double middle = low / 2 + high / 2, decimal = (low_digits / 2 + high_digits / 2) / scale
-    if low_digits / scale == low and high_digits / scale == high:
-        middle = decimal
-    elif is_single and <float>(low_digits / scale) == low and <float>(high_digits / scale) == high:
-        middle = max(middle, decimal, <double><float>decimal)
+    cdef double low_digits = rounded(low * scale), high_digits = rounded(high * scale)
+    cdef double middle = low / 2 + high / 2, decimal
+    if abs(low * scale - low_digits) + abs(high * scale - high_digits) < 0.02:  # It seldom is, in long ones.
+        decimal = (low_digits / 2 + high_digits / 2) / scale
+        if low_digits / scale == low and high_digits / scale == high:
+            middle = decimal
+        elif is_single and <float>(low_digits / scale) == low and <float>(high_digits / scale) == high:
+            middle = max(middle, decimal, <double><float>decimal)
     return middle if low <= middle < high else low

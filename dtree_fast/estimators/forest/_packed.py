@@ -18,7 +18,8 @@ from ...tree import Tree, trusted_tree
 from .._state import check_tree
 
 _STEP = np.dtype([("test", "u8"), ("column", "u4"), ("to_children", "u4")])
-_PARTS = _STEP, np.dtype("f8"), np.dtype("u1")  # Steps, answers and residuals.
+# Steps, answers and residuals.
+_PARTS: tuple[np.dtype[Any], ...] = _STEP, np.dtype("f8"), np.dtype("u1")
 
 
 def _arrays(packed: PackedTree) -> list[NDArray[Any]]:

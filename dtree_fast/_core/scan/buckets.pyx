@@ -1,0 +1,248 @@
+"""Sum a node's rows into buckets.
+
+All columns' buckets together would not fit the first-level cache. So a run of rows is copied out
+four columns at a time, and each four are then summed on their own.
+"""
+
+from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from ..data.codes cimport ROWS_AHEAD
+from ..data.node cimport Columns
+from ..data.params cimport classifies
+from ..data.rows cimport NodeRows, weight_of
+from ..data.workspace cimport Workspace, share, spend
+from ..support.fast_paths cimport PACKED_COUNTS
+from ..support.lanes cimport vectorised
+from ..support.memory cimport make_room, prefetch
+from ..support.recycling cimport give_back, obtain
+
+cdef enum:
+    RUN_ROWS = 4096
+    MAX_QUADS = 8  # Copied out at once.
+
+
+cdef struct Filling:
+    const NodeRows* rows
+    Columns columns
+    Buckets* buckets
+    RowFigures figures
+
+
+cdef inline void copy_quads(
+    const Workspace* work, const Filling* job, const uint32_t* rows, Py_ssize_t count, Py_ssize_t first_slot,
+    Py_ssize_t n_quads,
+) noexcept nogil:
+    """Copy the codes of some rows into `scratch.code_quads`, with a word for each four columns."""
+    cdef Py_ssize_t i, quad, at, stride = work.data.n_columns, first = job.columns.first + first_slot
+    cdef const uint16_t* codes = job.rows.block.coded.codes
+    cdef uint64_t* quads = work.scratch.code_quads
+    cdef const uint16_t* row
+    cdef int32_t listed[4 * <int>MAX_QUADS]
+    if job.columns.listed == NULL:
+        for i in range(count):
+            row = codes + rows[min(i + ROWS_AHEAD, count - 1)] * stride + first
+            prefetch(row)
+            prefetch(row + 4 * n_quads - 1)
+            row = codes + rows[i] * stride + first
+            for quad in range(n_quads):
+                memcpy(quads + quad * (RUN_ROWS + 8) + i, row + 4 * quad, 8)
+        return
+    for at in range(4 * n_quads):
+        listed[at] = job.columns.listed[min(first + at, job.columns.end - 1)]
+    for i in range(count):
+        row = codes + rows[i] * stride
+        for quad in range(n_quads):
+            for at in range(4):
+                (<uint16_t*>(quads + quad * (RUN_ROWS + 8) + i))[at] = row[listed[4 * quad + at]]
+
+
+cdef inline void add_quad(
+    const uint16_t* codes, const double* figures, const double* weights, Py_ssize_t count, double** sums,
+    int shift, Py_ssize_t width, bint is_class,
+) noexcept nogil:
+    cdef double* a = sums[0]
+    cdef double* b = sums[1]
+    cdef double* c = sums[2]
+    cdef double* d = sums[3]
+    cdef double weight, figure
+    cdef Py_ssize_t i
+    for i in range(count):
+        weight, figure = weight_of(weights, i), figures[i]
+        add_to_bucket(a + (codes[4 * i] >> shift) * width, weight, figure, is_class)
+        add_to_bucket(b + (codes[4 * i + 1] >> shift) * width, weight, figure, is_class)
+        add_to_bucket(c + (codes[4 * i + 2] >> shift) * width, weight, figure, is_class)
+        add_to_bucket(d + (codes[4 * i + 3] >> shift) * width, weight, figure, is_class)
+
+
+cdef vectorised add_run(
+    const Workspace* work, const Filling* job, Buckets* buckets, const uint32_t* rows, Py_ssize_t count
+) noexcept nogil:
+    cdef RowFigures source = job.figures
+    cdef double* figures = work.scratch.row_figures
+    cdef double* weights = figures + RUN_ROWS + 8
+    cdef Py_ssize_t i, quad, slot = 0, n_quads, width = buckets.width
+    cdef int shift = 16 - buckets.bits
+    cdef const uint16_t* codes
+    cdef double* sums[4]
+    for i in range(count):
+        figures[i] = figure_of(source, rows[i])
+    for i in range(count if source.weights != NULL or source.has_many_classes else 0):
+        weights[i] = weight_of(source.weights, rows[i])
+    while slot < buckets.n_columns:
+        n_quads = min((buckets.n_columns - slot + 3) >> 2, <Py_ssize_t>MAX_QUADS)
+        copy_quads(work, job, rows, count, slot, n_quads)
+        for quad in range(n_quads):
+            codes = <const uint16_t*>(work.scratch.code_quads + quad * (RUN_ROWS + 8))
+            for i in range(4):
+                sums[i] = sums_of(buckets, slot + i) + width
+            # Constant arguments give the common cases loops of their own.
+            if source.has_many_classes:
+                add_quad(codes, figures, weights, count, sums, shift, width, True)
+            elif source.weights != NULL or shift != 8:
+                add_quad(
+                    codes, figures, weights if source.weights != NULL else NULL, count, sums, shift, 4, False
+                )
+            else:
+                add_quad(codes, figures, NULL, count, sums, 8, 4, False)
+            slot += 4
+
+
+cdef inline void count_rows(
+    const Workspace* work, const Filling* job, const uint32_t* rows, Py_ssize_t count, Py_ssize_t first,
+    Py_ssize_t end, int bits, uint32_t* counts,
+) noexcept nogil:
+    cdef const uint16_t* codes = job.rows.block.coded.codes + first
+    cdef const int32_t* labels = job.figures.labels
+    cdef Py_ssize_t i, column, stride = work.data.n_columns, n_columns = end - first
+    cdef const uint16_t* row
+    cdef uint32_t* of_class
+    for i in range(count):
+        row = codes + rows[min(i + ROWS_AHEAD, count - 1)] * stride
+        prefetch(row)
+        prefetch(row + n_columns - 1)
+        row, of_class, column = codes + rows[i] * stride, counts + labels[rows[i]], 0
+        while column < n_columns:
+            of_class[(row[column] >> (16 - bits)) * 2] += 1
+            of_class[(2 << bits) + (row[column + 1] >> (16 - bits)) * 2] += 1
+            of_class[(4 << bits) + (row[column + 2] >> (16 - bits)) * 2] += 1
+            of_class[(6 << bits) + (row[column + 3] >> (16 - bits)) * 2] += 1
+            of_class += 8 << bits
+            column += 4
+
+
+cdef inline void unpack_counts(const uint32_t* pairs, Py_ssize_t n_buckets, double* sums) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n_buckets):
+        sums[4 * i + ROWS] = sums[4 * i + WEIGHT] = <int32_t>(pairs[2 * i] + pairs[2 * i + 1])
+        sums[4 * i + TOTAL] = <int32_t>pairs[2 * i + 1]
+
+
+cdef int count_two_classes(
+    Workspace* work, const Filling* job, Buckets* buckets, const uint32_t* rows, Py_ssize_t count
+) except -1 nogil:
+    """Two unweighted classes need only two small counts a bucket, so many columns fit the cache."""
+    cdef Py_ssize_t first = 0, end, slot, start, n_buckets = 1 << buckets.bits
+    make_room(&work.scratch.packed_counts, 4 * MAX_QUADS * n_buckets, 8)
+    cdef uint32_t* counts = <uint32_t*>work.scratch.packed_counts
+    while first < buckets.n_columns:
+        end = min(first + 4 * MAX_QUADS, buckets.n_columns)
+        memset(counts, 0, (end - first + 3) // 4 * 4 * n_buckets * 8)
+        start = 0
+        while start < count:
+            if buckets.bits == COARSE_BITS:
+                count_rows(
+                    work, job, rows + start, min(count - start, 1 << 20), first, end, COARSE_BITS, counts
+                )
+            else:
+                count_rows(
+                    work, job, rows + start, min(count - start, 1 << 20), first, end, buckets.bits, counts
+                )
+            spend(work, min(count - start, 1 << 20) * (end - first))
+            start += 1 << 20
+        for slot in range(first, end):
+            unpack_counts(counts + 2 * (slot - first) * n_buckets, n_buckets, sums_of(buckets, slot) + 4)
+        first = end
+    return 0
+
+
+cdef inline Py_ssize_t n_sums(const Buckets* buckets, Py_ssize_t n_columns) noexcept nogil:
+    return n_columns * ((1 << buckets.bits) + 1) * buckets.width
+
+
+cdef Buckets* new_buckets(Workspace* work, Buckets like) except NULL nogil:
+    """Empty buckets in one block of memory, with room for whole fours of columns."""
+    cdef size_t n_bytes = n_sums(&like, (like.n_columns + 3) & -4) * sizeof(double)
+    cdef Buckets* buckets = <Buckets*>obtain(&work.spares, sizeof(Buckets) + 64 + n_bytes)
+    buckets[0] = like
+    buckets.sums = <double*>(<size_t>(buckets + 1) + 63 & ~<size_t>63)
+    memset(buckets.sums, 0, n_bytes)
+    return buckets
+
+
+cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns part) except -1 nogil:
+    """`part` is a range of the node's rows."""
+    cdef const uint32_t* rows = job.rows.block.row_ids + job.rows.start
+    cdef Py_ssize_t count
+    if (
+        work.data.labels_in_entries and job.figures.weights == NULL and job.columns.listed == NULL
+        and work.fast_paths & PACKED_COUNTS
+    ):
+        return count_two_classes(work, job, buckets, rows + part.first, part.end - part.first)
+    make_room(&work.scratch.code_quads, MAX_QUADS * (RUN_ROWS + 8), 8)
+    make_room(&work.scratch.row_figures, 2 * (RUN_ROWS + 8), sizeof(double))
+    while part.first < part.end:
+        count = min(part.end - part.first, <int32_t>RUN_ROWS)
+        add_run(work, job, buckets, rows + part.first, count)
+        spend(work, count * buckets.n_columns)
+        part.first += count
+    return 0
+
+
+cdef int add_share(Workspace* work, void* context, Columns part) except -1 nogil:
+    """A helper sums its rows apart, and then adds them to the node's while it holds the GIL."""
+    cdef const Filling* job = <const Filling*>context
+    cdef Py_ssize_t i
+    if part.end - part.first == job.rows.count:
+        return add_part(work, job, job.buckets, part)
+    cdef Buckets* own = new_buckets(work, job.buckets[0])
+    try:
+        add_part(work, job, own, part)
+        with gil:
+            for i in range(n_sums(own, own.n_columns)):
+                job.buckets.sums[i] += own.sums[i]
+    finally:
+        give_back(&work.spares, own)
+    return 0
+
+
+cdef vectorised add_up_columns(Buckets* buckets) noexcept nogil:
+    cdef Py_ssize_t slot
+    for slot in range(buckets.n_columns):
+        add_up_buckets(sums_of(buckets, slot), 1 << buckets.bits, buckets.width)
+
+
+cdef Buckets* fill_buckets(
+    Workspace* work, const NodeRows* rows, Columns columns, int bits, double centre
+) except NULL nogil:
+    """The buckets of these columns, in their order, which the caller must give back."""
+    cdef Py_ssize_t n_columns = columns.end - columns.first, width = bucket_width(work)
+    cdef Buckets* result = NULL
+    cdef Filling job = Filling(rows, columns, NULL, figures_of(work, rows.block, centre))
+    job.buckets = new_buckets(work, Buckets(NULL, n_columns, width, bits, centre, rows.count, rows.weight, 0))
+    try:
+        share(work, add_share, &job, Columns(NULL, 0, rows.count), rows.count * n_columns // 2)
+        add_up_columns(job.buckets)
+        result, job.buckets = job.buckets, NULL
+    finally:
+        give_back(&work.spares, job.buckets)
+    result.first_squares = rows.weight
+    if not classifies(&work.params):
+        result.first_squares = result.sums[(4 << bits) + SUM_OF_SQUARES]
+    return result
+
+
+cdef void subtract_buckets(Buckets* whole, const Buckets* part) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n_sums(whole, whole.n_columns)):
+        whole.sums[i] -= part.sums[i]

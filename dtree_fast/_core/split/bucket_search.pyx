@@ -1,0 +1,457 @@
+"""The exact best split of a large node, without sorting it.
+
+Every edge between buckets is a real cut, so the best of them is a floor. A bucket is opened only if
+its bound reaches that floor: its rows are summed again by their whole codes, and the few that are
+still in doubt are sorted by value. The values beside a cut that may win become groups of their own,
+and the general scanner then chooses among them from the rows, as it would in a sorted column.
+"""
+
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from ..data.codes cimport LAST_CODE, N_LEADING, ROWS_AHEAD, level_shift
+from ..data.node cimport Columns, Groups, column_at
+from ..data.params cimport BINARY, CART, LEARN, OTHER_FORMULA, GrowParams, classifies, sign_of
+from ..data.rows cimport NodeRows, weight_of
+from ..data.scratch cimport Pick
+from ..data.sorting cimport Keyed, sort_key, sort_keyed
+from ..data.table cimport DENSE
+from ..data.workspace cimport Workspace, share, spend, value_of
+from ..scan.bucket_bounds cimport Bounding, bound_cuts, bound_subsets, raise_floor, rough_gain, start_bounding
+from ..scan.buckets cimport (
+    COARSE_BITS, FINEST_BITS, MAX_BUCKET_CLASSES, MAX_WIDTH, ROWS, Buckets, RowFigures, add_to_bucket,
+    add_up_buckets, figure_of, figures_of, fill_buckets, subtract_buckets, sums_of,
+)
+from ..scan.coded_groups cimport Atom, group_around, group_levels
+from ..support.bits cimport highest_bit
+from ..support.fast_paths cimport BUCKETS
+from ..support.memory cimport append, make_room, prefetch
+from ..support.recycling cimport give_back
+from .candidates cimport Candidate, blank_candidate, nominate
+from .nominal cimport best_subset
+from .thresholds cimport best_threshold
+
+cdef enum:
+    PICKING_RUN = 256
+    MIN_ROWS_TO_RECOUNT = 32  # Fewer rows are sorted at once.
+    MIN_ROWS_PER_BUCKET = 16  # With fewer, buckets would take more memory and time than the rows.
+
+
+cdef struct OpenBucket:
+    double bound
+    int32_t slot  # The column's place among those searched.
+    int32_t index
+
+
+cdef struct BucketSearch:
+    Workspace* work
+    Columns columns
+    const Buckets* buckets
+    RowFigures figures
+    Bounding node
+    int32_t slot
+    double missing[<int>MAX_WIDTH]
+
+
+cdef bint buckets_apply(const Workspace* work) noexcept nogil:
+    cdef const GrowParams* params = &work.params
+    cdef Py_ssize_t column
+    for column in range(work.data.n_columns):
+        if work.data.n_levels[column] > LAST_CODE or sign_of(params, column):
+            return False
+    return (
+        work.fast_paths & BUCKETS and work.data.cells.storage == DENSE and work.data.n_outputs == 1
+        and params.selection == CART and params.numeric == BINARY and params.missing == LEARN
+        and params.formula != OTHER_FORMULA and work.data.slot_starts[1] <= MAX_BUCKET_CLASSES
+    )
+
+
+cdef inline int32_t column_in(const BucketSearch* search, Py_ssize_t slot) noexcept nogil:
+    return column_at(search.columns, search.columns.first + slot)
+
+
+cdef inline const uint8_t* pure_flags(const BucketSearch* search, Py_ssize_t slot) noexcept nogil:
+    return search.work.node.rows.block.coded.is_pure + column_in(search, slot) * N_LEADING
+
+
+cdef inline Py_ssize_t n_known_buckets(const Buckets* buckets) noexcept nogil:
+    return (N_LEADING - 1) << (buckets.bits - COARSE_BITS)
+
+
+cdef const double* turn_to(BucketSearch* search, Py_ssize_t slot) noexcept nogil:
+    """Make a column the current one, and return its running totals."""
+    cdef const double* sums = sums_of(search.buckets, slot)
+    cdef const double* known = sums + n_known_buckets(search.buckets) * search.node.width
+    cdef Py_ssize_t i
+    search.slot, search.node.missing = slot, NULL
+    if known[<int>ROWS] < search.node.whole[<int>ROWS]:
+        for i in range(search.node.width):
+            search.missing[i] = search.node.whole[i] - known[i]
+        search.node.missing = search.missing
+    return sums
+
+
+cdef int screen(
+    BucketSearch* search, const double* sums, Py_ssize_t first, Py_ssize_t end, const uint8_t* is_pure,
+    int shift,
+) except -1 nogil:
+    """List in rising order the buckets in a range that may hold or touch the best cut, by halving.
+
+    Bucket i holds one value if `is_pure[i >> shift]`.
+    """
+    cdef Py_ssize_t width = search.node.width, middle = (first + end) >> 1
+    if sums[first * width] == sums[end * width]:
+        return 0
+    cdef double bound = bound_cuts(
+        &search.node, sums + first * width, sums + end * width, end - first == 1 and is_pure[first >> shift]
+    )
+    if bound < search.node.floor or bound == -INFINITY:
+        return 0
+    if end - first == 1:
+        (<OpenBucket*>append(&search.work.open_buckets, 1, sizeof(OpenBucket)))[0] = OpenBucket(
+            bound, search.slot, first
+        )
+        return 0
+    raise_floor(&search.node, sums + middle * width)
+    screen(search, sums, first, middle, is_pure, shift)
+    return screen(search, sums, middle, end, is_pure, shift)
+
+
+cdef inline OpenBucket open_at(const Workspace* work, Py_ssize_t index) noexcept nogil:
+    return (<const OpenBucket*>work.open_buckets.data)[index]
+
+
+cdef inline int add_atom(BucketSearch* search, double bound, double value, uint32_t code) except -1 nogil:
+    (<Atom*>append(&search.work.atoms, 1, sizeof(Atom)))[0] = Atom(bound, value, code, search.slot)
+    return 0
+
+
+cdef inline void add_pick(const BucketSearch* search, double* sums, uint32_t row) noexcept nogil:
+    add_to_bucket(
+        sums, weight_of(
+            search.figures.weights, row
+        ), figure_of(search.figures, row), search.figures.has_many_classes
+    )
+
+
+cdef int open_by_value(
+    BucketSearch* search, const double* left, const Pick* picks, Py_ssize_t count
+) except -1 nogil:
+    """Sort some rows, which follow those that `left` sums, and list their values that may be atoms."""
+    cdef Workspace* work = search.work
+    cdef int32_t column = column_in(search, search.slot)
+    cdef Py_ssize_t i, n_values = 0, width = search.node.width, first_open = work.open_buckets.size
+    cdef uint8_t is_pure = True
+    make_room(&work.scratch.keyed, 2 * count, sizeof(Keyed))
+    cdef Keyed* cells = work.scratch.keyed
+    for i in range(count):
+        cells[i] = Keyed(sort_key(value_of(work, picks[i].row, column)), picks[i].row, picks[i].code)
+    sort_keyed(cells, cells + count, count)
+    for i in range(count):
+        n_values += i == 0 or cells[i].key != cells[i - 1].key
+    make_room(&work.scratch.run_sums, (n_values + 1) * width, sizeof(double))
+    cdef double* sums = work.scratch.run_sums
+    cdef Keyed* distinct = cells + count
+    memcpy(sums, left, width * sizeof(double))
+    memset(sums + width, 0, n_values * width * sizeof(double))
+    n_values = 0
+    for i in range(count):
+        n_values += i == 0 or cells[i].key != cells[i - 1].key
+        distinct[n_values - 1] = cells[i]
+        add_pick(search, sums + n_values * width, cells[i].row)
+    add_up_buckets(sums, n_values, width)
+    screen(search, sums, 0, n_values, &is_pure, 31)
+    for i in range(first_open, work.open_buckets.size):
+        cells = distinct + open_at(work, i).index
+        add_atom(search, open_at(work, i).bound, value_of(work, cells.row, column), cells.label)
+    work.open_buckets.size = first_open
+    return spend(work, 16 * count)
+
+
+cdef int open_by_code(
+    BucketSearch* search, const double* left, const Pick* picks, Py_ssize_t count
+) except -1 nogil:
+    """Sum a bucket's rows by further bits of their codes, and open by value the parts still in doubt."""
+    cdef Workspace* work = search.work
+    cdef double sums[(<int>N_LEADING + 1) * <int>MAX_WIDTH]
+    cdef uint32_t ends[<int>N_LEADING]
+    cdef Py_ssize_t i, part, width = search.node.width, first_open = work.open_buckets.size
+    cdef int n_spare = 16 - search.buckets.bits, bits = min(n_spare, highest_bit(count) - 2)
+    cdef uint32_t shift = n_spare - bits, mask = (1 << bits) - 1
+    cdef uint8_t is_pure = False
+    memcpy(sums, left, width * sizeof(double))
+    memset(sums + width, 0, (width << bits) * sizeof(double))
+    for i in range(count):
+        add_pick(search, sums + (1 + (picks[i].code >> shift & mask)) * width, picks[i].row)
+    add_up_buckets(sums, 1 << bits, width)
+    screen(search, sums, 0, 1 << bits, &is_pure, 31)
+    if work.open_buckets.size == first_open:
+        return 0
+    make_room(&work.scratch.dealt_picks, count, sizeof(Pick))
+    for part in range(1 << bits):
+        ends[part] = <uint32_t>(sums[part * width] - left[<int>ROWS])
+    for i in range(count):
+        part = picks[i].code >> shift & mask
+        work.scratch.dealt_picks[ends[part]] = picks[i]
+        ends[part] += 1
+    for i in range(first_open, work.open_buckets.size):
+        if open_at(work, i).bound >= search.node.floor:
+            part = open_at(work, i).index
+            count = <Py_ssize_t>(sums[(part + 1) * width] - sums[part * width])
+            open_by_value(search, sums + part * width, work.scratch.dealt_picks + ends[part] - count, count)
+    work.open_buckets.size = first_open
+    return 0
+
+
+cdef inline Py_ssize_t rows_to_pick(const BucketSearch* search, OpenBucket bucket) noexcept nogil:
+    if pure_flags(search, bucket.slot)[bucket.index >> (search.buckets.bits - COARSE_BITS)]:
+        return 0
+    cdef const double* sums = sums_of(search.buckets, bucket.slot) + bucket.index * search.node.width
+    return <Py_ssize_t>(sums[search.node.width] - sums[<int>ROWS])
+
+
+cdef struct Picking:
+    const int32_t* columns
+    uint8_t* is_open  # By column and bucket,
+    uint32_t* next_picks  # and likewise where its next row goes.
+    Pick* picks
+    uint16_t* first_codes  # Those of the first column, which is the likeliest, are kept for its next passes.
+    int bits
+
+
+cdef int pick_rows(Workspace* work, void* context, Columns part) except -1 nogil:
+    """List the rows of the open buckets, in one pass over the node."""
+    cdef Picking job = (<Picking*>context)[0]
+    cdef const uint16_t* codes = work.node.rows.block.coded.codes
+    cdef const uint32_t* rows = work.node.row_ids
+    cdef Py_ssize_t i, at, start = 0, end, stride = work.data.n_columns, n_rows = work.node.rows.count
+    cdef const uint16_t* row_codes[<int>PICKING_RUN]
+    cdef uint16_t found[<int>PICKING_RUN]
+    cdef Py_ssize_t n_found, column
+    cdef const uint8_t* is_open
+    cdef uint32_t* place
+    cdef uint32_t code, shift = 16 - job.bits
+    while start < n_rows:
+        end = min(start + PICKING_RUN, n_rows)
+        for i in range(end - start):
+            prefetch(codes + rows[min(start + i + ROWS_AHEAD, n_rows - 1)] * stride + job.columns[part.first])
+            row_codes[i] = codes + rows[start + i] * stride
+            if part.first == 0:
+                job.first_codes[start + i] = row_codes[i][job.columns[0]]
+        for at in range(part.first, part.end):
+            column, is_open, n_found = job.columns[at], job.is_open + (at << job.bits), 0
+            for i in range(end - start):
+                found[n_found] = i
+                n_found += is_open[row_codes[i][column] >> shift]
+            for i in range(n_found):
+                code = row_codes[found[i]][column]
+                place = &job.next_picks[(at << job.bits) + (code >> shift)]
+                job.picks[place[0]] = Pick(rows[start + found[i]], code)
+                place[0] += 1
+        spend(work, (end - start) * (part.end - part.first))
+        start = end
+    return 0
+
+
+cdef int find_atoms(BucketSearch* search, Py_ssize_t n_picks) except -1 nogil:
+    """Turn the open buckets into atoms."""
+    cdef Workspace* work = search.work
+    cdef Py_ssize_t i, count, n_columns = 0, n_open = work.open_buckets.size, start = 0
+    cdef int bits = search.buckets.bits
+    cdef const double* sums
+    cdef OpenBucket bucket
+    make_room(&work.scratch.picks, n_picks, sizeof(Pick))
+    make_room(&work.scratch.picked, search.buckets.n_columns, sizeof(int32_t))
+    make_room(&work.scratch.is_open, search.buckets.n_columns << bits, 1)
+    make_room(&work.scratch.next_picks, search.buckets.n_columns << bits, sizeof(uint32_t))
+    make_room(&work.scratch.node_codes, work.node.rows.count, sizeof(uint16_t))
+    cdef Picking job = Picking(
+        work.scratch.picked, work.scratch.is_open, work.scratch.next_picks, work.scratch.picks,
+        work.scratch.node_codes, bits,
+    )
+    for i in range(n_open):
+        bucket = open_at(work, i)
+        count = rows_to_pick(search, bucket)
+        if count and (n_columns == 0 or job.columns[n_columns - 1] != column_in(search, bucket.slot)):
+            work.scratch.picked[n_columns] = column_in(search, bucket.slot)
+            memset(job.is_open + (n_columns << bits), False, 1 << bits)
+            n_columns += 1
+        if count:
+            job.is_open[((n_columns - 1) << bits) + bucket.index] = True
+            job.next_picks[((n_columns - 1) << bits) + bucket.index] = start
+            start += count
+    share(work, pick_rows, &job, Columns(NULL, 0, n_columns), 2 * n_columns * work.node.rows.count)
+    work.gathered_column = job.columns[0] if n_columns else -1
+    start = 0
+    for i in range(n_open):
+        bucket = open_at(work, i)
+        count = rows_to_pick(search, bucket)
+        sums = turn_to(search, bucket.slot) + bucket.index * search.node.width
+        if bucket.bound < search.node.floor:
+            pass
+        elif count == 0:
+            add_atom(search, bucket.bound, NAN, bucket.index << (16 - bits))
+        elif count < MIN_ROWS_TO_RECOUNT:
+            open_by_value(search, sums, job.picks + start, count)
+        else:
+            open_by_code(search, sums, job.picks + start, count)
+        start += count
+    return 0
+
+
+cdef Py_ssize_t seed_floor(BucketSearch* search) noexcept nogil:
+    """Set a first floor from a few edges of each ordered column. Returns the likeliest column, or -1."""
+    cdef Py_ssize_t slot, i, favourite = -1, step = search.node.width << (search.buckets.bits - 4)
+    cdef const double* best = NULL
+    cdef const double* sums
+    cdef double top = -INFINITY, gain
+    for slot in range(search.buckets.n_columns):
+        sums = sums_of(search.buckets, slot)
+        for i in range(1, 0 if search.work.data.n_levels[column_in(search, slot)] else 16):
+            gain = rough_gain(&search.node, sums + i * step)
+            if gain > top:
+                top, best, favourite = gain, sums + i * step, slot
+    if favourite >= 0:
+        turn_to(search, favourite)
+        raise_floor(&search.node, best)
+    return favourite
+
+
+cdef int screen_column(BucketSearch* search, Py_ssize_t slot) except -1 nogil:
+    cdef const double* sums = turn_to(search, slot)
+    cdef Py_ssize_t n_known = n_known_buckets(search.buckets)
+    raise_floor(&search.node, sums + n_known * search.node.width)  # The test for presence.
+    return screen(search, sums, 0, n_known, pure_flags(search, slot), search.buckets.bits - COARSE_BITS)
+
+
+cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* groups) except -1 nogil:
+    cdef Workspace* work = search.work
+    cdef Candidate candidate = blank_candidate(work, column_in(search, slot))
+    if work.data.n_levels[candidate.column]:
+        best_subset(work, groups, search.node.floor, &candidate)
+    else:
+        best_threshold(work, groups, &candidate)
+    if candidate.gain > -INFINITY and candidate.score >= search.node.floor:
+        search.node.floor = max(search.node.floor, candidate.score * (1 - 1e-4) - 2 * search.node.slack)
+        nominate(work, &candidate)
+    return 0
+
+
+cdef int search_levels(BucketSearch* search) except -1 nogil:
+    """Nominate the best subset of each nominal column that may reach the floor."""
+    cdef Py_ssize_t slot
+    cdef int32_t n_levels
+    cdef Groups groups
+    for slot in range(search.buckets.n_columns):
+        n_levels = search.work.data.n_levels[column_in(search, slot)]
+        if n_levels and (level_shift(n_levels) == 0 or search.node.floor <= bound_subsets(
+            &search.node, sums_of(search.buckets, slot), 1 << search.buckets.bits
+        )):
+            group_levels(search.work, column_in(search, slot), &groups)
+            nominate_from(search, slot, &groups)
+    return 0
+
+
+cdef Py_ssize_t screen_columns(BucketSearch* search) except -1 nogil:
+    """List the open buckets column by column, and return how many rows must be picked from them."""
+    cdef Workspace* work = search.work
+    cdef Py_ssize_t slot, i, n_open = 0, n_picks = 0
+    work.open_buckets.size = work.candidates.size = work.proposals.size = 0
+    cdef Py_ssize_t favourite = seed_floor(search)
+    if favourite >= 0:
+        screen_column(search, favourite)
+    search_levels(search)
+    for slot in range(search.buckets.n_columns):
+        if slot != favourite and work.data.n_levels[column_in(search, slot)] == 0:
+            screen_column(search, slot)
+    for i in range(work.open_buckets.size):
+        if open_at(work, i).bound >= search.node.floor:
+            n_picks += rows_to_pick(search, open_at(work, i))
+            (<OpenBucket*>work.open_buckets.data)[n_open] = open_at(work, i)
+            n_open += 1
+    work.open_buckets.size = n_open
+    spend(work, 1000 * search.buckets.n_columns)
+    return n_picks
+
+
+cdef int nominate_atoms(BucketSearch* search) except -1 nogil:
+    """Nominate the best cut of each column that still has atoms at the floor."""
+    cdef Atom* atoms = <Atom*>search.work.atoms.data
+    cdef Py_ssize_t i, count = 0, n_atoms = search.work.atoms.size
+    cdef int32_t slot
+    cdef Groups groups
+    for i in range(n_atoms):
+        slot = atoms[i].slot
+        if atoms[i].bound >= search.node.floor:
+            atoms[count] = atoms[i]
+            count += 1
+        if count and (i + 1 == n_atoms or atoms[i + 1].slot != slot):
+            group_around(search.work, column_in(search, slot), atoms, count, &groups)
+            nominate_from(search, slot, &groups)
+            count = 0
+    return 0
+
+
+cdef inline bint is_fine_enough(Py_ssize_t n_rows, int bits) noexcept nogil:
+    return bits >= FINEST_BITS or n_rows < MIN_ROWS_PER_BUCKET << (bits + 2)
+
+
+cdef int refill(Workspace* work, NodeRows* rows, Columns columns, int bits) except -1 nogil:
+    give_back(&work.spares, rows.histogram)
+    rows.histogram = NULL
+    rows.histogram = fill_buckets(
+        work, rows, columns, bits, 0 if classifies(&work.params) else work.node.outputs.prediction
+    )
+    return 0
+
+
+cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except -1 nogil:
+    """Nominate the splits that may win, and return True. Gives up if the bounds close too little."""
+    cdef BucketSearch search
+    cdef Py_ssize_t n_picks, n_cells = rows.count * (columns.end - columns.first)
+    cdef bint is_inherited = rows.histogram != NULL and columns.listed == NULL
+    if not is_inherited:
+        refill(work, rows, columns, COARSE_BITS)
+    search.work, search.columns, work.atoms.size = work, columns, 0
+    while True:
+        search.buckets = <const Buckets*>rows.histogram
+        if start_bounding(work, search.buckets, &search.node):
+            n_picks = screen_columns(&search)
+            if n_picks <= max(n_cells // 8, rows.count) or is_fine_enough(rows.count, search.buckets.bits):
+                break
+            refill(work, rows, columns, search.buckets.bits + 2)  # A weak signal needs finer buckets.
+        elif is_inherited:
+            refill(work, rows, columns, COARSE_BITS)
+        else:
+            return False
+        is_inherited = False
+    if n_picks > max(n_cells // 8, rows.count, min(n_cells // 2, 1 << 18)):
+        work.candidates.size = work.proposals.size = 0
+        return False
+    search.figures = figures_of(work, rows.block, search.buckets.centre)
+    find_atoms(&search, n_picks)
+    nominate_atoms(&search)
+    return True
+
+
+cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children) except -1 nogil:
+    """Give the larger child its parent's buckets less the smaller's, which halves the rows to sum."""
+    cdef Buckets* buckets = <Buckets*>parent.histogram
+    cdef NodeRows* big = &children[children[1].count > children[0].count]
+    cdef NodeRows* little = &children[children[1].count <= children[0].count]
+    cdef Py_ssize_t least = max(MIN_ROWS_PER_BUCKET << buckets.bits, work.params.small_node_rows + 1)
+    if big.is_final or big.count < least or work.params.max_features:
+        return 0
+    cdef Buckets* part = fill_buckets(
+        work, little, Columns(NULL, 0, buckets.n_columns), buckets.bits, buckets.centre
+    )
+    subtract_buckets(buckets, part)
+    big.histogram, parent.histogram = buckets, NULL
+    if little.is_final or (little.count < least and buckets.bits > COARSE_BITS) or (
+        little.count <= work.params.small_node_rows
+    ):
+        give_back(&work.spares, part)
+    else:
+        little.histogram = part
+    return 0

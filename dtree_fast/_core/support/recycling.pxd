@@ -1,0 +1,53 @@
+# Memory that one thread uses again and again. The system would take each freed piece back, and
+# faulting it in again would take a quarter of the time of a shallow tree.
+
+from libc.stdlib cimport free
+
+from .memory cimport reallocate
+
+cdef enum:
+    N_SPARES = 12
+    MAX_SPARE_BYTES = 1 << 25
+
+
+cdef struct Spares:
+    size_t* pieces[<int>N_SPARES]  # Each starts with its size.
+
+
+cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
+    """Memory for `give_back`, on any thread."""
+    cdef size_t* piece = NULL
+    cdef int i, best = -1
+    for i in range(N_SPARES):
+        piece = spares.pieces[i]
+        if piece != NULL and n_bytes <= piece[0] <= 4 * n_bytes + (1 << 20):
+            best = i if best < 0 or piece[0] < spares.pieces[best][0] else best
+    if best >= 0:
+        piece, spares.pieces[best] = spares.pieces[best], NULL
+    else:
+        piece, n_bytes = NULL, n_bytes + (n_bytes >> 1 if n_bytes < 1 << 20 else 0)  # The next may be larger.
+        reallocate(&piece, n_bytes + 16)
+        piece[0] = n_bytes
+    return piece + 2
+
+
+cdef inline void give_back(Spares* spares, void* memory) noexcept nogil:
+    """Keep a piece, or NULL, in place of the smallest."""
+    cdef int i, smallest = 0
+    if memory == NULL:
+        return
+    cdef size_t* piece = <size_t*>memory - 2
+    for i in range(N_SPARES):
+        if spares.pieces[i] == NULL:
+            smallest = i
+            break
+        smallest = i if spares.pieces[i][0] < spares.pieces[smallest][0] else smallest
+    if piece[0] <= MAX_SPARE_BYTES:
+        piece, spares.pieces[smallest] = spares.pieces[smallest], piece
+    free(piece)
+
+
+cdef inline void free_spares(Spares* spares) noexcept nogil:
+    cdef int i
+    for i in range(N_SPARES):
+        free(spares.pieces[i])
