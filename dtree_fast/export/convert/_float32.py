@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...tree import Tree
+
 _LARGEST = np.finfo(np.float32).max
 _SMALLEST = np.finfo(np.float32).smallest_normal
 _UP, _DOWN = np.float32(np.inf), np.float32(-np.inf)
@@ -59,6 +61,21 @@ def nearest_thresholds(splits: NDArray[Any]) -> tuple[NDArray[np.float64], NDArr
     moved = np.fmax(low, np.fmin(thresholds, np.nextafter(high, -np.inf)))
     is_finite = thresholds < np.inf
     return np.where(is_finite, moved, thresholds), is_finite & (low == high)
+
+
+def columns_cut_too_finely(tree: Tree) -> NDArray[np.intp]:
+    """The columns that a node and its parent both cut, with no float32 between the two thresholds.
+
+    Training rows lie between them, and no rounded value can. This finds lost splits in a tree of
+    the random splitter, which does not record the values beside a threshold.
+    """
+    nodes = np.flatnonzero(~tree.is_leaf & (tree.threshold < np.inf))
+    nodes = nodes[nodes > 0]
+    parents = tree.parent[nodes]
+    with np.errstate(over="ignore"):
+        rounded = _round_down(tree.threshold)
+    is_lost = (tree.feature[nodes] == tree.feature[parents]) & (rounded[nodes] == rounded[parents])
+    return tree.feature[nodes[is_lost]]
 
 
 def spaced(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:

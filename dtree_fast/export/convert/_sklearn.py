@@ -21,7 +21,7 @@ from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree
 from .._wording import Wording
 from ._binary import BinaryForm
 from ._encoder import UNNAMED, column_name, direct_thresholds, encoder_for
-from ._float32 import nearest_thresholds, thresholds_after_rounding
+from ._float32 import columns_cut_too_finely, nearest_thresholds, thresholds_after_rounding
 
 _FOREST_ATTRIBUTES = {
     *("n_features_in_", "feature_names_in_", "n_outputs_"),
@@ -32,7 +32,8 @@ _FOREST_ATTRIBUTES = {
 def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -> Any:
     """Convert a fitted model to a scikit-learn estimator that predicts the same.
 
-    Use it for shap, dtreeviz, `plot_tree` and converters, which accept no other class.
+    Use it for dtreeviz, `plot_tree` and other tools that accept no other class. For SHAP values,
+    use `contributions`.
 
     Parameters
     ----------
@@ -136,6 +137,8 @@ def _plain_forest(model: Forest) -> Any:
         splits = tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
         thresholds, is_merged = nearest_thresholds(splits)
         merged.update(splits["feature"][is_merged].tolist())
+        if is_random:
+            merged.update(columns_cut_too_finely(tree).tolist())
         forest.estimators_.append(plain := _plain_tree(member, thresholds))
         # As in scikit-learn's own forests, the trees know columns and classes only by position.
         plain.__class__ = type(forest.estimator)

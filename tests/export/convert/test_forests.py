@@ -42,6 +42,15 @@ def test_neighbours_in_float32_stay_apart_and_equal_values_get_a_warning():
         dt.to_sklearn(model.fit([[1.7e9], [1.7e9 + 1]], [0, 1]))
 
 
+def test_extra_trees_on_values_that_are_equal_in_float32_get_a_warning():
+    seconds = np.arange(50.0)
+    model = dt.ExtraTreesRegressor(2, random_state=0)
+    with pytest.warns(UserWarning, match=r"\['x0'\] that are equal in float32"):
+        dt.to_sklearn(model.fit(1.7e9 + seconds[:, None], seconds))
+    plain = dt.to_sklearn(model.fit(seconds[:, None], seconds))
+    assert_array_equal(plain.predict(seconds[:, None]), seconds)
+
+
 def test_what_scikit_learn_cannot_hold_is_refused():
     X, label, _ = mixed_table()
     with pytest.raises(ValueError, match=r"'city' is not.*estimators_"):
