@@ -31,11 +31,21 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     assert len(namespace) > 2
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
 
 
 def test_docstring_examples_hold(tmp_path, monkeypatch):
@@ -61,7 +71,7 @@ def test_every_public_name_is_documented(module):
 
 @pytest.mark.parametrize(
     ("script", "expected"),
-    [("analyst", "SELECT"), ("student", "0.247"), ("engineer", "shap")],
+    [("analyst", "SELECT"), ("student", "0.247"), ("engineer", "SHAP")],
 )
 def test_an_example_runs(script, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

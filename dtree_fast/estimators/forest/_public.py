@@ -66,8 +66,9 @@ class RandomForestRegressor(ForestRegressor):
     Parameters
     ----------
     $forest
-    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
-        The loss that splits lower.
+    criterion : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
+        The loss that splits lower. "poisson" suits counts and rates, and "gamma" positive amounts
+        such as claim sizes.
 
     Attributes
     ----------
@@ -161,8 +162,9 @@ class ExtraTreesRegressor(ForestRegressor):
     Parameters
     ----------
     $forest
-    criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
-        The loss that splits lower.
+    criterion : {"squared_error", "absolute_error", "poisson", "gamma"}, default="squared_error"
+        The loss that splits lower. "poisson" suits counts and rates, and "gamma" positive amounts
+        such as claim sizes.
 
     Attributes
     ----------
