@@ -16,6 +16,7 @@ from ._core.tree import walk
 from ._core.tree.check import check_links
 from ._core.tree.route import Router
 from ._tree.extras import EXTRAS, Extras, renumbered, without_nodes
+from ._tree.least_loss import least_loss
 from ._tree.records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
 from ._tree.validation import (
     check_extras,
@@ -263,19 +264,34 @@ class Tree:
         return _frozen(np.concatenate([[0], np.cumsum(self.n_classes)]))
 
     @cached_property
-    def _heaviest(self) -> list[tuple[NDArray[np.intp], NDArray[np.float64]]]:
+    def loss(self) -> NDArray[np.float64] | None:
+        """The cost of each (true, predicted) pair of classes, or None if every error costs 1."""
+        cells = self.extras.get("loss")
+        return None if cells is None else cells.reshape(self.max_n_classes, -1)
+
+    @cached_property
+    def _labels_and_errors(self) -> list[tuple[NDArray[np.intp], NDArray[np.float64]]]:
+        if self.loss is not None:
+            return [least_loss(self.amounts, self.loss)]
         starts = self.slot_starts
         return [walk.heaviest_slots(self, *starts[k : k + 2]) for k in range(self.n_outputs)]
 
     @cached_property
     def majority(self) -> NDArray[np.intp]:
-        """The class index that each node predicts, of shape (node_count, n_outputs)."""
-        return _frozen(np.column_stack([slots for slots, _ in self._heaviest])[self._value_source])
+        """The class index that each node predicts, of shape (node_count, n_outputs).
+
+        That is its heaviest class, or under a `loss` the one that costs least.
+        """
+        labels = np.column_stack([labels for labels, _ in self._labels_and_errors])
+        return _frozen(labels[self._value_source])
 
     @cached_property
     def errors(self) -> NDArray[np.float64]:
-        """The weight that each node would misclassify as a leaf, averaged over outputs."""
-        return _frozen(np.mean([others for _, others in self._heaviest], axis=0))
+        """The weight that each node would misclassify as a leaf, averaged over outputs.
+
+        Under a `loss`, each error is multiplied by its cost.
+        """
+        return _frozen(np.mean([errors for _, errors in self._labels_and_errors], axis=0))
 
     @cached_property
     def amounts(self) -> sparse.csr_array:
@@ -462,7 +478,7 @@ class Tree:
         return answers
 
     def classify_rows(self, table: Table) -> NDArray[np.intp]:
-        """Each row's most probable class index, of shape (n_rows, n_outputs)."""
+        """Each row's predicted class index, of shape (n_rows, n_outputs)."""
         stops = self.router.stops(table)
         classes = self.majority.take(stops, axis=0)
         for rows, shares in self.blended_rows(table, stops):

@@ -19,6 +19,7 @@ Extras = Mapping[str, NDArray[Any]]
 # The nonzero entries of a matrix with a row for each node, sorted by node and then by slot. Its
 # slots are those of the tree's values, followed by one for the node's number of rows.
 ROW_COUNT = np.dtype([("amount", "f8"), ("node", "i4"), ("slot", "i4")])
+NODE_COST = np.dtype([("cost", "f8"), ("node", "i4")])
 
 
 class Extra(NamedTuple):
@@ -44,9 +45,28 @@ def _are_row_counts(entries: NDArray[Any], tree: Any) -> bool:
     )
 
 
+def _is_loss(cells: NDArray[Any], tree: Any) -> bool:
+    """Only CART takes a loss matrix, so no blended row ever needs a label from one."""
+    return bool(
+        tree.is_classifier
+        and tree.n_outputs == 1
+        and not tree.blends
+        and len(cells) == tree.max_n_classes**2
+        and (np.isfinite(cells) & (cells >= 0)).all()
+    )
+
+
+def _are_node_costs(entries: NDArray[Any], tree: Any) -> bool:
+    has_each_node = np.array_equal(entries["node"], np.arange(tree.node_count))
+    return has_each_node and bool((entries["cost"] >= 0).all())
+
+
 EXTRAS = {
     "is_weighted": Extra(np.dtype("u1"), _is_flag),
     "row_counts": Extra(ROW_COUNT, _are_row_counts, is_by_node=True),
+    "loss": Extra(np.dtype("f8"), _is_loss),  # The matrix, row by row.
+    # Under a loss matrix, each node's weight times its impurity as the grower saw them.
+    "altered_costs": Extra(NODE_COST, _are_node_costs, is_by_node=True),
 }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from .._fit.altered_priors import with_true_rates
 from .._fit.row_counts import needs_row_counts
 from .._utils import parameters as allow
 from .._utils.progress import Progress
@@ -62,8 +63,9 @@ def fit(
             table = load(cluster, estimator, params, X, y, sample_weight)
             params = estimator._grow_params(table.schema, table.totals)
             tree = grow(cluster, table, params, hand_over_rows)
-            tree = estimator._apply_ccp_alpha(estimator._tidy(tree))
-            tree = tree.with_extras(is_weighted=table.totals.is_weighted)
+            tree = estimator._tidy(tree).with_extras(is_weighted=table.is_weighted)
+            tree = with_true_rates(tree, estimator._loss_matrix(table.schema), params)
+            tree = estimator._apply_ccp_alpha(tree)
             if needs_row_counts(tree, params):
                 tree = count_rows(cluster, table, tree)
         findings: dict[str, Any] = {}
@@ -72,4 +74,5 @@ def fit(
             job = estimator._job(table.schema, progress, None, None)
             pruner.check(job)
             tree, findings = pruner.prune(tree, job)
+    estimator._review(table.schema, tree)
     return estimator._adopt(table.schema, tree, findings)

@@ -23,6 +23,7 @@ from .._data.reading.columns import Role
 from .._data.reading.selection import refuse_duplicates, roles_of
 from .._data.reading.warn import held_warnings, warn
 from .._data.schema import Column, Schema
+from .._fit.altered_priors import with_altered_priors
 from .._fit.params import GrowParams
 from .._fit.rows import TrainingRows, training_rows
 from .._fit.splitting import with_guards
@@ -60,7 +61,8 @@ class Loaded:
     """A training table on the cluster."""
 
     schema: Schema
-    totals: Totals
+    totals: Totals  # As the grower sees the rows, with any altered priors.
+    is_weighted: bool  # Without those.
     units: TrainingRows  # Without any rows.
     rows: Remote  # `Rows`
     blocks: list[Block]
@@ -83,9 +85,10 @@ def load(
     surveys = _survey(cluster, partitions)
     n_rows = sum(seen.n_rows for seen in surveys["X"])
     check_shape((n_rows, n_columns))
-    is_weighted = sample_weight is not None or getattr(estimator, "class_weight", None) is not None
+    weighers = sample_weight, *(getattr(estimator, name, None) for name in ("class_weight", "loss"))
+    has_weights = any(weigher is not None for weigher in weighers)
     n_outputs = y.shape[1] if len(getattr(y, "shape", ())) == 2 else 1
-    row_bytes = least_row_bytes(params, n_outputs, is_weighted)
+    row_bytes = least_row_bytes(params, n_outputs, has_weights)
     check_rows_fit(cluster, n_rows, row_bytes)
     if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
         role = "ordered"
@@ -120,7 +123,8 @@ def load(
         findings.append(found)
         del read
 
-    (targets, totals, units, warnings), *findings = cluster.fetch([outline, *findings], _ENCODING)
+    of_targets, *findings = cluster.fetch([outline, *findings], _ENCODING)
+    targets, totals, is_weighted, units, warnings = of_targets
     for message in warnings + [message for found in findings for message in found.warnings]:
         warn(message)
     schema = Schema(
@@ -133,7 +137,7 @@ def load(
         [index for found in findings for index in found.incomplete],
     )
     is_guarded = np.concatenate([found.is_guarded for found in findings])
-    return Loaded(schema, totals, units, rows, blocks, is_guarded)
+    return Loaded(schema, totals, is_weighted, units, rows, blocks, is_guarded)
 
 
 def _survey(cluster: Cluster, partitions: dict[str, list[Remote]]) -> dict[str, list[Survey]]:
@@ -184,13 +188,15 @@ def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
 
 def _read_targets(
     reader: Any, params: GrowParams, n_rows: int, y: Any, sample_weight: Any
-) -> tuple[Rows, tuple[Schema, Totals, TrainingRows, list[str]]]:
+) -> tuple[Rows, tuple[Schema, Totals, bool, TrainingRows, list[str]]]:
     with held_warnings() as warnings:
         schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
     sample = reader._weigh(sample, schema)
+    is_weighted = Totals.of(sample).is_weighted
+    sample = with_altered_priors(sample, reader._loss_matrix(schema))
     rows = training_rows(sample, replace(params, n_classes=schema.n_classes))
     units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None, counts=None)
-    return Rows(**vars(rows)), (schema, Totals.of(sample), units, warnings)
+    return Rows(**vars(rows)), (schema, Totals.of(sample), is_weighted, units, warnings)
 
 
 def _read_block(

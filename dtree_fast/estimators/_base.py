@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.metadata_routing import UNUSED
 
+from .._data.loss import loss_matrix
 from .._data.reading.pairing import check_row_order
 from .._data.sample import Given, Sample, rows_per_weight
 from .._data.schema import Schema
+from .._fit.altered_priors import with_altered_priors, with_true_rates
 from .._fit.growth import grow
 from .._fit.params import UNLIMITED, GrowParams
 from .._fit.row_counts import count_rows, needs_row_counts
@@ -127,7 +129,11 @@ class TreeEstimator(Model):
         given = Given(X, y, sample_weight, groups)
         with Progress(self.verbose) as progress:
             tree, findings = self._grow_and_prune(sample, schema, given, progress)
+        self._review(schema, tree)
         return self._adopt(schema, tree, findings)
+
+    def _review(self, schema: Schema, tree: Tree) -> None:
+        """Warn if a fit's final tree is unlikely to be what the user wants."""
 
     def _weigh(self, sample: Sample, schema: Schema) -> Sample:
         """The sample with any weights that parameters add."""
@@ -148,11 +154,16 @@ class TreeEstimator(Model):
         counts_rows: bool = True,
     ) -> Tree:
         """An unpruned tree. This changes nothing, so folds can call it side by side."""
-        totals = Totals.of(sample)
-        params = self._grow_params(schema, totals)
-        tree = self._tidy(grow(sample, params, n_jobs, progress))
+        loss, totals = self._loss_matrix(schema), Totals.of(sample)
+        altered = with_altered_priors(sample, loss)
+        params = self._grow_params(schema, totals if loss is None else Totals.of(altered))
+        tree = self._tidy(grow(altered, params, n_jobs, progress))
         tree = tree.with_extras(is_weighted=totals.is_weighted)
+        tree = with_true_rates(tree, loss, params, sample)
         return count_rows(tree, sample) if counts_rows and needs_row_counts(tree, params) else tree
+
+    def _loss_matrix(self, schema: Schema) -> NDArray[np.float64] | None:
+        return loss_matrix(getattr(self, "loss", None), schema)
 
     def _tidy(self, tree: Tree) -> Tree:
         """What the algorithm does to every grown tree, pruned or not."""

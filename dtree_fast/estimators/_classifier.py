@@ -16,12 +16,18 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._data.reading.pairing import check_row_order
 from .._data.reading.targets import encode_targets, read_weights, split_outputs
+from .._data.reading.warn import warn
 from .._data.sample import Sample
 from .._data.schema import Schema
 from .._utils import parameters as allow
 from .._utils.values import plain
+from ..tree import Tree
 from ._model import Model
 from ._prunable import PrunableEstimator
+
+# Classes are imbalanced if one has this many times the weight of any other,
+_IMBALANCE = 2
+_FEWEST_ROWS = 20  # in at least this many rows.
 
 
 def weights_of_classes(
@@ -91,6 +97,8 @@ class Classifier(ClassifierMixin, Model):
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """Predict each row's most probable class, the first in `classes_` on a tie.
+
+        A tree with `loss` predicts the class of least expected cost instead.
 
         Parameters
         ----------
@@ -186,6 +194,36 @@ class TreeClassifier(Classifier, PrunableEstimator):
         if self.class_weight is None:
             return sample
         return with_class_weights(sample, schema, self.class_weight)
+
+    def _review(self, schema: Schema, tree: Tree) -> None:
+        is_pruned = self.pruning is not None or getattr(self, "ccp_alpha", 0) > 0
+        if not is_pruned or tree.node_count > 1 or not _is_imbalanced(tree):
+            return
+        assert schema.classes is not None
+        predicted = tree.majority.item(0)
+        label, share = plain(schema.classes[0][predicted]), tree.value.item(predicted)
+        ways_out = "set class_weight='balanced'"
+        if tree.loss is not None:
+            ways_out = "raise their costs in loss"
+        elif hasattr(self, "loss"):
+            ways_out = (
+                "say what missing them costs, with loss={(true, predicted): cost} and "
+                f"pruning='cost_complexity', or {ways_out}"
+            )
+        warn(
+            f"The pruned tree is a single leaf, which predicts {label!r} for every row. That "
+            f"class has {share:.0%} of the training weight, and no split did enough better than "
+            f"always predicting it. To find the other classes, {ways_out}. To rank rows by "
+            "their rates, use pruning=CostComplexity(cost='impurity', scoring='neg_log_loss')."
+        )
+
+
+def _is_imbalanced(tree: Tree) -> bool:
+    """Whether one class outweighs the others at the root."""
+    if tree.n_outputs > 1 or tree.n_node_samples[0] < _FEWEST_ROWS:
+        return False
+    weights = np.sort(tree.amounts[[0]].data)
+    return len(weights) > 1 and weights[-1] >= _IMBALANCE * weights[-2]
 
 
 class OneOutputClassifier(TreeClassifier):

@@ -93,6 +93,7 @@ class PrunableEstimator(TreeEstimator):
             lambda tree: copy(self)._adopt(schema, tree, {}),
             self.n_jobs,
             progress,
+            has_loss=getattr(self, "loss", None) is not None,
         )
 
     def prune(
@@ -134,6 +135,7 @@ class PrunableEstimator(TreeEstimator):
             sample = self._weigh_known_classes(sample)
         with Progress(self.verbose) as progress:
             job = self._job(self.schema_, progress, given, sample)
+            job = replace(job, has_loss=tree.loss is not None)
             method.check(job)
             pruned = method.prune(tree, replace(job, earlier_path=vars(self).get("pruning_path_")))
         return copy(self)._adopt(self.schema_, *pruned)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,9 +35,17 @@ def restore_state(estimator: Model, state: dict[str, Any]) -> None:
         state["schema_"] = Schema.from_json(state["schema_"])
     if "_members" in state:
         state["_members"] = estimator._restore_members(state["_members"], state.get("schema_"))
-    estimator.__dict__.update(state)
+    # A model that was stored before a parameter existed gets its default.
+    estimator.__dict__.update(_default_parameters(estimator.__class__) | state)
     if "schema_" in state or "tree_" in state:
         check_fitted_attributes(estimator)
+
+
+@cache
+def _default_parameters(kind: type) -> dict[str, Any]:
+    """Those of our own estimator that `kind` is, or derives from."""
+    ours = next(base for base in kind.__mro__ if base.__module__.startswith("dtree_fast."))
+    return {name: parameter.default for name, parameter in signature(ours).parameters.items()}
 
 
 def check_fitted_attributes(estimator: Model) -> None:

@@ -150,6 +150,11 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
     $cart
     $limits
     $class_weight
+    loss : dict or square table, default=None
+        The cost of each (true, predicted) pair of classes, such as ``{("bad", "good"): 5}``.
+        Errors not listed cost 1. A table has a row for each true class, in the order of
+        `classes_` unless it is a labelled data frame. The costs shape the splits, the labels
+        and pruning, while probabilities stay the true rates.
     $common
 
     Attributes
@@ -169,7 +174,14 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
         **TreeClassifier._constraints,
         **Cart._constraints,
         "criterion": [allow.one_of(*CLASS_CRITERIA, "log_loss")],
+        "loss": [
+            allow.NONE,
+            allow.instance_of("a dict by (true, predicted)", dict),
+            allow.LIST._replace(description="a square table"),
+        ],
     }
+
+    loss: Any
 
     def __init__(
         self,
@@ -191,11 +203,17 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
         categorical_split: str = "auto",
         missing: str = "learn",
         min_impurity: float = 0.0,
+        loss: Any = None,
         pruning: Any = None,
         n_jobs: int | None = None,
         verbose: bool | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
+        params = super()._grow_params(schema, totals)
+        params.weights_may_count &= self.loss is None  # A cost is no copy of a row.
+        return params
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

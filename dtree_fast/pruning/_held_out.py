@@ -25,10 +25,18 @@ def weights_of(sample: Sample) -> NDArray[np.float64]:
 
 
 class RoutedRows:
-    """Rows sent down a tree. `whole` scores those that end at one node; `blended` has the rest."""
+    """Rows sent down a tree. `whole` scores those that end at one node; `blended` has the rest.
+
+    `loss` names a criterion. For classes that counts errors, each at its cost in `loss_matrix`.
+    """
 
     def __init__(
-        self, tree: Tree, sample: Sample, loss: str, parent: NDArray[np.int32] | None = None
+        self,
+        tree: Tree,
+        sample: Sample,
+        loss: str,
+        loss_matrix: NDArray[np.float64] | None = None,
+        parent: NDArray[np.int32] | None = None,
     ) -> None:
         criterion = CRITERIA[loss]
         if not criterion.classifies:
@@ -45,7 +53,9 @@ class RoutedRows:
             tree.majority if tree.is_classifier else tree.answers(np.arange(len(self.parent)))
         )
         predictions, targets = (np.ascontiguousarray(a, float) for a in (predictions, targets))
-        self.whole = HeldOutLoss(criterion, self.parent, predictions, stops, targets, weights)
+        self.whole = HeldOutLoss(
+            criterion, self.parent, predictions, stops, targets, weights, loss_matrix
+        )
 
     def add_changes(
         self, least: NDArray[np.float64], probes: Probes, unit: float, changes: NDArray[np.float64]

@@ -58,8 +58,10 @@ def check_in_range(tree: Tree, cost: NDArray[np.float64]) -> None:
 
 
 def impurity_cost(tree: Tree) -> NDArray[np.float64]:
-    """Each node's weight times its impurity."""
+    """Each node's weight times its impurity, under a loss matrix with the altered priors."""
     with np.errstate(over="ignore"):
         cost = tree.nodes["weight"] * tree.nodes["impurity"]
+    if "altered_costs" in tree.extras:
+        cost = tree.extras["altered_costs"]["cost"].copy()
     check_in_range(tree, cost)
     return cost

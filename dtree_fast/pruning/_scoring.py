@@ -13,6 +13,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 
 from .._data.reading.targets import read_weights
+from .._tree.least_loss import least_loss
 from ..tree import Tree
 from ._validation import FoldTree, Validated, ValidationRun, mean_of_folds
 
@@ -124,7 +125,7 @@ class _Scorer:
                 updates[step][fold] = answer
         score = self._bound_to(np.concatenate([fold.test for fold in run.folds]))
         answers = np.array(list(updates[0].values()))
-        model = _Answered(answers, run.job.schema.classes)
+        model = _Answered(answers, run.job.schema.classes, run.loss_matrix)
         scores = np.empty(len(updates))
         for step, update in enumerate(updates):
             if update:
@@ -136,8 +137,8 @@ class _Scorer:
 class _Answered(BaseEstimator):
     """A stand-in model whose predictions are those of all the leave-one-out trees together."""
 
-    def __init__(self, answers: NDArray[np.float64], classes: Any) -> None:
-        self.answers, self.classes = answers, classes
+    def __init__(self, answers: NDArray[np.float64], classes: Any, loss: Any) -> None:
+        self.answers, self.classes, self.loss = answers, classes, loss
         if classes is not None:
             self.classes_ = classes[0] if len(classes) == 1 else list(classes)
 
@@ -153,6 +154,8 @@ class _Answered(BaseEstimator):
         return self.answers if len(self.classes) == 1 else self._by_output()
 
     def predict(self, X: Any) -> NDArray[Any]:
+        if self.loss is not None:
+            return self.classes_[least_loss(self.answers, self.loss)[0]]
         predictions = self.answers
         if self.classes is not None:
             outputs = zip(self.classes, self._by_output(), strict=True)

@@ -47,6 +47,7 @@ class ValidationRun(NamedTuple):
     probes: Probes
     folds: list[Fold]
     prepare: Callable[[Fold], FoldTree]
+    loss_matrix: NDArray[np.float64] | None
 
     def map(self, function: Callable[[FoldTree], _Result]) -> Iterator[_Result]:
         """The function's result for each fold, in order whatever the number of threads."""
@@ -57,12 +58,17 @@ class ValidationRun(NamedTuple):
                 yield from pool.map(lambda fold: function(self.prepare(fold)), batch)
 
     def changes(
-        self, fold_tree: FoldTree, weights: NDArray[np.float64], loss: str, unit: float = 1.0
+        self,
+        fold_tree: FoldTree,
+        weights: NDArray[np.float64],
+        loss: str,
+        unit: float = 1.0,
+        loss_matrix: NDArray[np.float64] | None = None,
     ) -> NDArray[np.float64]:
         """How Σ w·loss, Σ w²·loss and Σ w²·loss² of the fold's rows change from probe to probe."""
         tested = replace(self.sample.take(fold_tree.rows), weights=weights)
         changes = np.zeros((len(self.probes) + 1, 3))  # The last row is for what no probe reaches.
-        RoutedRows(fold_tree.tree, tested, loss, fold_tree.parent).add_changes(
+        RoutedRows(fold_tree.tree, tested, loss, loss_matrix, fold_tree.parent).add_changes(
             fold_tree.least, self.probes, unit, changes
         )
         return changes[:-1]
@@ -80,7 +86,9 @@ def mean_loss(run: ValidationRun, unit: float) -> Validated:
     totals = np.zeros((len(run.probes), 3))
     loss = run.job.criterion
     for changes in run.map(
-        lambda fold_tree: run.changes(fold_tree, weights[fold_tree.rows], loss, unit)
+        lambda fold_tree: run.changes(
+            fold_tree, weights[fold_tree.rows], loss, unit, run.loss_matrix
+        )
     ):
         totals += changes
     tested = np.concatenate([weights[fold.test] for fold in run.folds])

@@ -45,6 +45,8 @@ class Job:
         The progress bar.
     earlier_path : PruningPath or None
         The `pruning_path_` of the model that is being pruned.
+    has_loss : bool
+        Whether errors have costs, which the tree's `loss` holds.
     """
 
     schema: Schema
@@ -57,6 +59,7 @@ class Job:
     n_jobs: int | None
     progress: Progress
     earlier_path: PruningPath | None = None
+    has_loss: bool = False
 
     def tick(self) -> None:
         """Update the progress bar, and raise if the fit was cancelled."""
@@ -92,6 +95,8 @@ class Pruner(BaseEstimator, metaclass=ABCMeta):
             refused = "regression trees"
         elif job.is_monotonic:
             refused = "trees with monotonic_cst, whose class weights are clipped"
+        elif job.has_loss:
+            refused = "trees with loss, as it takes all errors to cost the same"
         elif len(job.schema.classes) > 1 and not self._takes_several_outputs:
             refused = "trees with several outputs"
         else:

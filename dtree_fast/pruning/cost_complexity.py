@@ -17,7 +17,7 @@ from .._utils import parameters as allow
 from ..tree import Tree
 from ._folds import Fold, make_folds
 from ._held_out import RoutedRows, training_rows, weights_of
-from ._nodes import cheapest_subtree, impurity_cost
+from ._nodes import cheapest_subtree, check_in_range, impurity_cost
 from ._scoring import minus_score
 from ._validation import FoldTree, Validated, ValidationRun, mean_loss
 from .base import Job, Pruned, Pruner, cut_and_record
@@ -55,7 +55,8 @@ class CostComplexity(Pruner):
         error of that.
     cost : {"error", "impurity"}, default="error"
         The training cost: the misclassified share, as in rpart, or the impurity, as for
-        `ccp_alpha`. In regression both are the criterion's loss.
+        `ccp_alpha`. In regression both are the criterion's loss. Under a model's `loss`, here
+        and in validation, each error counts at its cost.
     scoring : str or callable, default=None
         A scikit-learn scorer to validate by, such as "balanced_accuracy" or "roc_auc". By default
         that is the misclassified share, or in regression the criterion's loss.
@@ -128,8 +129,12 @@ class CostComplexity(Pruner):
             # The constraint clips the nodes' values, so errors must be counted on the rows.
             asker = "With monotonic_cst, CostComplexity with cost='error'"
             training = training or training_rows(tree, job, asker)
-            return RoutedRows(tree, training, job.criterion).whole.by_node()[0]
-        return tree.errors if self.cost == "error" and tree.is_classifier else impurity_cost(tree)
+            return RoutedRows(tree, training, job.criterion, tree.loss).whole.by_node()[0]
+        if self.cost == "impurity" or not tree.is_classifier:
+            return impurity_cost(tree)
+        if tree.loss is not None:
+            check_in_range(tree, tree.errors)
+        return tree.errors
 
     def _choose(
         self, tree: Tree, cost: NDArray[np.float64], job: Job, folds: list[Fold] | None
@@ -182,12 +187,12 @@ class CostComplexity(Pruner):
 
         if folds is None:
             everything = [Fold(np.flatnonzero(weights_of(sample)))]
-            run = ValidationRun(job, sample, Probes(sequence.alpha), everything, reuse)
+            run = ValidationRun(job, sample, Probes(sequence.alpha), everything, reuse, tree.loss)
         else:
             # As in CART, a tree is tested at the geometric mean of the ends of its alpha range.
             roots = np.sqrt(sequence.alpha)
             probes = Probes(np.append(roots[:-1] * roots[1:], np.inf))
-            run = ValidationRun(job, sample, probes, folds, regrow)
+            run = ValidationRun(job, sample, probes, folds, regrow, tree.loss)
         if self.scoring is not None:
             return minus_score(run, self.scoring)
         return mean_loss(run, 1.0 if tree.is_classifier else sequence.cost[-1] or 1.0)

@@ -22,8 +22,8 @@ _RULE = "Loss on the validation rows: prune if as_leaf <= as_subtree"
 class ReducedError(Pruner):
     """Prune bottom-up wherever that does not raise the error on a validation set.
 
-    The error is the misclassified weight, or in regression the criterion's loss. A fitted
-    model's `prune` takes the validation set as X and y.
+    The error is the misclassified weight, times its cost under `loss`, or in regression the
+    criterion's loss. A fitted model's `prune` takes the validation set as X and y.
 
     Parameters
     ----------
@@ -58,7 +58,7 @@ class ReducedError(Pruner):
 
 
 def _reduce_error(tree: Tree, validation: Sample, job: Job) -> Pruned:
-    routed = RoutedRows(tree, validation, job.criterion)
+    routed = RoutedRows(tree, validation, job.criterion, tree.loss)
     as_leaf, at_node = routed.whole.by_node()
     check_in_range(tree, as_leaf)
     if (blended := routed.blended) is None:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from .. import estimators
+from .._data.loss import without_frames
 from .._utils.files import replace_file
 from .._utils.format import FORMAT_VERSION, check_version
 from .._utils.values import ZoneMissingError
@@ -67,6 +68,11 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     state, writer = stored_state(model), Writer()
     del state["_format_version"]
     state.pop("_metadata_request", None)
+    # The file would keep only the cells of a frame or a series, and these need their labels.
+    if "loss" in state:
+        state["loss"] = without_frames(state["loss"])
+    if hasattr(state.get("monotonic_cst"), "items"):
+        state["monotonic_cst"] = dict(state["monotonic_cst"].items())
     header = {"estimator": kind, "written_by": __version__, "schema": state.pop("schema_")}
     header["requests"] = metadata_requests(model)
     try:

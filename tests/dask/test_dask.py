@@ -160,6 +160,16 @@ def test_workers_grow_the_local_tree(client, levels, model, cuts):
     assert fitted.get_depth() > len(levels)
 
 
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_workers_grow_the_local_tree_under_a_loss(client, weights):
+    loss = [[0, 40.5, 30], [1, 0, 1], [1, 2, 0]]
+    model = cart("gini").set_params(loss=loss, max_depth=3, ccp_alpha=1e-3)
+    fitted = check(model, X, LABELS, weights)
+    labels = fitted.classes_[(fitted.predict_proba(X) @ fitted.tree_.loss).round(9).argmin(axis=1)]
+    assert_array_equal(dt.dask.predict(fitted, partitioned(X)).compute(), labels)
+    assert (labels != fitted.classes_[fitted.predict_proba(X).argmax(axis=1)]).any()
+
+
 def test_workers_read_parquet_and_hand_over_by_default(client, levels, tmp_path):
     partitioned(X.assign(label=LABELS), PARTITIONINGS["even"]).to_parquet(tmp_path)
     table = dd.read_parquet(tmp_path)

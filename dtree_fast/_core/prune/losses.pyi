@@ -19,6 +19,7 @@ class HeldOutLoss:
         stops: NDArray[np.intp],
         targets: NDArray[np.float64],
         weights: NDArray[Any],
+        loss_matrix: NDArray[np.float64] | None = None,
     ) -> None: ...
     def by_node(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
     def by_step(

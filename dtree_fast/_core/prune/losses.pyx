@@ -14,24 +14,31 @@ cdef class HeldOutLoss:
     """Rows that each end at one node, whose ancestors are the other nodes that may answer them.
 
     `predictions` has a row per node and `targets` one per row. Classes are given by index.
+    A `loss_matrix` gives the cost of each (true, predicted) pair, in place of the criterion.
     """
 
     cdef Criterion criterion
     cdef const int32_t[::1] parent
-    cdef const double[:, ::1] predictions, targets
+    cdef const double[:, ::1] predictions, targets, loss_matrix
+    cdef bint has_matrix
     cdef const Py_ssize_t[::1] stops
     cdef const double[::1] weights
 
-    def __init__(self, Criterion criterion not None, parent, predictions, stops, targets, weights):
+    def __init__(
+        self, Criterion criterion not None, parent, predictions, stops, targets, weights, loss_matrix=None
+    ):
         if predictions.shape[1] != targets.shape[1]:
             raise ValueError("The tree and the rows have different numbers of outputs.")
         self.criterion = criterion
         self.parent, self.predictions = parent, predictions
         self.stops, self.targets, self.weights = stops, targets, weights
+        self.loss_matrix, self.has_matrix = loss_matrix, loss_matrix is not None
 
     cdef inline double loss(self, Py_ssize_t row, Py_ssize_t node) noexcept nogil:
         cdef double total = 0
         cdef Py_ssize_t output, n_outputs = self.targets.shape[1]
+        if self.has_matrix and self.targets[row, 0] >= 0:  # An unseen class is always one error.
+            return self.loss_matrix[<Py_ssize_t>self.targets[row, 0], <Py_ssize_t>self.predictions[node, 0]]
         for output in range(n_outputs):
             total += self.criterion.loss(self.targets[row, output], self.predictions[node, output])
         return total if n_outputs == 1 else total / n_outputs

@@ -109,6 +109,10 @@ class Members:
             if not isinstance(estimator, Cart):
                 raise TypeError(f"estimators_ takes dtree_fast's CART trees, not {estimator!r}.")
             tree = estimator._fitted_tree()
+            if tree.loss is not None:
+                raise ValueError(
+                    "estimators_ takes no tree with loss, which a forest would ignore."
+                )
             if estimator.schema_.to_json() | {"incomplete": None} != columns:
                 raise ValueError("estimators_ takes trees with the forest's columns and classes.")
             if id(estimator) in own:

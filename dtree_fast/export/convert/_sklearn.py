@@ -55,7 +55,8 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     Raises
     ------
     ValueError
-        If C4.5 blended training rows, or a forest would need an encoder.
+        If C4.5 blended training rows, if `loss` gives a leaf another class than its most
+        probable, or if a forest would need an encoder.
 
     Examples
     --------
@@ -71,6 +72,7 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     words = Wording(model, unnamed=UNNAMED)
     tree, schema = words.tree, words.schema
     _refuse_blended_training_rows(model)
+    _refuse_least_loss_labels(tree)
     is_number = np.ones(tree.n_features, bool)
     is_number[[j for j, column in schema.described.items() if not column.is_plain]] = False
     is_simple = ~np.isnan(tree.threshold) & (tree.nodes["n_splits"] == 1)
@@ -186,6 +188,18 @@ def _refuse_blended_training_rows(model: TreeEstimator) -> None:
             f"to_sklearn cannot convert this model: column {column_name(model.schema_, feature)!r} "
             "has missing values, and C4.5 blends such rows over all branches, which scikit-learn "
             "cannot do. Fill the missing values before fit, or use DecisionTreeClassifier."
+        )
+
+
+def _refuse_least_loss_labels(tree: Tree) -> None:
+    if tree.loss is None:
+        return
+    leaves = np.flatnonzero(tree.is_leaf)
+    for leaf in leaves[tree.answers(leaves).argmax(axis=1) != tree.majority[leaves, 0]]:
+        raise ValueError(
+            f"to_sklearn cannot convert this model: under its loss, node {leaf} does not predict "
+            "its most probable class, as scikit-learn's trees always do. Use to_onnx or "
+            "export_sql, or fit with class_weight in place of loss."
         )
 
 
