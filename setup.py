@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,6 +10,10 @@ from setuptools import Extension, setup
 
 SANITIZE = os.environ.get("DTREE_FAST_SANITIZE") == "1"
 CORES = os.cpu_count() or 1
+# Free-threaded Python has no limited API, so each version of it needs its own wheel.
+LIMITED = not sysconfig.get_config_var("Py_GIL_DISABLED")
+# Cython generates this module. It holds the memoryview code that every other would have a copy of.
+RUNTIME = Path("dtree_fast/_core/support/cython_runtime.c")
 
 # Fused multiply-adds would make gains, and so ties, depend on the processor.
 compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
@@ -26,17 +31,24 @@ elif SANITIZE:
     link_flags = ["-fsanitize=address,undefined"]
     compile_flags += ["-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all", *link_flags]
 
+macros = [("CYTHON_INLINE", inline)] + ([("Py_LIMITED_API", "0x030B0000")] if LIMITED else [])
+
+
+def module_name(source: Path) -> str:
+    return ".".join(source.with_suffix("").parts)
+
+
 extensions = [
     Extension(
-        ".".join(source.with_suffix("").parts),
+        module_name(source),
         [source.as_posix()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("CYTHON_INLINE", inline)],
+        define_macros=macros,
         include_dirs=["dtree_fast/_core"],
-        py_limited_api=True,
+        py_limited_api=LIMITED,
         extra_compile_args=compile_flags + (unrolling if source.stem in UNROLLED else []),
         extra_link_args=link_flags,
     )
-    for source in sorted(Path("dtree_fast/_core").rglob("*.pyx"))
+    for source in [RUNTIME, *sorted(Path("dtree_fast/_core").rglob("*.pyx"))]
 ]
 
 setup(
@@ -44,6 +56,7 @@ setup(
         extensions,
         build_dir="build/cython",
         nthreads=CORES if sys.platform == "linux" else 0,
+        shared_utility_qualified_name=module_name(RUNTIME),
         compiler_directives={
             "language_level": 3,
             "boundscheck": SANITIZE,
@@ -51,8 +64,12 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "freethreading_compatible": True,
             "show_performance_hints": not SANITIZE,
         },
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": CORES}},
+    options={
+        "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED else {},
+        "build_ext": {"parallel": CORES},
+    },
 )

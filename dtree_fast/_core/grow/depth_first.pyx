@@ -70,13 +70,19 @@ cdef class DepthFirst(Grower):
             self.drop_nodes(&self.deferred)
         return 0
 
+    cdef Py_ssize_t claim(self) except -2:
+        """The index of the largest deferred node that no helper has taken yet, or -1."""
+        with cython.critical_section(self):
+            return next(self.unclaimed, (0, -1))[1]
+
     def _grow_unclaimed(self, Splitter splitter):
         cdef DepthFirst helper = DepthFirst(splitter)
         cdef OpenNode* node
+        cdef Py_ssize_t index
         helper.root_weight = self.root_weight
         try:
-            for _, index in self.unclaimed:
-                node = <OpenNode*>self.deferred.data + <Py_ssize_t>index
+            while (index := self.claim()) >= 0:
+                node = <OpenNode*>self.deferred.data + index
                 helper.wait(&node.rows, add_nodes(&helper.tree, 1))
                 node.rows.histogram = NULL
                 self.subtrees.append((node.index, helper.finish()))

@@ -4,6 +4,7 @@ All columns' buckets together would not fit the first-level cache. So a run of r
 four columns at a time, and each four are then summed on their own.
 """
 
+cimport cython
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -11,7 +12,7 @@ from ..data.codes cimport ROWS_AHEAD
 from ..data.node cimport Columns
 from ..data.params cimport classifies
 from ..data.rows cimport NodeRows, weight_of
-from ..data.workspace cimport Workspace, share, spend
+from ..data.workspace cimport Worker, Workspace, share, spend
 from ..support.fast_paths cimport PACKED_COUNTS
 from ..support.lanes cimport vectorised
 from ..support.memory cimport make_room, prefetch
@@ -200,7 +201,7 @@ cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns
 
 
 cdef int add_share(Workspace* work, void* context, Columns part) except -1 nogil:
-    """A helper sums its rows apart, and then adds them to the node's while it holds the GIL."""
+    """A helper sums its rows apart, and then adds them to the node's, one helper at a time."""
     cdef const Filling* job = <const Filling*>context
     cdef Py_ssize_t i
     if part.end - part.first == job.rows.count:
@@ -208,7 +209,7 @@ cdef int add_share(Workspace* work, void* context, Columns part) except -1 nogil
     cdef Buckets* own = new_buckets(work, job.buckets[0])
     try:
         add_part(work, job, own, part)
-        with gil:
+        with gil, cython.critical_section((<Worker>work.worker).dataset):
             for i in range(n_sums(own, own.n_columns)):
                 job.buckets.sums[i] += own.sums[i]
     finally:

@@ -5,6 +5,21 @@ from libc.stdlib cimport free
 
 from .memory cimport reallocate
 
+
+cdef extern from * nogil:
+    """
+    /* Without these, AddressSanitizer would miss overruns into a piece's slack, and uses of a spare. */
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #else
+    #define ASAN_POISON_MEMORY_REGION(start, n_bytes) ((void)(start), (void)(n_bytes))
+    #define ASAN_UNPOISON_MEMORY_REGION(start, n_bytes) ((void)(start), (void)(n_bytes))
+    #endif
+    """
+    void poison "ASAN_POISON_MEMORY_REGION"(void* start, size_t n_bytes)
+    void unpoison "ASAN_UNPOISON_MEMORY_REGION"(void* start, size_t n_bytes)
+
+
 cdef enum:
     N_SPARES = 12
     MAX_SPARE_BYTES = 1 << 25
@@ -17,6 +32,7 @@ cdef struct Spares:
 cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
     """Memory for `give_back`, on any thread."""
     cdef size_t* piece = NULL
+    cdef size_t n_wanted = n_bytes
     cdef int i, best = -1
     for i in range(N_SPARES):
         piece = spares.pieces[i]
@@ -28,6 +44,8 @@ cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
         piece, n_bytes = NULL, n_bytes + (n_bytes >> 1 if n_bytes < 1 << 20 else 0)  # The next may be larger.
         reallocate(&piece, n_bytes + 16)
         piece[0] = n_bytes
+    poison(piece + 2, piece[0])
+    unpoison(piece + 2, n_wanted)
     return piece + 2
 
 
@@ -37,6 +55,7 @@ cdef inline void give_back(Spares* spares, void* memory) noexcept nogil:
     if memory == NULL:
         return
     cdef size_t* piece = <size_t*>memory - 2
+    poison(memory, piece[0])
     for i in range(N_SPARES):
         if spares.pieces[i] == NULL:
             smallest = i

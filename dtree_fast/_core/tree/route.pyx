@@ -107,8 +107,9 @@ cdef class Router:
         return 0
 
     cdef int stop_sparse(self, const Cells* source, Py_ssize_t* stops) except -1:
-        if self.n_places == 0:
-            self.pack_sparse()
+        with cython.critical_section(self):
+            if self.n_places == 0:
+                self.pack_sparse()
         cdef Py_ssize_t width = self.n_places
         cdef double[::1] block = np.zeros(min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows) * width)
         cdef const int32_t* places = &self.places[0]
