@@ -12,6 +12,8 @@ from .progress import Progress
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+# A signal that another thread receives does not end a wait, so Ctrl-C is noticed only between them.
+_WAIT_SECONDS = 0.1
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -44,8 +46,11 @@ class ThreadPool:
         try:
             for item in items:
                 futures.append(self._pool.submit(function, item))
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
+            pending = set(futures)
+            while pending:
+                done, pending = wait(pending, _WAIT_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         except BaseException:
             # The caller may free what the tasks use, so none may be running when it goes on.
             self._progress.cancel()
