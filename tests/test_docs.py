@@ -19,15 +19,21 @@ PUBLIC = [f"dtree_fast{part}" for part in ("", ".dask", ".export", ".measures", 
 
 
 def code_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    """Each block of Python, with the block of text straight after it, which is what it prints."""
+    pattern = r"^```python\n(.*?)^```(?:\n\n```text\n(.*?)^```)?"
+    return re.findall(pattern, page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda p: p.name)
-def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+def test_the_code_of_a_page_prints_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for block in code_of(page):
+    for block, shown in code_of(page):
         exec(compile(block, str(page), "exec"), namespace)
+        printed = capsys.readouterr().out
+        # A page may leave out whole lines, and mark columns that it leaves out with "...".
+        for line in shown.splitlines():
+            assert re.search(".*".join(map(re.escape, line.split("  ...  "))), printed), line
     assert len(namespace) > 2
 
 
