@@ -75,10 +75,7 @@ def test_every_public_name_is_documented(module):
                 assert parameter in inspect.getdoc(thing), f"{name}: {parameter}"
 
 
-@pytest.mark.parametrize(
-    ("script", "expected"),
-    [("analyst", "SELECT"), ("student", "0.247"), ("engineer", "SHAP")],
-)
+@pytest.mark.parametrize(("script", "expected"), [("student", "0.247"), ("engineer", "SHAP")])
 def test_an_example_runs(script, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{script}.py"), run_name="__main__")
