@@ -84,6 +84,7 @@ def any_estimator(rng):
         return dt.ID3Classifier(
             criterion=pick(rng, "gain", "gain_ratio"),
             numeric_split=pick(rng, "binary", "intervals"),
+            missing=pick(rng, "branch", "blend"),
             **limits,
         )
     return cart(

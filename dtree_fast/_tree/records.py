@@ -8,7 +8,8 @@ Grown by        `on_missing`     `on_unlisted`      `fallback`
 ==============  ===============  =================  ===============================
 CART            PASS             a child or PASS    the learned or the heavier child
 ID3             a child or PASS  PASS               STOP
-C4.5            PASS             STOP               BLEND
+C4.5, or ID3    PASS             STOP               BLEND
+with blends
 ==============  ===============  =================  ===============================
 """
 

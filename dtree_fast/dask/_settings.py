@@ -39,6 +39,8 @@ def checked_params(estimator: Any, n_columns: int) -> GrowParams:
     if settings.get("missing") == "surrogate":
         reason = "a split and its surrogates would be on different workers"
         raise _unsupported("missing='surrogate'", reason, "Use 'learn'")
+    if settings.get("missing") == "blend":
+        raise _unsupported("missing='blend'", "each row must be in one node", "Use 'branch'")
     if settings.get("max_features") and estimator._count_features(n_columns) < n_columns:
         setting = f"max_features={estimator.max_features!r}"
         raise _unsupported(setting, "every worker searches all its columns", "Leave it None")

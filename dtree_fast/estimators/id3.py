@@ -16,8 +16,8 @@ from ._docs import documented
 class ID3Classifier(OneOutputClassifier):
     """A multiway classification tree, grown by information gain.
 
-    A categorical column gets one branch for each value at the node, and missing is a value of
-    its own. A row whose value has no branch gets that node's class distribution.
+    A categorical column gets one branch for each value at the node, and by default missing is a
+    value of its own. A row whose value has no branch gets that node's class distribution.
 
     Parameters
     ----------
@@ -28,6 +28,10 @@ class ID3Classifier(OneOutputClassifier):
     numeric_split : {"binary", "intervals"}, default="binary"
         Cut a numeric column at its best threshold, or into as many intervals as Fayyad and
         Irani's MDL rule accepts.
+    missing : {"branch", "blend"}, default="branch"
+        Give missing values a branch of their own, or divide such rows among the branches, as
+        C4.5 does. A column's gain is then that on the rows that have a value, times their share
+        of the weight. A node that weighs less than one row stays a leaf.
     $limits
     $class_weight
     $common
@@ -49,11 +53,13 @@ class ID3Classifier(OneOutputClassifier):
         "criterion": [allow.one_of("gain", "gain_ratio")],
         "min_gain": [allow.number()],
         "numeric_split": [allow.one_of("binary", "intervals")],
+        "missing": [allow.one_of("branch", "blend")],
     }
 
     criterion: str
     min_gain: float
     numeric_split: str
+    missing: str
 
     def __init__(
         self,
@@ -61,6 +67,7 @@ class ID3Classifier(OneOutputClassifier):
         criterion: str = "gain",
         min_gain: float = 0.0,
         numeric_split: str = "binary",
+        missing: str = "branch",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
@@ -78,7 +85,8 @@ class ID3Classifier(OneOutputClassifier):
     def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
         params = self._size_limits("entropy", schema, totals)
         params.selection = "gain" if self.criterion == "gain" else "gain_ratio"
-        params.nominal, params.numeric, params.missing = "multiway", self.numeric_split, "branch"
+        params.nominal, params.numeric = "multiway", self.numeric_split
+        params.missing = self.missing
         params.min_score = float(self.min_gain)
         params.row_weight = totals.row_weight
         return params

@@ -16,6 +16,7 @@ from .._core.split.multiway import least_side_rows
 from .._data.encoding import encode_sample, read_sample
 from .._data.sample import Sample
 from .._data.schema import Column, Schema
+from .._fit.altered_priors import with_altered_priors
 from .._fit.growth import as_records, assemble
 from .._fit.params import UNLIMITED, GrowParams
 from .._fit.rows import training_rows
@@ -24,8 +25,10 @@ from .._utils.progress import Progress
 from .._utils.tabular import Tabular
 from ..estimators._base import Totals
 from ..export._conditions import Comparison, SplitWording, list_levels
+from ..pruning._held_out import weights_of
 from ..tree import Tree
 from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
+from ._cuts import Cuts
 
 _LISTED = 8  # Values that the description of a split shows in one list.
 _IN_BITS = ("conditional_entropy", "gain", "split_information", "threshold_cost")
@@ -34,6 +37,9 @@ _IN_BITS = ("conditional_entropy", "gain", "split_information", "threshold_cost"
 class SplitTable(Tabular):
     """One row for each column of X, with its best split and that split's measures.
 
+    Given a `column`, it has a row for each cut of that column instead, and `best` marks the cut
+    that the column competes with.
+
     It prints itself, iterates over rows, gives a column as `table["gain"]`, and converts with
     `to_frame()`. The columns are `column`, `split`, `threshold` (NaN unless the split is at one
     plain number), `conditional_entropy`, `gain`, `split_information`, `gain_ratio` and
@@ -41,7 +47,7 @@ class SplitTable(Tabular):
     """
 
     def format_cell(self, name: str, value: Any) -> str:
-        if name == "chosen" and isinstance(value, bool):
+        if name in ("chosen", "best") and isinstance(value, bool):
             return "*" * value
         if name in (*_IN_BITS, "gain_ratio", "gini_index") and isinstance(value, float):
             return f"{value:.3f}"
@@ -53,9 +59,11 @@ def split_table(
     y: Any,
     sample_weight: ArrayLike | None = None,
     *,
+    column: str | int | None = None,
     base: float = 2,
     criterion: str = "entropy",
     categorical_split: str = "multiway",
+    missing: str = "auto",
     categorical_features: Any = "auto",
 ) -> SplitTable:
     """List each column's best split, with its gain, gain ratio and Gini index.
@@ -71,6 +79,9 @@ def split_table(
         Class labels.
     sample_weight : array-like of shape (n_rows,), optional
         How much each row counts.
+    column : str or int, optional
+        List every candidate cut of this column, given by name or position: each threshold, or
+        each binary split of its categories.
     base : float, default=2
         The base of the logarithms.
     criterion : {"entropy", "gini"}, default="entropy"
@@ -78,6 +89,9 @@ def split_table(
         missing values to the better side.
     categorical_split : {"multiway", "one_vs_rest", "subset"}, default="multiway"
         The last two are CART's binary splits, which send missing values to the better side.
+    missing : {"auto", "blend"}, default="auto"
+        "blend" is for rows that are divided among the branches. A split is then judged on the
+        rows that have a value, and its gain is multiplied by their share of the weight.
     categorical_features : default="auto"
         As for the estimators.
 
@@ -88,6 +102,7 @@ def split_table(
     for name, value, choices in [
         ("criterion", criterion, ("entropy", "gini")),
         ("categorical_split", categorical_split, ("multiway", "one_vs_rest", "subset")),
+        ("missing", missing, ("auto", "blend")),
     ]:
         if value not in choices:
             raise ValueError(f"{name} must be one of {choices}. Got {value!r} instead.")
@@ -101,8 +116,12 @@ def split_table(
     params.row_weight = totals.row_weight
     if categorical_split == "multiway" and criterion == "entropy":
         params.selection, params.missing = "gain", "branch"
+    if missing == "blend":  # CART judges a split in the same way where it uses surrogates.
+        params.missing = "surrogate" if params.selection == "cart" else "blend"
     if sample.weights is not None:
         sample = sample.take(np.flatnonzero(sample.weights))
+    if column is not None:
+        return _tabulate_cuts(sample, schema, params, base, column)
     return _tabulate(sample, schema, params, base)
 
 
@@ -113,11 +132,13 @@ def node_split_table(
     node: int = 0,
     sample_weight: ArrayLike | None = None,
     *,
+    column: str | int | None = None,
     base: float = 2,
 ) -> SplitTable:
     """List each column's best split at one node of a fitted tree, by the model's own rules.
 
-    The rows are those that reach the node, with class weights and C4.5's fractions.
+    The rows are those that reach the node, with class weights, the altered priors of `loss`, and
+    the fractions of blended rows.
 
     Parameters
     ----------
@@ -126,6 +147,9 @@ def node_split_table(
         The training data, to check the tree's derivation, or any other rows.
     node : int, default=0
         An index into the arrays of `model.tree_`. The root is 0.
+    column : str or int, optional
+        List every cut of this column, also those that a limit of the model forbids. That takes
+        one target, and in regression the squared error.
     base : float, default=2
         The base of the logarithms.
 
@@ -146,6 +170,10 @@ def node_split_table(
         row = is_unseen.any(axis=1).argmax()
         raise ValueError(f"Row {row} of y holds a label that the model never saw. Drop that row.")
     sample = model._weigh(sample, schema)
+    if tree.loss is not None:
+        total, sample = Totals.of(sample).weight, with_altered_priors(sample, tree.loss)
+        assert sample.weights is not None
+        sample = replace(sample, weights=sample.weights / sample.weights.sum() * total)
     weights = _shares_at(tree, sample.table, node)
     if sample.weights is not None:
         weights *= sample.weights
@@ -155,6 +183,8 @@ def node_split_table(
     params = model._grow_params(schema, Totals.of(sample))
     counted = None if sample.weights is None else np.flatnonzero(sample.weights)
     params = with_guards(params, sample.table.by_columns(), counted)
+    if column is not None:
+        return _tabulate_cuts(reached, schema, params, base, column, tree, node)
     return _tabulate(reached, schema, params, base, tree, node)
 
 
@@ -179,13 +209,13 @@ def _tabulate(
     node: int = 0,
 ) -> SplitTable:
     unit, table = bits_per_unit(base), sample.table.by_columns()
-    weights = np.ones(table.n_rows) if sample.weights is None else sample.weights
+    weights = weights_of(sample)
     has_classes = schema.classes is not None and len(schema.classes) == 1
     classes, rows = sample.targets[:, 0], []
     for index, column in enumerate(schema.columns):
         values = table.column(index)
         if params.nominal == "multiway" and column.kind == "nominal":
-            branches, split = _by_level(values, column)
+            branches, split = _by_level(values, column, params)
             threshold = nan
         else:
             stump = _stump(replace(sample, table=Table([values])), params, index)
@@ -197,7 +227,7 @@ def _tabulate(
                 if np.array_equal(values <= own, values <= np.float64(threshold)):
                     threshold = float(own)
             split = _describe(stump, threshold, column, values)
-        row = {"column": f"x{index}" if column.name is None else column.name, "split": split}
+        row = {"column": _name(column, index), "split": split}
         figures = {"threshold": threshold if column.is_plain and threshold < inf else nan}
         if has_classes:
             figures |= _measures(values, branches, classes, weights, params, column)
@@ -209,16 +239,89 @@ def _tabulate(
         rows.append(row | {k: v / unit if k in _IN_BITS else v for k, v in figures.items()})
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
     columns |= {name: np.array(columns[name], np.float64) for name in figures}
-    title = f"{table.n_rows:,} rows, weight {weights.sum():.6g}, "
-    if has_classes:
-        totals = np.bincount(classes, weights)
-        title += f"entropy {bits(totals) / unit:.3f}, Gini {gini_impurity(totals):.3f}"
-    else:
-        title += f"impurity {stump.impurity[0]:.6g}"
     if tree is not None:
         columns["chosen"] = np.arange(len(rows)) == tree.feature[node]
-        title = f"Node {node}: {title}"
-    return SplitTable(columns, title)
+    impurity = None if has_classes else stump.impurity.item(0)
+    return SplitTable(columns, _title(sample, unit, impurity, tree, node))
+
+
+def _tabulate_cuts(
+    sample: Sample,
+    schema: Schema,
+    params: GrowParams,
+    base: float,
+    wanted: str | int,
+    tree: Tree | None = None,
+    node: int = 0,
+) -> SplitTable:
+    unit, index = bits_per_unit(base), _position(schema, wanted)
+    if len(schema.n_classes) > 1 or not (params.classifies or params.criterion == "squared_error"):
+        raise ValueError(
+            "column= lists the cuts for one target, and in regression for the squared error. "
+            "Leave it out to get each column's best split."
+        )
+    column, values = schema.columns[index], sample.table.by_columns().column(index)
+    alone = replace(sample, table=Table([values]))
+    if params.nominal == "multiway" and column.kind == "nominal":  # There is only one candidate.
+        whole = _tabulate(sample, schema, params, base, tree, node)
+        only = {name: whole[name][index : index + 1] for name in whole.columns if name != "chosen"}
+        return SplitTable(only | {"best": np.ones(1, bool)}, whole.title)
+    stump = _stump(alone, params, index)
+    cuts = Cuts(alone, column, params)
+    figures = cuts.measures() if params.classifies else {}
+    if params.selection == "c45" and len(cuts):
+        weights, is_known = weights_of(sample), ~np.isnan(values)
+        cost = _threshold_cost(values[is_known], weights[is_known], params) / weights.sum()
+        figures = {"threshold_cost": np.full(len(cuts), cost)} | figures
+        figures["gain"] = figures["gain"] - cost
+        figures["gain_ratio"] = figures["gain"] / figures["split_information"]
+    if tree is not None and params.selection == "cart":
+        after, decrease = cuts.impurities(params.criterion)
+        figures |= {"decrease": decrease} if figures else {"impurity": after, "decrease": decrease}
+    thresholds = cuts.thresholds
+    columns = {
+        "column": [_name(column, index)] * len(cuts),
+        "split": cuts.descriptions(_LISTED),
+        "threshold": np.where(column.is_plain & (thresholds < inf), thresholds, nan),
+        **{name: found / unit if name in _IN_BITS else found for name, found in figures.items()},
+        "best": cuts.made_by(stump),
+    }
+    impurity = None if params.classifies else stump.impurity.item(0)
+    return SplitTable(columns, _title(sample, unit, impurity, tree, node))
+
+
+def _name(column: Column, index: int) -> str:
+    return f"x{index}" if column.name is None else column.name
+
+
+def _position(schema: Schema, wanted: str | int) -> int:
+    names = [_name(column, index) for index, column in enumerate(schema.columns)]
+    if isinstance(wanted, str) and wanted in names:
+        return names.index(wanted)
+    if isinstance(wanted, Integral) and 0 <= int(wanted) < len(names):
+        return int(wanted)
+    raise ValueError(
+        f"column must be a position from 0 to {len(names) - 1}, or a name such as "
+        f"{names[:_LISTED]}. Got {wanted!r} instead."
+    )
+
+
+def _title(
+    sample: Sample, unit: float, impurity: float | None, tree: Tree | None, node: int
+) -> str:
+    """The figures before any split. `impurity` stands in where there is not one class a row."""
+    weights = weights_of(sample)
+    title = f"{len(weights):,} rows, weight {weights.sum():.6g}, "
+    if impurity is None:
+        totals = np.bincount(sample.targets[:, 0], weights)
+        title += f"entropy {bits(totals) / unit:.3f}, Gini {gini_impurity(totals):.3f}"
+    else:
+        title += f"impurity {impurity:.6g}"
+    if tree is None:
+        return title
+    return f"Node {node}: {title}" + ", with each class weighted by its loss" * (
+        tree.loss is not None
+    )
 
 
 def _stump(sample: Sample, params: GrowParams, index: int) -> Tree:
@@ -267,8 +370,8 @@ def _measures(
     extra = {}
     if params.selection == "c45":
         is_threshold = column.kind != "nominal" and branches.any()
-        n_cuts = _count_cuts(values[counted], weights[counted], params) if is_threshold else 1
-        extra["threshold_cost"] = log2(n_cuts) * params.row_weight / weights.sum()
+        cost = _threshold_cost(values[counted], weights[counted], params) if is_threshold else 0.0
+        extra["threshold_cost"] = cost / weights.sum()
         gain -= extra["threshold_cost"]
     split_information = bits(np.bincount(branches, weights))
     return {
@@ -281,20 +384,24 @@ def _measures(
     }
 
 
-def _count_cuts(values: NDArray[Any], weights: NDArray[Any], params: GrowParams) -> int:
-    """How many thresholds leave C4.5's least weight on both sides."""
+def _threshold_cost(values: NDArray[Any], weights: NDArray[Any], params: GrowParams) -> float:
+    """The bits that it takes to name one of the thresholds that C4.5 allows, in units of weight."""
     rows = np.bincount(np.unique(values, return_inverse=True)[1], weights) / params.row_weight
     least = least_side_rows(rows.sum(), params.n_classes[0], params.min_branch_weight)
     below = np.cumsum(rows)[:-1]
-    return max(1, int(np.count_nonzero(np.minimum(below, rows.sum() - below) > least)))
+    n_cuts = np.count_nonzero(np.minimum(below, rows.sum() - below) > least)
+    return log2(max(1, int(n_cuts))) * params.row_weight
 
 
-def _by_level(codes: NDArray[Any], column: Column) -> tuple[NDArray[np.intp], str]:
+def _by_level(
+    codes: NDArray[Any], column: Column, params: GrowParams
+) -> tuple[NDArray[np.intp], str]:
     """Each row's branch, with 0 for missing, and the description of the branches."""
     branches = np.where(codes >= 0, codes + 1, 0).astype(np.intp)
     present = np.flatnonzero(np.bincount(branches)[1:])
     names = list_levels(column, present.tolist(), _LISTED).items
-    return branches, " | ".join(names + ["(missing)"] * (not branches.all()))
+    has_branch = params.missing not in ("blend", "surrogate") and not branches.all()
+    return branches, " | ".join(names + ["(missing)"] * has_branch) or "(none)"
 
 
 def _describe(stump: Tree, threshold: float, column: Column, values: NDArray[Any]) -> str:

@@ -73,6 +73,7 @@ RECIPES = {
     "two_classes": lambda: dt.DecisionTreeClassifier(max_depth=5),
     "two_values": lambda: dt.DecisionTreeRegressor(max_depth=4, missing="surrogate"),
     "id3": lambda: dt.ID3Classifier(),
+    "id3_blend": lambda: dt.ID3Classifier(numeric_split="intervals", missing="blend"),
     "intervals": lambda: dt.ID3Classifier(criterion="gain_ratio", numeric_split="intervals"),
     "c45": lambda: dt.C45Classifier(),
     "c45_unpruned": lambda: dt.C45Classifier(pruning=None, min_branch_weight=6),

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from .grower import Buffers, Grower
 
+def midpoints(values: NDArray[np.float64]) -> NDArray[np.float64]: ...
+
 class OneNode(Grower):
     def best_splits(
         self, params: Any, rows: Any, first_column: int = 0

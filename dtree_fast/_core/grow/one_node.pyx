@@ -13,6 +13,7 @@ from ..split.settings cimport read_params
 from ..split.splitter cimport ChosenSplit
 from ..support.memory cimport Vector, append
 from ..tree.layout cimport Branch
+from ..tree.midpoint cimport midpoint
 from .grower cimport Grower
 
 import numpy as np
@@ -25,6 +26,12 @@ cdef bytes raw(const void* start, Py_ssize_t n_bytes):
 cdef int append_raw(Vector* vector, bytes items, Py_ssize_t item_size) except -1:
     memcpy(append(vector, len(items) // item_size, item_size), <const char*>items, len(items))
     return 0
+
+
+def midpoints(const double[::1] values not None):
+    """The threshold that the splitter would put between each two of these rising values."""
+    cdef Py_ssize_t i
+    return np.array([midpoint(values[i], values[i + 1]) for i in range(values.shape[0] - 1)], np.float64)
 
 
 @cython.final

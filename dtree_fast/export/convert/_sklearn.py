@@ -55,7 +55,7 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     Raises
     ------
     ValueError
-        If C4.5 blended training rows, if `loss` gives a leaf another class than its most
+        If training rows were blended, if `loss` gives a leaf another class than its most
         probable, or if a forest would need an encoder.
 
     Examples
@@ -186,8 +186,9 @@ def _refuse_blended_training_rows(model: TreeEstimator) -> None:
     for feature in tree.feature[is_blending]:
         raise ValueError(
             f"to_sklearn cannot convert this model: column {column_name(model.schema_, feature)!r} "
-            "has missing values, and C4.5 blends such rows over all branches, which scikit-learn "
-            "cannot do. Fill the missing values before fit, or use DecisionTreeClassifier."
+            "has missing values, and the tree blends such rows over all branches, which "
+            "scikit-learn cannot do. Fill the missing values before fit, or use "
+            "DecisionTreeClassifier."
         )
 
 
