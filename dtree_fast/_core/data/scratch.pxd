@@ -76,12 +76,14 @@ cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     double* random_cut_sums
     double* random_cut_cells
     double* random_thresholds
-    # scan.buckets, scan.coded_groups and split.bucket_search
+    # scan.buckets, scan.coded_groups, scan.picking and split.bucket_search
     uint64_t* code_quads
     double* row_figures
     uint64_t* packed_counts
     double* group_sums
     int32_t* group_rows
+    uint8_t* picked_columns
+    uint16_t* arcs
     uint8_t* is_open
     uint32_t* next_picks
     Pick* picks

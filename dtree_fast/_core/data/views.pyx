@@ -40,9 +40,8 @@ cdef Py_ssize_t gather_sparse(Workspace* work, int32_t column, Keyed* cells) exc
         for i in range(node.rows.count):
             value = value_of(work, node.row_ids[i], column)
             hold_value(&cells[count], value)
-            cells[count].row, cells[count].label = node.row_ids[i], entry_label(
-                work, work.node.rows.block, node.row_ids[i]
-            )
+            cells[count].row = node.row_ids[i]
+            cells[count].label = entry_label(work, node.rows.block, node.row_ids[i])
             count += value != 0
         return count
     make_room(&work.scratch.members, table.n_rows, sizeof(Member))
@@ -119,7 +118,7 @@ cdef int sort_column(Workspace* work, bint at_random, ColumnView* view) except -
 
 
 cdef Py_ssize_t view_run(Workspace* work, Py_ssize_t first, ColumnView* view) noexcept nogil:
-    """ColumnView the sorted sparse column whose entries start at `first`, and return their end."""
+    """View the sorted sparse column whose entries start at `first`, and return their end."""
     cdef const NodeRows* rows = &work.node.rows
     cdef const int32_t* owners = rows.block.sorted.owners
     cdef Py_ssize_t end = first + 1, node_end = rows.first_entry + rows.n_entries

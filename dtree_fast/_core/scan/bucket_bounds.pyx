@@ -52,9 +52,8 @@ cdef bint start_bounding(const Workspace* work, const Buckets* buckets, Bounding
         8 * node.total_error * sqrt(node.n_totals * largest_factor) * sqrt(stats.cost / node.safe_weight)
     )
     if node.formula == ENTROPY:
-        node.slack += 64 * DBL_EPSILON * stats.weight * (
-            1 + abs(log2(stats.weight))
-        ) + 1000 * node.weight_error
+        node.slack += 64 * DBL_EPSILON * stats.weight * (1 + abs(log2(stats.weight)))
+        node.slack += 1000 * node.weight_error
     # Squares of these sums are multiplied by weights, which must not vanish.
     return node.slack < 1e-4 * stats.cost and min(stats.cost, node.safe_weight) > 1e-60
 
@@ -106,11 +105,8 @@ cdef inline const double* with_missing(const Bounding* node, const double* left,
 
 cdef inline bint is_surely_allowed(const Bounding* node, const double* left) noexcept nogil:
     cdef double weight = min(left[<int>WEIGHT], node.whole[<int>WEIGHT] - left[<int>WEIGHT])
-    return weight >= node.safe_weight and allows_leaf(
-        node.limits, min(
-            left[<int>ROWS], node.whole[<int>ROWS] - left[<int>ROWS]
-        ), weight - 2 * node.weight_error
-    )
+    cdef double n_rows = min(left[<int>ROWS], node.whole[<int>ROWS] - left[<int>ROWS])
+    return weight >= node.safe_weight and allows_leaf(node.limits, n_rows, weight - 2 * node.weight_error)
 
 
 cdef double rough_gain(const Bounding* node, const double* left) noexcept nogil:

@@ -58,11 +58,8 @@ cdef vectorised add_to_groups(
         return
     for i in range(count):
         weight = weight_of(weights, rows[i])
-        add_four(
-            job.sums + 4 * (
-                groups[i] * job.n_copies + (i & copies)
-            ), 1, weight, weight * (stats.targets[rows[i]] - centre), 0
-        )
+        sums = job.sums + 4 * (groups[i] * job.n_copies + (i & copies))
+        add_four(sums, 1, weight, weight * (stats.targets[rows[i]] - centre), 0)
         job.rows[groups[i]] = rows[i]
 
 
@@ -97,11 +94,8 @@ cdef int list_groups(Workspace* work, Grouping job, Groups* result) except -1 no
             item[0] = placed_item(sums[2 * work.node.outputs.present[i] + 1], i)
             item += item.weight > 0
     work.scratch.item_starts[count] = item - work.scratch.items
-    result[0] = Groups(
-        groups, count, count - (
-            groups[count - 1].rank == MISSING_RANK
-        ), work.scratch.items, work.scratch.item_starts
-    )
+    cdef Py_ssize_t n_known = count - (groups[count - 1].rank == MISSING_RANK)
+    result[0] = Groups(groups, count, n_known, work.scratch.items, work.scratch.item_starts)
     return spend(work, 2 * work.node.rows.count + job.n_groups * job.width)
 
 

@@ -53,7 +53,7 @@ ctypedef fused outcome:
 cdef int scan_view(
     Workspace* work, const ColumnView* view, double min_weight, outcome* result
 ) except -1 nogil:
-    """ScanInputs a dense view in each order that the missing-value policy allows."""
+    """Scan a dense view in each order that the missing-value policy allows."""
     cdef Scanner scanner = scanner_for(work)
     cdef Py_ssize_t count = view.n_stored, n_known = count - view.n_missing
     cdef Run run = Run(view.entries, count, 0, rows_needed(work, min_weight), 0)

@@ -167,7 +167,7 @@ cdef inline Lanes weight_at(
 
 cdef struct HistogramSearch:
     const Workspace* work
-    Py_ssize_t first  # Columns, of the whole work.params.
+    Py_ssize_t first  # Columns, of the whole table.
     Py_ssize_t end
     const int32_t* drawn
     Py_ssize_t n_slots

@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 
 from ..criteria.formulas cimport squared_gain
 from ..data.node cimport Columns, NodeStats, OutputStats, column_at, has_whole_weights
-from ..data.params cimport ENTROPY, LEARN, OTHER_FORMULA, POISSON, classifies
+from ..data.params cimport ENTROPY, GINI, LEARN, OTHER_FORMULA, POISSON, SQUARED_ERROR, classifies
 from ..data.rows cimport RowBlock, origin_of, weight_of
 from ..data.table cimport Column, read
 from ..data.views cimport random_threshold
@@ -39,6 +39,7 @@ cdef struct CutTile:  # Some rows of a few columns, as a run of vectors for each
     Lanes* sums
     Py_ssize_t n_sums
     bint has_classes
+    bint met_missing  # In any tile so far.
 
 
 cdef inline void load_vector(CutTile* tile, Py_ssize_t vector, int width) noexcept nogil:
@@ -85,7 +86,7 @@ cdef inline bint draw_thresholds(
     cdef Lanes most[<int>MAX_VECTORS]
     cdef Lanes low, high, nan_if_missing = spread(0)
     cdef const Lanes* cells
-    cdef Py_ssize_t first = 0, i, vector
+    cdef Py_ssize_t first = 0, i, vector, column
     for vector in range(tile.n_vectors):
         negated_least[vector] = most[vector] = spread(-INFINITY)
     while first < tile.node.rows.count:
@@ -98,10 +99,9 @@ cdef inline bint draw_thresholds(
                 nan_if_missing += cells[i] - cells[i]
             negated_least[vector], most[vector] = low, high
     for i in range(columns.end - columns.first):
+        column = column_at(columns, columns.first + i)
         thresholds[i] = random_threshold(
-            tile.node.rows.seed, column_at(
-                columns, columns.first + i
-            ), -(<double*>negated_least)[i], (<double*>most)[i]
+            tile.node.rows.seed, column, -(<double*>negated_least)[i], (<double*>most)[i]
         )
     return summed(nan_if_missing) != 0
 
@@ -181,6 +181,7 @@ cdef vectorised bound_tile(
         found[i] = spread(INFINITY if has_missing and work.params.missing != LEARN else -INFINITY)
     raise_bounds(work, tile, thresholds, LOW, found)
     if has_missing:
+        tile.met_missing = True
         raise_bounds(work, tile, thresholds, LOW_OR_MISSING, found)
         raise_bounds(work, tile, thresholds, KNOWN, found)
     for i in range(columns.first, columns.end):
@@ -194,7 +195,7 @@ cdef vectorised bound_tile(
 cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil:
     """Give each column a gain that its cut does not exceed, and its place in `scratch.random_thresholds`.
 
-    Returns whether it could.
+    Returns what was `Found`.
     """
     cdef const NodeStats* node = work.node
     cdef Py_ssize_t i, column, width, end = columns.end
@@ -205,8 +206,8 @@ cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) exc
         and work.params.formula != OTHER_FORMULA
         and node.lightest_weight > 1e-8 * node.weight and node.lightest_weight * node.cost > 1e-250
     ):
-        return False
-    tile.node, tile.has_classes = node, classifies(&work.params)
+        return NOTHING
+    tile.node, tile.has_classes, tile.met_missing = node, classifies(&work.params), False
     tile.n_sums = 1 + node.outputs.n_present if tile.has_classes and node.outputs.n_present > 2 else 2
     make_room(&work.scratch.random_cut_cells, BUFFERED_CELLS, sizeof(double))
     make_room(&work.scratch.random_cut_sums, tile.n_sums * MAX_VECTORS * MAX_LANES, sizeof(double))
@@ -223,4 +224,8 @@ cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) exc
         bound_tile(work, &tile, columns, bounds)
         spend(work, width * node.rows.count)
         columns.first = columns.end
-    return True
+    cdef bint has_limits = (
+        work.params.min_leaf_rows > 1 or work.params.min_leaf_weight > 0 or work.params.monotonic != NULL
+    )
+    cdef bint is_squared = work.params.formula == GINI or work.params.formula == SQUARED_ERROR
+    return GAINS if is_squared and has_whole_weights(node) and not (has_limits or tile.met_missing) else BOUNDS

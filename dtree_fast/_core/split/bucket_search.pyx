@@ -7,33 +7,33 @@ and the general scanner then chooses among them from the rows, as it would in a 
 """
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..data.codes cimport LAST_CODE, N_LEADING, ROWS_AHEAD, level_shift
+from ..data.codes cimport LAST_CODE, N_LEADING, level_shift
 from ..data.node cimport Columns, Groups, column_at
 from ..data.params cimport BINARY, CART, LEARN, OTHER_FORMULA, GrowParams, classifies, sign_of
 from ..data.rows cimport NodeRows, weight_of
 from ..data.scratch cimport Pick
 from ..data.sorting cimport Keyed, sort_key, sort_keyed
 from ..data.table cimport DENSE
-from ..data.workspace cimport Workspace, share, spend, value_of
+from ..data.workspace cimport Workspace, spend, value_of
 from ..scan.bucket_bounds cimport Bounding, bound_cuts, bound_subsets, raise_floor, rough_gain, start_bounding
 from ..scan.buckets cimport (
     COARSE_BITS, FINEST_BITS, MAX_BUCKET_CLASSES, MAX_WIDTH, ROWS, Buckets, RowFigures, add_to_bucket,
     add_up_buckets, figure_of, figures_of, fill_buckets, subtract_buckets, sums_of,
 )
 from ..scan.coded_groups cimport Atom, group_around, group_levels
+from ..scan.picking cimport Picking, ask_for, pick_rows, start_picking
 from ..support.bits cimport highest_bit
 from ..support.fast_paths cimport BUCKETS
-from ..support.memory cimport append, make_room, prefetch
+from ..support.memory cimport append, make_room
 from ..support.recycling cimport give_back
 from .candidates cimport Candidate, blank_candidate, nominate
 from .nominal cimport best_subset
 from .thresholds cimport best_threshold
 
 cdef enum:
-    PICKING_RUN = 256
     MIN_ROWS_TO_RECOUNT = 32  # Fewer rows are sorted at once.
     MIN_ROWS_PER_BUCKET = 16  # With fewer, buckets would take more memory and time than the rows.
 
@@ -128,11 +128,8 @@ cdef inline int add_atom(BucketSearch* search, double bound, double value, uint3
 
 
 cdef inline void add_pick(const BucketSearch* search, double* sums, uint32_t row) noexcept nogil:
-    add_to_bucket(
-        sums, weight_of(
-            search.figures.weights, row
-        ), figure_of(search.figures, row), search.figures.has_many_classes
-    )
+    cdef double weight = weight_of(search.figures.weights, row)
+    add_to_bucket(sums, weight, figure_of(search.figures, row), search.figures.has_many_classes)
 
 
 cdef int open_by_value(
@@ -211,79 +208,22 @@ cdef inline Py_ssize_t rows_to_pick(const BucketSearch* search, OpenBucket bucke
     return <Py_ssize_t>(sums[search.node.width] - sums[<int>ROWS])
 
 
-cdef struct Picking:
-    const int32_t* columns
-    uint8_t* is_open  # By column and bucket,
-    uint32_t* next_picks  # and likewise where its next row goes.
-    Pick* picks
-    uint16_t* first_codes  # Those of the first column, which is the likeliest, are kept for its next passes.
-    int bits
-
-
-cdef int pick_rows(Workspace* work, void* context, Columns part) except -1 nogil:
-    """List the rows of the open buckets, in one pass over the node."""
-    cdef Picking job = (<Picking*>context)[0]
-    cdef const uint16_t* codes = work.node.rows.block.coded.codes
-    cdef const uint32_t* rows = work.node.row_ids
-    cdef Py_ssize_t i, at, start = 0, end, stride = work.data.n_columns, n_rows = work.node.rows.count
-    cdef const uint16_t* row_codes[<int>PICKING_RUN]
-    cdef uint16_t found[<int>PICKING_RUN]
-    cdef Py_ssize_t n_found, column
-    cdef const uint8_t* is_open
-    cdef uint32_t* place
-    cdef uint32_t code, shift = 16 - job.bits
-    while start < n_rows:
-        end = min(start + PICKING_RUN, n_rows)
-        for i in range(end - start):
-            prefetch(codes + rows[min(start + i + ROWS_AHEAD, n_rows - 1)] * stride + job.columns[part.first])
-            row_codes[i] = codes + rows[start + i] * stride
-            if part.first == 0:
-                job.first_codes[start + i] = row_codes[i][job.columns[0]]
-        for at in range(part.first, part.end):
-            column, is_open, n_found = job.columns[at], job.is_open + (at << job.bits), 0
-            for i in range(end - start):
-                found[n_found] = i
-                n_found += is_open[row_codes[i][column] >> shift]
-            for i in range(n_found):
-                code = row_codes[found[i]][column]
-                place = &job.next_picks[(at << job.bits) + (code >> shift)]
-                job.picks[place[0]] = Pick(rows[start + found[i]], code)
-                place[0] += 1
-        spend(work, (end - start) * (part.end - part.first))
-        start = end
-    return 0
-
-
 cdef int find_atoms(BucketSearch* search, Py_ssize_t n_picks) except -1 nogil:
     """Turn the open buckets into atoms."""
     cdef Workspace* work = search.work
-    cdef Py_ssize_t i, count, n_columns = 0, n_open = work.open_buckets.size, start = 0
+    cdef Py_ssize_t i, count, n_open = work.open_buckets.size, start = 0
     cdef int bits = search.buckets.bits
     cdef const double* sums
     cdef OpenBucket bucket
-    make_room(&work.scratch.picks, n_picks, sizeof(Pick))
-    make_room(&work.scratch.picked, search.buckets.n_columns, sizeof(int32_t))
-    make_room(&work.scratch.is_open, search.buckets.n_columns << bits, 1)
-    make_room(&work.scratch.next_picks, search.buckets.n_columns << bits, sizeof(uint32_t))
-    make_room(&work.scratch.node_codes, work.node.rows.count, sizeof(uint16_t))
-    cdef Picking job = Picking(
-        work.scratch.picked, work.scratch.is_open, work.scratch.next_picks, work.scratch.picks,
-        work.scratch.node_codes, bits,
-    )
+    cdef Picking job
+    start_picking(work, &job, search.buckets.n_columns, bits, n_picks)
     for i in range(n_open):
         bucket = open_at(work, i)
         count = rows_to_pick(search, bucket)
-        if count and (n_columns == 0 or job.columns[n_columns - 1] != column_in(search, bucket.slot)):
-            work.scratch.picked[n_columns] = column_in(search, bucket.slot)
-            memset(job.is_open + (n_columns << bits), False, 1 << bits)
-            n_columns += 1
         if count:
-            job.is_open[((n_columns - 1) << bits) + bucket.index] = True
-            job.next_picks[((n_columns - 1) << bits) + bucket.index] = start
-            start += count
-    share(work, pick_rows, &job, Columns(NULL, 0, n_columns), 2 * n_columns * work.node.rows.count)
-    work.gathered_column = job.columns[0] if n_columns else -1
-    start = 0
+            sums = sums_of(search.buckets, bucket.slot) + bucket.index * search.node.width
+            ask_for(&job, column_in(search, bucket.slot), bucket.index, <Py_ssize_t>sums[<int>ROWS], count)
+    pick_rows(work, &job)
     for i in range(n_open):
         bucket = open_at(work, i)
         count = rows_to_pick(search, bucket)
@@ -410,6 +350,7 @@ cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except
     """Nominate the splits that may win, and return True. Gives up if the bounds close too little."""
     cdef BucketSearch search
     cdef Py_ssize_t n_picks, n_cells = rows.count * (columns.end - columns.first)
+    cdef Py_ssize_t few_picks = max(n_cells // 60, rows.count // 3)  # More cost as much as summing again.
     cdef bint is_inherited = rows.histogram != NULL and columns.listed == NULL
     if not is_inherited:
         refill(work, rows, columns, COARSE_BITS)
@@ -418,7 +359,7 @@ cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except
         search.buckets = <const Buckets*>rows.histogram
         if start_bounding(work, search.buckets, &search.node):
             n_picks = screen_columns(&search)
-            if n_picks <= max(n_cells // 8, rows.count) or is_fine_enough(rows.count, search.buckets.bits):
+            if n_picks <= few_picks or is_fine_enough(rows.count, search.buckets.bits):
                 break
             refill(work, rows, columns, search.buckets.bits + 2)  # A weak signal needs finer buckets.
         elif is_inherited:

@@ -71,7 +71,6 @@ cdef inline void measure_gap(const Workspace* work, Candidate* candidate, uint32
         candidate.gap = 1
     else:
         candidate.gap = value_gap(
-            value_of(work, candidate.low_row, candidate.column), value_of(
-                work, candidate.high_row, candidate.column
-            )
+            value_of(work, candidate.low_row, candidate.column),
+            value_of(work, candidate.high_row, candidate.column),
         )

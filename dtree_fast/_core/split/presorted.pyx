@@ -62,7 +62,7 @@ cdef inline int scan_in_lanes(const PeakSearch* search, Columns picked, bint che
 
 
 cdef inline int tighten_bounds(const PeakSearch* search, Py_ssize_t n_picked, double met) except -1 nogil:
-    """ScanInputs the picked columns whose loose bounds reach the best gain met, the likeliest first."""
+    """Scan the picked columns whose loose bounds reach the best gain met, the likeliest first."""
     cdef int32_t* picked = search.picked
     cdef Py_ssize_t i, highest = 0
     cdef Run run = search.run
@@ -287,13 +287,11 @@ cdef Py_ssize_t widest_pair(const Workspace* work, Columns columns) noexcept nog
     cdef const Entry* pair
     cdef Py_ssize_t index
     cdef int32_t column, gap, widest_gap = widest_gap_of(work)
+    cdef bint is_constant
     for index in range(columns.first, columns.end):
         column = column_at(columns, index)
         pair = column_of(&work.node.rows, column)
         gap = 1 if work.data.n_levels[column] else gap_between(rank_of(pair[0]), rank_of(pair[1]))
-        takes_lead(
-            &leader, rank_gap(
-                block, column, min(gap, widest_gap)
-            ) - 3 * (not values_differ(pair[0], pair[1])), index
-        )
+        is_constant = not values_differ(pair[0], pair[1])
+        takes_lead(&leader, rank_gap(block, column, min(gap, widest_gap)) - 3 * is_constant, index)
     return leader.order if leader.gap >= 0 else -1

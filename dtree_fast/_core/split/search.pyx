@@ -14,7 +14,7 @@ from ..scan.column cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from ..scan.groups cimport group_view
 from ..scan.histograms cimport CountedCut, best_counted_cuts
 from ..scan.limits cimport is_pair
-from ..scan.random_cuts cimport bound_random_cuts
+from ..scan.random_cuts cimport BOUNDS, NOTHING, bound_random_cuts
 from ..scan.ties cimport BestCut, no_cut, widest_gap_of
 from ..support.memory cimport make_room, prefetch
 from .candidates cimport Candidate, blank_candidate, measure_gap, nominate
@@ -159,14 +159,32 @@ cdef double search_view(Workspace* work, ColumnView* view, double floor) except?
     return examine(work, view, bound, floor)
 
 
+cdef int search_random(Workspace* work, Columns columns, double* gains) except -1 nogil:
+    cdef int found = bound_random_cuts(work, columns, gains)
+    if found == NOTHING:
+        return search_in_turn(work, columns)
+    if found == BOUNDS:
+        return examine_by_bounds(work, columns, gains, -INFINITY)
+    cdef double floor = -INFINITY
+    cdef Py_ssize_t index
+    cdef Candidate candidate
+    for index in range(columns.first, columns.end):
+        if gains[index] == INFINITY:  # A nominal column.
+            floor = examine_bounded(work, columns, index, INFINITY, floor)
+        elif gains[index] >= floor:
+            candidate = blank_candidate(work, column_at(columns, index))
+            candidate.score = candidate.gain = gains[index]
+            candidate.threshold = work.scratch.random_thresholds[index]
+            floor = nominate_above(work, &candidate, floor)
+    return 0
+
+
 cdef int search_dense(Workspace* work, Columns columns) except -1 nogil:
     """CART in sorted columns, or with the random splitter."""
     make_room(&work.scratch.bounds, columns.end, sizeof(double))
     cdef double* bounds = work.scratch.bounds
     if work.params.numeric == RANDOM:
-        if not bound_random_cuts(work, columns, bounds):
-            return search_in_turn(work, columns)
-        return examine_by_bounds(work, columns, bounds, -INFINITY)
+        return search_random(work, columns, bounds)
     if is_pair(work):
         return search_pair(work, columns)
     return search_sorted(work, columns, bounds)

@@ -5,12 +5,14 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memchr, memset
 
 from ..criteria.criterion cimport Criterion, Measuring
-from ..data.node cimport Groups, Item, group_weight
-from ..data.params cimport LEARN, ONE_VS_REST, TARGET_RANKS, classifies
+from ..criteria.formulas cimport explained_squares
+from ..data.node cimport Groups, Item, OutputStats, group_weight
+from ..data.params cimport GINI, LEARN, ONE_VS_REST, SQUARED_ERROR, TARGET_RANKS, classifies
 from ..data.sorting cimport Keyed, sort_key, sort_keyed
 from ..data.workspace cimport Workspace, spend
 from ..scan.general cimport CutGains, GroupOrder, score_cuts
 from ..scan.limits cimport LeafLimits, limits_of
+from ..support.fast_paths cimport SCANNERS
 from ..support.hashing cimport random_bits
 from ..support.memory cimport make_room
 from .child_stats cimport (
@@ -77,6 +79,32 @@ cdef double weigh_levels(SubsetSearch* search) except? -1 nogil:
         join_group(work, &side, &search.groups, group)
     search.whole = side.cost
     return bound + side.cost
+
+
+cdef inline bint gain_is_squared(const Workspace* work) noexcept nogil:
+    return work.fast_paths & SCANNERS and work.data.n_outputs == 1 and (
+        work.params.formula == SQUARED_ERROR
+        or (work.params.formula == GINI and work.node.outputs.n_present == 2)
+    )
+
+
+cdef double bound_by_squares(const SubsetSearch* search) noexcept nogil:
+    """The bound of `weigh_levels` in one pass over the items. It rules out most columns."""
+    cdef const Groups* groups = &search.groups
+    cdef const OutputStats* stats = search.work.node.outputs
+    cdef bint has_classes = classifies(&search.work.params)
+    cdef double share = stats.class_weights[stats.present[1]] / search.work.node.weight if has_classes else 0
+    cdef double bound = 0, weight, total
+    cdef Py_ssize_t group, at
+    cdef Item item
+    for group in range(search.count):
+        weight = total = 0
+        for at in range(groups.starts[group], groups.starts[group + 1]):
+            item = groups.items[at]
+            weight += item.weight
+            total += item.weight * item.value.place if has_classes else item.value.total
+        bound += explained_squares(weight, total - share * weight)
+    return 2 * bound if has_classes else bound
 
 
 cdef int order_by_keys(SubsetSearch* search) except -1 nogil:
@@ -188,7 +216,7 @@ cdef void project(SubsetSearch* search, double* direction) noexcept nogil:
 
 
 cdef int approximate_subsets(SubsetSearch* search, double* direction) except -1 nogil:
-    """BestCut along the levels' first principal component, then between the sides' centres."""
+    """Cut along the levels' first principal component, then between the sides' centres."""
     cdef Py_ssize_t group, _
     cdef double before
     for group in range(search.count):
@@ -288,7 +316,9 @@ cdef int start_search(Workspace* work, const Groups* groups, SubsetSearch* searc
 cdef double bound_levels(Workspace* work, const Groups* groups) except? -1 nogil:
     """A gain that no division of the groups exceeds."""
     cdef SubsetSearch search
-    return weigh_levels(&search) if start_search(work, groups, &search) else -INFINITY
+    if not start_search(work, groups, &search):
+        return -INFINITY
+    return bound_by_squares(&search) if gain_is_squared(work) else weigh_levels(&search)
 
 
 cdef double divide_levels(
@@ -300,6 +330,8 @@ cdef double divide_levels(
         return -INFINITY
     cdef Py_ssize_t group, n_known = groups.n_known, count = search.count
     search.limits, search.floor, search.sides = limits_of(work, column), floor, sides
+    if gain_is_squared(work) and bound_by_squares(&search) < floor - work.node.tolerance:
+        return -INFINITY
     if weigh_levels(&search) < floor - work.node.tolerance:
         return -INFINITY
     cdef bint order_is_exact = work.data.n_outputs == 1 and work.params.statistic != TARGET_RANKS and (

@@ -12,6 +12,7 @@ cdef enum FastPath:
     COUNTING_SORT = 256
     BUCKETS = 512
     PACKED_COUNTS = 1024
+    PICKING_ARCS = 2048
 
 
 cdef int usable_paths() noexcept

@@ -16,6 +16,7 @@ FLAGS = {
     "counting_sort": COUNTING_SORT,
     "buckets": BUCKETS,
     "packed_counts": PACKED_COUNTS,
+    "picking_arcs": PICKING_ARCS,
 }
 
 cdef int switched_off = 0
