@@ -1,4 +1,4 @@
-"""The progress bar of long fits."""
+"""The progress bar of long jobs."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ _PATIENCE_SECONDS = 2.0
 class Progress:
     """Progress from 0 to 1, which threads may report together, and a way to stop them all."""
 
-    def __init__(self, verbose: bool | None = False) -> None:
+    def __init__(self, verbose: bool | None = False, title: str = "Fitting") -> None:
         self.n_trees = 1  # How many trees make up the whole job.
-        self._verbose = verbose
+        self._verbose, self._title = verbose, title
         self._started = monotonic()
         self._done = 0.0
         self._bar: Any = None
@@ -44,8 +44,8 @@ class Progress:
             if self._bar is None and self._is_due():
                 from tqdm.auto import tqdm  # Slow to import, and most fits never need it.
 
-                layout = "Fitting {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-                self._bar = tqdm(total=1.0, initial=self._done, bar_format=layout)
+                layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+                self._bar = tqdm(total=1.0, desc=self._title, initial=self._done, bar_format=layout)
             if self._bar is not None:
                 self._bar.update(self._done - self._bar.n)
 

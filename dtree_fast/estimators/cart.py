@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags, check_random_state
 
 from .._core.criteria.registry import CLASS_CRITERIA, CRITERIA
@@ -20,6 +20,7 @@ from ._base import Totals
 from ._classifier import TreeClassifier
 from ._docs import documented
 from ._prunable import PrunableEstimator
+from ._regressor import Regressor
 
 Constraints = ArrayLike | dict[Any, int]
 
@@ -222,7 +223,7 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
 
 
 @documented
-class DecisionTreeRegressor(RegressorMixin, Cart):
+class DecisionTreeRegressor(Regressor, Cart):
     """A CART regression tree, and a drop-in for scikit-learn's.
 
     Parameters

@@ -131,7 +131,8 @@ class Explanation:
             details.append(f"{words.weighted}probability{words.of_target} {percents(shown)}")
             rows = words.rows.item(self.node)
             if words.weighted and rows and len(self.paths) == 1:
-                rows_text = f"{brief(rows)} training row{'s' * (rows != 1)}"
+                count = brief(rows)  # A blended row's fractions can round to 1.
+                rows_text = f"{count} training row{'s' * (count != '1')}"
                 if observed := words.observed(self.node, words.target):
                     details.append(f"{percents(observed)} of {rows_text}")
         elif words.weighted:

@@ -22,6 +22,7 @@ _BLEND_NOTE = (
     "known values allow, each weighted by the shares of the training rows that took the rule's "
     "branches on the unknown columns. Its probabilities are the weighted sum of those rules'."
 )
+_LOSS_NOTE = "Each rule predicts the class of least expected cost, which may not be the likeliest."
 _RARE_NOTE = (
     "In {}, the levels that were rare at a node go one way together, and new levels go with them."
 )
@@ -157,7 +158,8 @@ class Rule:
         The support over the number of all training rows.
     confidence : float or None
         The predicted class's share of those rows, or its probability if there are none. It is a
-        tuple for several outputs, and None in regression.
+        tuple for several outputs. It is None in regression, and where only weighted counts are
+        known, as in a forest's bootstrapped trees.
     weight : float
         The training weight of those rows. Without class or sample weights it is the support.
     probability : float or None
@@ -193,7 +195,7 @@ class Rule:
 
     @property
     def confidence(self) -> Any:
-        if not self._words.tree.is_classifier:
+        if not self._words.tree.is_classifier or self._words.tree.unweighted is None:
             return None
         return one_or_tuple(self._observed() or self._words.probabilities(self.node))
 
@@ -204,6 +206,8 @@ class Rule:
 
     @property
     def rate(self) -> float | None:
+        if self._words.tree.unweighted is None:
+            return None
         observed = self._observed(self._words.target)
         return observed[0] if observed and self._words.of_target else self.target_probability
 
@@ -243,7 +247,7 @@ class Rules(Sequence[Rule]):
     otherwise : list of Rule
         The rules for rows that ID3 or C4.5 has no branch for, which stop at an inner node.
     notes : list of str
-        How surrogates, blends, and rare and new levels are treated.
+        How costs, surrogates, blends, and rare and new levels are treated.
     """
 
     def __init__(self, words: Wording) -> None:
@@ -281,7 +285,7 @@ class Rules(Sequence[Rule]):
             return (
                 [_BLEND_NOTE] if incomplete or any(words.column(j).levels for j in features) else []
             )
-        notes = []
+        notes = [_LOSS_NOTE] * (words.tree.loss is not None)
         if names := ", ".join(words.name(j) for j in features if j in words.pooled_features):
             notes.append(_RARE_NOTE.format(names))
         if names := ", ".join(map(words.name, filter(words.new_is_missing, incomplete))):
@@ -331,10 +335,11 @@ class Rules(Sequence[Rule]):
             columns["weight"] = [rule.weight for rule in self]
         if words.tree.is_classifier:
             figures = {"confidence": [rule.confidence for rule in self]}
-            if words.weighted:
-                figures["weighted_probability"] = [rule.probability for rule in self]
-                if not words.tree.unweighted:
-                    del figures["confidence"]
+            if words.weighted or not words.tree.unweighted:
+                name = "weighted_probability" if words.weighted else "probability"
+                figures[name] = [rule.probability for rule in self]
+            if not words.tree.unweighted:
+                del figures["confidence"]
             if words.target is not None:
                 if words.tree.unweighted:
                     figures["rate"] = [rule.rate for rule in self]

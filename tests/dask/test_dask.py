@@ -471,6 +471,7 @@ def unreadable(n_columns=3):
         (cart("gini", max_features="sqrt"), "max_features"),
         (cart("gini", splitter="random"), "splitter"),
         (cart("gini", missing="surrogate"), "missing"),
+        (dt.ID3Classifier(missing="blend"), "missing"),
         (cart("gini", monotonic_cst=[1, 0, 0]), "monotonic_cst"),
         (cart("gini", pruning="reduced_error"), "pruning"),
         (cart("gini", pruning="cost_complexity"), "pruning"),

@@ -70,6 +70,8 @@ def test_rows_in_another_order(index):
         ("y", lambda: classify(X, shuffled)),
         ("y", lambda: regress(X, numbers.to_frame())),
         ("y", lambda: model.score(X, shuffled)),
+        ("y", lambda: regress(X, numbers[::-1]).score(X, numbers)),
+        ("y", lambda: dt.RandomForestRegressor(2).fit(X, numbers[::-1]).score(X, numbers)),
         ("y", lambda: model.prune("reduced_error", X, shuffled)),
         ("sample_weight", lambda: classify(X, y, sample_weight=numbers)),
         ("groups", lambda: classify(X, y, groups=shuffled)),

@@ -183,6 +183,12 @@ def test_every_export_gives_the_least_loss_label_and_the_true_rate(loss):
     for label in model.classes_:
         assert text.count(f"class: {label}") == [own for own, _ in of_leaf.values()].count(label)
     assert "weighted" not in dt.export_graphviz(model) + str(dt.export_rules(model))
+    for shown in (
+        str(dt.export_rules(model)),
+        str(dt.leaf_report(model, X)),
+        dt.draw(model).to_svg(),
+    ):
+        assert "least expected cost" in shown
     database = sqlite3.connect(":memory:")
     X.to_sql("t", database)
     query = f"SELECT {dt.export_sql(model, dialect='sqlite')} FROM t"
@@ -231,6 +237,12 @@ def test_every_form_of_loss_survives_cloning_pickling_and_saving(form, tmp_path)
         assert_array_equal(twin.predict(X), model.predict(X))
         assert_array_equal(twin.prune(CostComplexity(alpha=0)).tree_.loss, THREE)
         assert_array_equal(clone(twin).fit(X, y).tree_.loss, THREE)
+
+
+def test_a_saved_series_of_constraints_keeps_its_names(tmp_path):
+    X, y = table(TWO)
+    dt.save(Cart(monotonic_cst=pd.Series({"z": 1, "x": -1})).fit(X, y), tmp_path / "model.dtree")
+    assert dt.load(tmp_path / "model.dtree").monotonic_cst == {"z": 1, "x": -1}
 
 
 def test_classes_of_other_types_are_found():

@@ -46,6 +46,13 @@ def test_rules_of_a_pruned_tree_count_the_rows_that_match():
         assert rule.confidence == pytest.approx((reached == rule.prediction).mean())
 
 
+def test_rows_that_round_to_one_are_one_training_row():
+    x = np.r_[0, np.ones(50_000), np.nan][:, None]
+    model = dt.ID3Classifier(missing="blend", class_weight={1: 2}).fit(x, (x[:, 0] == 1) * 1)
+    assert 1 < dt.export_rules(model)[0].support < 1.001
+    assert "of 1 training row)" in str(dt.explain(model, [[0]]))
+
+
 def test_a_model_saved_without_its_counts_claims_no_rate():
     model = dt.DecisionTreeClassifier().fit(X, Y, WEIGHTS)
     vars(model.tree_)["unweighted"] = None

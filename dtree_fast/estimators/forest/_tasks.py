@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
@@ -16,6 +15,7 @@ from ..._data.sample import Sample
 from ..._data.schema import Schema
 from ..._utils import parameters as allow
 from .._classifier import Classifier, with_class_weights
+from .._regressor import Regressor
 from ..cart import DecisionTreeClassifier, DecisionTreeRegressor
 from ._forest import Forest, constraints_for
 
@@ -70,7 +70,7 @@ class ForestClassifier(Classifier, Forest):
         return {"oob_decision_function_": shares}, padded.argmax(axis=2), _accuracy
 
 
-class ForestRegressor(RegressorMixin, Forest):
+class ForestRegressor(Regressor, Forest):
     """The base of the forests that predict numbers."""
 
     _tree_class = DecisionTreeRegressor

@@ -14,9 +14,9 @@ from scipy.special import roots_legendre
 from ..._core.data.table import Table
 from ..._core.tree.shapley import TreeShap
 from ..._data.schema import Schema
+from ..._utils.progress import Progress
 from ..._utils.threads import ThreadPool
 from ...tree import Tree
-from ._progress import ExplainingProgress
 
 # A task's work, in rows × nodes × points. Ctrl-C and the progress bar wait for a task to end, and
 # a very short one is not worth handing to a thread.
@@ -101,7 +101,7 @@ def shapley_values(
                 pool.map(add_rows, starts[first : first + at_once])
         return kernel.base_values
 
-    with ExplainingProgress(verbose) as progress, ThreadPool(n_threads, progress) as pool:
+    with Progress(verbose, "Explaining") as progress, ThreadPool(n_threads, progress) as pool:
         progress.n_trees = len(trees)
         for tree in trees:
             base_values += add(tree)

@@ -91,4 +91,6 @@ def legend(figures: Figures, key: Key) -> list[Entry]:
         bars = "bars" if figures.target is None else "rates"
         note = f"{bars.capitalize()} count rows." if tree.unweighted else f"So are {bars}."
         entries += [_entry("Predictions are weighted."), _entry(note)]
+    if tree.loss is not None:
+        entries.append(_entry("Predictions have the least expected cost."))
     return entries

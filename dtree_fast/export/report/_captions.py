@@ -66,8 +66,10 @@ class Captions:
             rate, trained = (self.rate(leaves.overall(sums)) for sums in (new, train))
             name = self.measure if leaves.has_one_target else "accuracy"
             lines.append(f"The {name} is {rate}{trained and f', against {trained} in training'}.")
-            if not isnan(leaves.auc(new) + leaves.auc(train)):
-                lines[-1] += f" The AUC is {leaves.auc(new):.3f}, against {leaves.auc(train):.3f}."
+            auc, train_auc = leaves.auc(new), leaves.auc(train)
+            if not isnan(auc):
+                against = "" if isnan(train_auc) else f", against {train_auc:.3f}"
+                lines[-1] += f" The AUC is {auc:.3f}{against}."
         lines += [*self._pure_leaves(), self._stability()]
         shifted = self.columns["shifted"]
         if not shifted.any():
@@ -147,12 +149,14 @@ class Captions:
             )
         if (leaves.train.rows[tree.is_leaf[leaves.nodes]] == 0).any():
             notes.append("A leaf without training rows predicts as its parent does.")
+        if tree.loss is not None:
+            notes.append("Each leaf predicts the class of least expected cost.")
         if not tree.is_leaf[leaves.nodes].all():
             notes.append(
                 "Rows with a value that has no branch are listed at the node they stop at."
             )
         if any(self.columns[name].dtype.kind == "f" for name in ("rows", "train_rows")):
-            notes.append("A row that C4.5 blends counts in each leaf by its share there.")
+            notes.append("A row that is blended counts in each leaf by its share there.")
         if np.isnan(leaves.train.rate).all():
             notes.append(f"The model lacks training {self.measure}s to compare, so none is tested.")
         if self.population == "weight":

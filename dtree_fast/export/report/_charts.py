@@ -59,7 +59,8 @@ def gains_chart(captions: Captions) -> str:
     largest = sorted(np.unique(leaves.groups), key=lambda group: -sizes[group])[: len(_COLOURS)]
     ink = _COLOURS[0] if leaves.has_one_target else "#444"
     keys = [("new", ink, "these rows")] * leaves.has_y
-    keys += [("train", ink, "training"), ("chance", "#777", "random order")]
+    keys += [("train", ink, "training")] * (not np.isnan(leaves.train.rate).all())
+    keys += [("chance", "#777", "random order")]
     for group, colour in zip(largest, _COLOURS, strict=False):
         own = leaves.groups == group
         parts += [line(kind, colour, x[own], y[own]) for kind, (x, y) in curves]

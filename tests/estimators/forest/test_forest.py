@@ -176,6 +176,20 @@ def test_exports_take_a_member_and_call_its_figures_weighted():
     assert sum(rule.weight for rule in rules) == len(bag)
     assert "weighted probability" in str(rules)
     assert "confidence" not in str(rules)
+    rule = dt.export_rules(model[0], target_class=model.classes_[0])[0]
+    assert (rule.confidence, rule.rate) == (None, None)
+    assert rule.target_probability == model[0].tree_.value[rule.node, 0, 0]
+
+
+def test_a_members_report_claims_no_training_rates():
+    X = np.random.default_rng(0).random((200, 2))
+    member = dt.RandomForestClassifier(1, max_depth=1, random_state=0).fit(X, X.sum(axis=1) > 1)[0]
+    report = dt.leaf_report(member, X, X.sum(axis=1) > 1)
+    assert str(report).splitlines()[2] == (
+        f"The rate is {np.mean(X.sum(axis=1) > 1):.1%}. The AUC is {report.auc:.3f}."
+    )
+    assert "unknown" not in report.to_html()
+    assert 'class="train"' not in report.to_html().partition("<svg")[2].partition("</svg>")[0]
 
 
 def test_the_progress_bar(capsys):

@@ -251,7 +251,9 @@ def test_progress_is_shown_when_asked(capsys):
     dt.contributions(model, X)
     assert not capsys.readouterr().err
     dt.contributions(model, X, verbose=True)
-    assert "Explaining 100%" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert "Explaining 100%" in shown
+    assert "Fitting" not in shown
 
 
 @pytest.mark.parametrize("kind", ["RandomForest", "ExtraTrees"])
