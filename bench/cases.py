@@ -53,7 +53,7 @@ def ourselves(name, at_least=None, at_most=None, **changes) -> Peer:
 
 def precoded(data: Data) -> Peer:
     changes = {"data": data.but(form="C")}
-    return Peer("scikit-learn, pre-coded", 1, library="scikit-learn", changes=changes)
+    return Peer("scikit-learn, pre-coded", 3, library="scikit-learn", changes=changes)
 
 
 def encoded(at_least: float | None) -> Peer:
@@ -70,6 +70,7 @@ LINEAR = Data(tables.linear, classes=0)
 FRIEDMAN = Data(tables.friedman, classes=0)
 MILLION = CLUSTERS.but(rows=1_000_000)
 MILLION_LINEAR = LINEAR.but(rows=1_000_000)
+WEAK_SIGNAL = Data(tables.weak_signal, 1_000_000)
 SMALL = CLUSTERS.but(rows=10_000)
 MEDIUM = CLUSTERS.but(rows=30_000)
 WIDE = CLUSTERS.but(rows=2_000, columns=2_000)
@@ -84,7 +85,7 @@ BIG_REGRESSION = LINEAR
 BIG_CLASSIFICATION = WAVES.but(rows=375_000, classes=7)
 
 GROWING = ourselves("growing it", at_most=1, call="fit")
-BOOSTERS = Peer("LightGBM", 2), Peer("YDF", 8), Peer("XGBoost")
+BOOSTERS = Peer("LightGBM", 10), Peer("YDF", 8), Peer("XGBoost")
 ONEDAL, YDF, RANGER = FOREST_PEERS = Peer("oneDAL", 2), Peer("YDF", 2), Peer("ranger", 2)
 RPART_LIMITS = {"min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30}
 SURROGATES = {"missing": "surrogate", **RPART_LIMITS}
@@ -101,7 +102,7 @@ DENSE = "Dense best-split fits"
 # fmt: off
 SECTIONS: dict[str, list[Case]] = {
     DENSE: [
-        case("gini", "Gini", CLUSTERS, 50, Peer("YDF"), quick=True),
+        case("gini", "Gini", CLUSTERS, 57, Peer("YDF"), quick=True),
         case("gini_waves", "Gini, noisy labels", WAVES, 50),
         case("squared", "Squared error", LINEAR, 30, Peer("YDF"), quick=True),
         case("squared_friedman", "Squared error, Friedman", FRIEDMAN, 30),
@@ -152,17 +153,28 @@ SECTIONS: dict[str, list[Case]] = {
         case("sparse", "Word counts, CSR", WORDS, quick=True),
         case("sparse_csc", "Word counts, CSC, 20 classes", WORDS.but(form="CSC", classes=20)),
         case("sparse_squared", "Word counts, squared error", WORDS.but(rows=5_000, classes=0)),
-        case("sparse_sqrt", "Word counts, max_features=sqrt", WORDS, max_features="sqrt",
+        case("sparse_sqrt", "Word counts, max_features=sqrt", WORDS, 3, max_features="sqrt",
              quick=True),
         case("sparse_random", "Word counts, random splitter", WORDS, splitter="random"),
     ],
-    "Large tables": [
-        case("million_gini", "Gini, depth 8", MILLION, 2, *BOOSTERS, max_depth=8),
+    "Large tables and shallow trees": [
+        case("million_gini", "Gini, depth 8", MILLION, 150, *BOOSTERS, max_depth=8),
         case("threads", "Gini, two threads", MILLION,
-             ourselves("one thread", 1.6, params={}), n_jobs=2),
-        case("million_squared", "Squared error, depth 8", MILLION_LINEAR, *BOOSTERS, max_depth=8),
+             ourselves("one thread", 1.75, params={}), n_jobs=2),
+        case("million_squared", "Squared error, depth 8", MILLION_LINEAR, 150, *BOOSTERS,
+             max_depth=8),
         case("threads_squared", "Squared error, two threads", MILLION_LINEAR,
-             ourselves("one thread", 1.6, params={}), n_jobs=2),
+             ourselves("one thread", 1.75, params={}), n_jobs=2),
+        case("weak", "A 2% class with a weak signal, depth 8", WEAK_SIGNAL, Peer("LightGBM", 6),
+             max_depth=8),
+        case("skewed", "Skewed columns with gaps, squared error, depth 8",
+             Data(tables.skewed, 1_000_000, classes=0, missing=0.1), Peer("LightGBM", 6),
+             max_depth=8),
+        case("noise", "Pure noise, depth 8", Data(tables.noise, 1_000_000), Peer("LightGBM", 3),
+             max_depth=8),
+        case("shallow", "Gini, depth 4", CLUSTERS, 100, Peer("LightGBM"), max_depth=4, quick=True),
+        case("shallow_squared", "Squared error, depth 4", LINEAR, 100, Peer("LightGBM"),
+             max_depth=4),
     ],
     "Raw data frames": [
         case("flights", "Flights, pandas", FLIGHTS, encoded(5), precoded(FLIGHTS)),
@@ -240,17 +252,17 @@ SECTIONS: dict[str, list[Case]] = {
         case("predict_chain", "predict, a chain-shaped tree", CHAIN, call="predict"),
         case("predict_proba_classes", "predict_proba, 30 classes", SMALL.but(classes=30),
              call="predict_proba"),
-        case("predict_sparse", "predict, word counts", WORDS, call="predict", quick=True),
+        case("predict_sparse", "predict, word counts", WORDS, 3, call="predict", quick=True),
         case("predict_row_sparse", "predict one row, word counts", WORDS, call="predict_row"),
         case("predict_row_pandas", "predict one row, pandas numbers", SMALL.but(form="pandas"),
              call="predict_row", quick=True),
         case("predict_row_polars", "predict one row, Polars numbers", SMALL.but(form="Polars"),
              call="predict_row"),
-        case("predict_flights", "predict, flights", FLIGHTS, encoded(1), call="predict"),
-        case("predict_row_flights", "predict one row, flights", FLIGHTS, encoded(1),
+        case("predict_flights", "predict, flights", FLIGHTS, encoded(3), call="predict"),
+        case("predict_row_flights", "predict one row, flights", FLIGHTS, encoded(10),
              call="predict_row"),
         case("predict_diamonds", "predict, diamonds, Polars", DIAMONDS.but(form="Polars"),
-             encoded(1), call="predict", quick=True),
+             encoded(3), call="predict", quick=True),
     ],
     "Pruning": [
         case("path", "cost_complexity_pruning_path, regression", LINEAR.but(rows=40_000), 100,
@@ -282,6 +294,12 @@ SECTIONS: dict[str, list[Case]] = {
              call="save_load", quick=True),
         case("explain", "explain", CLUSTERS, ourselves("predict", at_most=20, call="predict"),
              call="explain", quick=True),
+        case("leaf_report", "leaf_report, 20 leaves", CLUSTERS,
+             ourselves("predict", at_most=3, call="predict"), call="leaf_report",
+             max_leaf_nodes=20),
+        case("leaf_report_frame", "leaf_report, 20 leaves, credit", CREDIT,
+             ourselves("predict", at_most=3, call="predict"), call="leaf_report",
+             max_leaf_nodes=20),
     ],
 }
 # fmt: on

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from .results import Row
 
-_SHOWN = """gini squared entropy weights classes_7 nan few_values flights_coded classes_1000 stump
-    poisson absolute wide rows_1000 iris sqrt random sparse million_gini flights predict
-    predict_row""".split()  # noqa: SIM905
-_BLUE, _ORANGE, _INK, _GREY = "#0072b2", "#e69f00", "#222222", "#777777"
+_SHOWN = """million_gini million_squared shallow gini squared entropy weights classes_7 nan
+    few_values absolute wide rows_1000 iris sparse flights forest_gini forest_squared forest_extra
+    predict predict_row""".split()  # noqa: SIM905
+_BLUE, _INK, _GREY = "#0072b2", "#222222", "#777777"
 
 
 def draw_chart(rows: list[Row], path: Path) -> None:
@@ -23,13 +23,13 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     chosen = [row for row in rows if row.name in _SHOWN and "pre-coded" not in row.peer]
     shown = sorted(dict.fromkeys([*chosen, worst]), key=lambda row: row.figure.value)
     ratios = [row.figure.value for row in shown]
-    labels = [f"{row.figure.title} ({row.shape})" for row in shown]
+    kinds = ["Forest: " if row.name.startswith("forest_") else "" for row in shown]
+    labels = [f"{kind}{r.figure.title} ({r.shape})" for kind, r in zip(kinds, shown, strict=True)]
     labels[0] = f"Worst of all: {labels[0]}"
 
     figure = Figure(figsize=(9, 1.2 + 0.27 * len(shown)), layout="constrained")
     axes = figure.subplots()
-    colours = [_ORANGE if row.is_missed else _BLUE for row in shown]
-    bars = axes.barh(range(len(shown)), ratios, 0.7, color=colours, tick_label=labels)
+    bars = axes.barh(range(len(shown)), ratios, 0.7, color=_BLUE, tick_label=labels)
     texts = [f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×" for ratio in ratios]
     axes.bar_label(bars, texts, padding=4, color=_INK, fontsize=9)
     axes.axvline(1, color=_INK, linewidth=0.8, linestyle=":")
@@ -39,8 +39,7 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     axes.tick_params(axis="y", length=0, labelsize=9, labelcolor=_INK)
     axes.tick_params(axis="x", colors=_GREY, labelsize=9)
     axes.xaxis.set_major_formatter("{x:g}×")
-    note = "The dotted line is scikit-learn."
-    note += " Orange bars miss their targets." if _ORANGE in colours else ""
+    note = "The dotted line is scikit-learn. Trees are grown in full unless a depth is given."
     axes.set_xlabel(note, color=_GREY, fontsize=9)
     figure.suptitle("Times faster than scikit-learn, on one thread", color=_INK, weight="bold")
     # The same figures give the same file.

@@ -87,6 +87,8 @@ def _tree_work(library: str, case: Case, draw: Draw, folder: Path) -> Work:
         return Work(getattr(model, call), lambda: (X,))
     if call == "explain":
         return Work(module.explain, lambda: (model, X))
+    if call == "leaf_report":
+        return Work(module.leaf_report, lambda: (model, X, y))
 
     def save_load(model: Any) -> Any:
         module.save(model, folder / "model")

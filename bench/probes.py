@@ -25,7 +25,7 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 import dtree_fast
 from dtree_fast._utils.threads import ThreadPool
 
-from . import cases, forests, tables
+from . import cases, fast_paths, forests, tables
 from .accuracy import many_levels
 from .cases import OURS, case
 from .contenders import fit, make_estimator
@@ -87,10 +87,10 @@ def _seconds(run: Callable[..., Any], subject: Any, rounds: int) -> tuple[float,
     return median(times), result
 
 
-def dense_memory(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
-    X, cost = load(data, draw).X, _cost(data, draw)
+def dense_memory(title: str, data: Data, draw: Draw, **settings: Any) -> Iterator[Figure]:
+    X, cost = load(data, draw).X, _cost(data, draw, **settings)
     title, working = f"{title}, {describe(X)}: extra memory", cost.peak_bytes - cost.tree_bytes
-    yield Figure(f"{title} beside the tree", working / X.size, "bytes a cell", at_most=8)
+    yield Figure(f"{title} beside the tree", working / X.size, "bytes a cell", at_most=4)
 
 
 def sparse_memory(draw: Draw) -> Iterator[Figure]:
@@ -134,7 +134,7 @@ def row_growth(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
         times.append(1e9 * cost.seconds / cost.row_levels)
         yield Figure(f"{title}, {draw.rows(rows):,} rows", times[-1], "ns a row a level")
     load.cache_clear()
-    yield Figure(f"{title}: growth over that range", max(times) / times[0], "×", at_most=2)
+    yield Figure(f"{title}: growth over that range", max(times) / times[0], "×", at_most=1.3)
 
 
 def path_growth(title: str, data: Data, draw: Draw) -> Iterator[Figure]:
@@ -205,6 +205,10 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
     "Memory": {
         "memory_gini": partial(dense_memory, "Gini", _MILLION),
         "memory_squared": partial(dense_memory, "Squared error", _MILLION.but(classes=0)),
+        "memory_shallow": partial(dense_memory, "Gini, depth 8", _MILLION, max_depth=8),
+        "memory_shallow_squared": partial(
+            dense_memory, "Squared error, depth 8", _MILLION.but(classes=0), max_depth=8
+        ),
         "memory_few": partial(dense_memory, "8 values a column", _MILLION.but(levels=8)),
         "memory_sparse": sparse_memory,
         "memory_classes": many_classes,
@@ -221,6 +225,7 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "serial_gini": partial(serial_share, "Gini", _MILLION),
         "serial_squared": partial(serial_share, "Squared error", _MILLION.but(classes=0)),
     },
+    "What the fast paths earn": {"fast_paths": fast_paths.earnings},
     "Contributions": {"contributions": against_shap},
     "Serving": {"serving_row": one_row},
     "Held-out accuracy": {

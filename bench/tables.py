@@ -89,6 +89,23 @@ def waves(data, random):
     return X, y.squeeze()
 
 
+def noise(data, random):
+    X, _ = waves(data, random)
+    return X, random.randint(2, size=data.rows)
+
+
+def weak_signal(data, random):
+    """A class of 2%, whose odds depend a little on three columns."""
+    X, _ = waves(data, random)
+    log_odds = 0.3 * X[:, 0] + 0.2 * X[:, 1] * X[:, 2] - 4
+    return X, 1 * (random.logistic(size=data.rows) < log_odds)
+
+
+def skewed(data, random):
+    X = np.exp(1.5 * waves(data, random)[0])
+    return X, np.log1p(X[:, :5]).sum(axis=1) + random.normal(size=data.rows)
+
+
 def grid(data, random):
     """Each class is a cell of a grid over three columns, with blurred borders."""
     X, side = random.uniform(size=(data.rows, data.columns)), round(data.classes ** (1 / 3))
