@@ -74,15 +74,18 @@ def _listed_costs(loss: dict[Any, Any], labels: list[Any]) -> dict[tuple[int, in
             raise ValueError(
                 f"The keys of loss must be (true, predicted) pairs of classes. Got {pair!r}."
             )
-        true, predicted = map(plain, pair)
-        for label in true, predicted:
-            if label not in places:
-                raise ValueError(
-                    f"loss names {label!r}, which is not a class of y. Its classes are "
-                    f"{labels[:_CLASSES_LISTED]}{' and more' * (len(labels) > _CLASSES_LISTED)}."
-                )
-        costs[places[true], places[predicted]] = cost
+        costs[_place(pair[0], places), _place(pair[1], places)] = cost
     return costs
+
+
+def _place(label: Any, places: dict[Any, int]) -> int:
+    try:
+        return places[plain(label)]
+    except (KeyError, TypeError):  # The second is for a type that no class can have.
+        raise ValueError(
+            f"loss names {label!r}, which is not a class of y. Its classes are "
+            f"{list(places)[:_CLASSES_LISTED]}{' and more' * (len(places) > _CLASSES_LISTED)}."
+        ) from None
 
 
 def _table_costs(loss: Any, labels: list[Any]) -> dict[Any, Any]:

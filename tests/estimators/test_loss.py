@@ -256,6 +256,7 @@ def test_classes_of_other_types_are_found():
     ("loss", "message"),
     [
         ({("a", "z"): 2}, r"loss names 'z', which is not a class of y.*\['a', 'b'\]"),
+        ({(("a",), "b"): 2}, "not a class of y"),
         ({"a": 2}, r"\(true, predicted\) pairs"),
         ({("a", "b"): -1}, r"\('a', 'b'\) the cost -1.*not negative"),
         ({("a", "b"): np.inf}, "finite"),
