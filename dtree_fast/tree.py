@@ -152,6 +152,14 @@ class Tree:
         """Whether each node is a leaf."""
         return _frozen(self.n_children == 0)
 
+    @cached_property
+    def is_forced(self) -> NDArray[np.bool_]:
+        """Whether each node's split is one of `forced_splits`, which pruning keeps."""
+        is_forced = np.zeros(self.node_count, bool)
+        if (nodes := self.extras.get("forced")) is not None:
+            is_forced[nodes["node"]] = ~self.is_leaf[nodes["node"]]
+        return _frozen(is_forced)
+
     @property
     def n_leaves(self) -> int:
         """The number of leaves."""

@@ -70,7 +70,7 @@ def with_true_rates(
     costs = np.empty(len(nodes), NODE_COST)
     costs["node"] = np.arange(len(nodes))
     costs["cost"] = tree.weight / tree.weight[0] * nodes["weight"][0] * tree.impurity
-    restored = tree._trusting(tree.records._replace(nodes=nodes, values=values))
+    restored = tree._trusting(tree.records._replace(nodes=nodes, values=values), tree.extras)
     return restored.with_extras(loss=loss, altered_costs=costs)
 
 

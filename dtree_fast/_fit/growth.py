@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,9 @@ from .._tree.records import DTYPES, THRESHOLD, Records
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree, joined, trusted_tree
+from .lookahead import is_cheaper, search_plan
 from .params import GrowParams
+from .plan import Plan
 from .rows import TrainingRows, training_rows
 from .splitting import make_splitter, with_guards
 
@@ -29,17 +33,57 @@ def grow(sample: Sample, params: GrowParams, n_jobs: int | None, progress: Progr
     params = with_guards(params, table, rows.origins)
     is_small = rows.targets.shape[1] * table.n_columns < _MIN_CELLS_FOR_THREADS
     with ThreadPool(1 if is_small else count_threads(n_jobs), progress) as pool:
-        parts = grow_records(
-            make_splitter(table, params, progress, pool, sample.shared_sort), params, rows
-        )
-        return assemble(table, rows, params, *parts, run=pool.map)
+        splitter = make_splitter(table, params, progress, pool, sample.shared_sort)
+
+        def grow_from(plan: Plan | None) -> Tree:
+            own = params if plan is params.plan else replace(params, plan=plan)
+            grower = _grower(splitter, own)
+            tree = assemble(table, rows, own, *_records_of(grower, own, rows), run=pool.map)
+            return _with_forced(tree, grower.forced_paths)
+
+        greedy = grow_from(params.plan)
+        if not params.looks_ahead or greedy.node_count == 1:
+            return greedy
+        pinned = replace(params, plan=_pinned(params.plan, greedy))
+        searched = grow_from(search_plan(table, rows, pinned, progress))
+    # The search may have seen only a sample, and had to keep its leaves larger.
+    keeps_forced = searched.is_forced.sum() == greedy.is_forced.sum()
+    is_better = keeps_forced and is_cheaper(searched.records, greedy.records, params)
+    return searched if is_better else greedy
+
+
+def _with_forced(tree: Tree, paths: list[tuple[int, ...]]) -> Tree:
+    if not paths:
+        return tree
+    nodes = [reduce(lambda node, side: tree.first_child[node] + side, path, 0) for path in paths]
+    return tree.with_extras(forced=[(node,) for node in sorted(nodes)])
+
+
+def _pinned(forced: Plan | None, tree: Tree, node: int = 0) -> Plan | None:
+    """The forced splits that the tree made, each with the threshold or the levels that it got."""
+    if forced is None or not tree.is_forced[node]:
+        return None
+    if forced.threshold is None and forced.sides is None:
+        forced = Plan.of_split(tree.records, node)._replace(forced=forced.forced)
+    first = tree.first_child[node]
+    left, right = _pinned(forced.left, tree, first), _pinned(forced.right, tree, first + 1)
+    return forced._replace(left=left, right=right)
 
 
 def grow_records(
     splitter: Splitter, params: GrowParams, rows: TrainingRows
 ) -> tuple[Records, dict[int, Records]]:
     """The top of the tree, and by leaf the subtrees that other threads grew, all unscaled."""
-    grower = DepthFirst(splitter) if params.max_leaves is None else BestFirst(splitter)
+    return _records_of(_grower(splitter, params), params, rows)
+
+
+def _grower(splitter: Splitter, params: GrowParams) -> DepthFirst | BestFirst:
+    return DepthFirst(splitter) if params.max_leaves is None else BestFirst(splitter)
+
+
+def _records_of(
+    grower: DepthFirst | BestFirst, params: GrowParams, rows: TrainingRows
+) -> tuple[Records, dict[int, Records]]:
     top, subtrees = grower.grow(params, rows)
     return as_records(top), {leaf: as_records(buffers) for leaf, buffers in subtrees}
 
@@ -66,7 +110,7 @@ def assemble(
     tree = trusted_tree(top, *shape)
     if subtrees:
         tree = trusted_tree(joined(tree, subtrees, run), *shape)
-    is_depth_first = params.max_leaves is None and params.missing != "blend"
+    is_depth_first = params.max_leaves is None and params.missing != "blend" and params.plan is None
     return tree if is_depth_first else tree.cut(tree.is_leaf)[0]
 
 

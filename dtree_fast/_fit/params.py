@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.criteria.registry import CRITERIA
+from .plan import Plan
 
 UNLIMITED = 2**31 - 1
 # A node of at most this many rows is sorted on its own, and its ranks break its subtree's ties.
@@ -46,6 +48,9 @@ class GrowParams:
         None  # The columns that "auto" finds to have many levels.
     )
     monotonic: NDArray[np.int8] | None = None
+    bounds: tuple[float, float] = (-inf, inf)  # On the root's prediction, under `monotonic`.
+    plan: Plan | None = None  # The splits at the top of the tree.
+    looks_ahead: bool = False
     seed: int = 0
     small_node_rows: int = field(default_factory=lambda: SMALL_NODE_ROWS)
 

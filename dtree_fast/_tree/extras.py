@@ -61,7 +61,16 @@ def _are_node_costs(entries: NDArray[Any], tree: Any) -> bool:
     return has_each_node and bool((entries["cost"] >= 0).all())
 
 
+def _are_nodes(entries: NDArray[Any], tree: Any) -> bool:
+    """Whether they are in order, and each is the root or has its parent among them."""
+    nodes = entries["node"]
+    if not ((nodes >= 0) & (nodes < tree.node_count)).all() or (np.diff(nodes) <= 0).any():
+        return False
+    return bool(np.isin(tree.parent[nodes], [-1, *nodes]).all())
+
+
 EXTRAS = {
+    "forced": Extra(np.dtype([("node", "i4")]), _are_nodes, is_by_node=True),
     "is_weighted": Extra(np.dtype("u1"), _is_flag),
     "row_counts": Extra(ROW_COUNT, _are_row_counts, is_by_node=True),
     "loss": Extra(np.dtype("f8"), _is_loss),  # The matrix, row by row.

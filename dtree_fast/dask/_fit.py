@@ -35,8 +35,9 @@ def fit(
     Parameters
     ----------
     estimator : DecisionTreeClassifier, DecisionTreeRegressor or ID3Classifier
-        It may not use `max_features`, `splitter="random"`, `monotonic_cst`, surrogates, blends,
-        or a pruner that needs rows. Its `n_jobs` plays no part.
+        It may not use `max_features`, another `splitter` than "best", `forced_splits`,
+        `monotonic_cst`, surrogates, blends, or a pruner that needs rows. Its `n_jobs` plays no
+        part.
     X : Dask data frame or array of shape (n_rows, n_features)
         The table as it is, with any text, categories, dates and missing values.
     y : Dask collection or array-like, of shape (n_rows,) or (n_rows, n_outputs)

@@ -36,6 +36,12 @@ def checked_params(estimator: Any, n_columns: int) -> GrowParams:
         raise _unsupported(
             "splitter='random'", "subtrees are grown without their seeds", "Use 'best'"
         )
+    if settings.get("splitter") == "lookahead":
+        reason = "its trial trees need the rows in one place"
+        raise _unsupported("splitter='lookahead'", reason, "Use 'best', or fit on a sample")
+    if settings.get("forced_splits") is not None:
+        reason = "workers only choose among the best splits"
+        raise _unsupported("forced_splits", reason, "Leave it None, or fit without Dask")
     if settings.get("missing") == "surrogate":
         reason = "a split and its surrogates would be on different workers"
         raise _unsupported("missing='surrogate'", reason, "Use 'learn'")

@@ -152,11 +152,14 @@ class TreeEstimator(Model):
         n_jobs: int | None,
         progress: Progress,
         counts_rows: bool = True,
+        is_fold: bool = False,
     ) -> Tree:
         """An unpruned tree. This changes nothing, so folds can call it side by side."""
         loss, totals = self._loss_matrix(schema), Totals.of(sample)
         altered = with_altered_priors(sample, loss)
         params = self._grow_params(schema, totals if loss is None else Totals.of(altered))
+        if is_fold and params.plan is not None:
+            params.plan = params.plan.optional()
         tree = self._tidy(grow(altered, params, n_jobs, progress))
         tree = tree.with_extras(is_weighted=totals.is_weighted)
         tree = with_true_rates(tree, loss, params, sample)

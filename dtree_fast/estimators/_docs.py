@@ -8,8 +8,14 @@ _Class = TypeVar("_Class", bound=type)
 
 _SECTIONS = {
     "cart": """
-        splitter : {"best", "random"}, default="best"
-            Try every split of a column, or one drawn at random.
+        splitter : {"best", "random", "lookahead"}, default="best"
+            Try every split of a column, or one drawn at random. "lookahead" also judges splits by
+            the subtrees that they lead to. It needs `max_depth` of at most 6, or `max_leaf_nodes`
+            of at most 64.
+        forced_splits : str, int or dict, default=None
+            The top of the tree, as ``{"column": "age", "at": 30, "left": ..., "right": ...}``.
+            `at` is a threshold, or the levels that go left. Without it the column's best split is
+            taken, and a bare name stands for that. Pruning keeps these splits.
         max_features : int, float, {"sqrt", "log2"} or None, default=None
             How many columns to draw at each node, or what share. More are drawn until one can
             be split.

@@ -87,8 +87,8 @@ class PrunableEstimator(TreeEstimator):
             params.monotonic is not None and bool(params.monotonic.any()),
             given,
             sample,
-            lambda rows, n_jobs, counts_rows=True: self._apply_ccp_alpha(
-                grower._grow(rows, schema, n_jobs, progress, counts_rows)
+            lambda rows, n_jobs, **options: self._apply_ccp_alpha(
+                grower._grow(rows, schema, n_jobs, progress, **options)
             ),
             lambda tree: copy(self)._adopt(schema, tree, {}),
             self.n_jobs,

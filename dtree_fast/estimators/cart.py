@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from math import isqrt
 from numbers import Integral
 from typing import Any, ClassVar
@@ -14,6 +15,8 @@ from sklearn.utils import Tags, check_random_state
 
 from .._core.criteria.registry import CLASS_CRITERIA, CRITERIA
 from .._data.schema import Schema
+from .._fit.forced import read_forced
+from .._fit.lookahead import check_limits
 from .._fit.params import UNLIMITED, GrowParams
 from .._utils import parameters as allow
 from ._base import Totals
@@ -47,7 +50,11 @@ class Cart(MultiOutputMixin, PrunableEstimator):
 
     _constraints: ClassVar[allow.Constraints] = {
         **PrunableEstimator._constraints,
-        "splitter": [allow.one_of("best", "random")],
+        "splitter": [allow.one_of("best", "random", "lookahead")],
+        "forced_splits": [
+            allow.NONE,
+            allow.instance_of("a column's name or index, or a dict", str, Integral, Mapping),
+        ],
         "max_features": [
             allow.NONE,
             allow.one_of("sqrt", "log2"),
@@ -71,6 +78,7 @@ class Cart(MultiOutputMixin, PrunableEstimator):
     categorical_split: str
     missing: str
     min_impurity: float
+    forced_splits: Any
 
     def _grow_params(self, schema: Schema, totals: Totals) -> GrowParams:
         synonyms = {"log_loss": "entropy", "friedman_mse": "squared_error"}
@@ -86,6 +94,10 @@ class Cart(MultiOutputMixin, PrunableEstimator):
         params.monotonic = self._monotonic_signs(schema)
         if params.max_features < n_features or self.splitter == "random":
             params.seed = self._seed()
+        params.plan = read_forced(self.forced_splits, schema)
+        params.looks_ahead = self.splitter == "lookahead"
+        if params.looks_ahead:
+            check_limits(params)
         return params
 
     def _seed(self) -> int:
@@ -204,6 +216,7 @@ class DecisionTreeClassifier(TreeClassifier, Cart):
         categorical_split: str = "auto",
         missing: str = "learn",
         min_impurity: float = 0.0,
+        forced_splits: Any = None,
         loss: Any = None,
         pruning: Any = None,
         n_jobs: int | None = None,
@@ -274,6 +287,7 @@ class DecisionTreeRegressor(Regressor, Cart):
         categorical_split: str = "auto",
         missing: str = "learn",
         min_impurity: float = 0.0,
+        forced_splits: Any = None,
         pruning: Any = None,
         n_jobs: int | None = None,
         verbose: bool | None = None,

@@ -37,6 +37,7 @@ class Job:
     grow : callable
         Takes a sample and `n_jobs`, and returns an unpruned tree. Threads may share it.
         For a tree that will be thrown away, `counts_rows=False` saves the work of `unweighted`.
+        With `is_fold=True`, a forced split that the rows do not allow is left out, not refused.
     model_of : callable
         Takes a tree, and returns a fitted estimator that holds it.
     n_jobs : int or None
@@ -123,6 +124,7 @@ def cut_and_record(
     is_cut: NDArray[np.bool_],
 ) -> Pruned:
     """Cut the marked nodes, and keep the numbers that decided it."""
+    is_cut = is_cut.astype(bool) & ~tree.is_forced
     pruned, origins = tree.cut(is_cut)
     decisions = Decisions.of(tree, job.schema, rule, as_leaf, as_subtree, is_cut, origins)
     return Pruned(pruned, {"pruning_decisions_": decisions})

@@ -17,7 +17,7 @@ def merge_same_class(tree: Tree) -> Tree:
     # A subtree that holds no change of class costs nothing, and so is no better than a leaf.
     changes = np.bincount(parent, differs, tree.node_count).astype(float)
     as_leaf = np.where(tree.is_leaf, 0.0, np.inf)
-    return tree.cut(cheapest(tree, as_leaf, changes, 0.0)[0] == 0)[0]
+    return tree.cut((cheapest(tree, as_leaf, changes, 0.0)[0] == 0) & ~tree.is_forced)[0]
 
 
 def make_leaves(tree: Tree, nodes: Any) -> Tree:

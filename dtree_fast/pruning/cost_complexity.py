@@ -177,11 +177,13 @@ class CostComplexity(Pruner):
         assert sample is not None
 
         def reuse(fold: Fold) -> FoldTree:
-            return FoldTree(tree, sequence.alpha[sequence.steps], None, fold.test)
+            return FoldTree(
+                tree, np.append(sequence.alpha, np.inf)[sequence.steps], None, fold.test
+            )
 
         def regrow(fold: Fold) -> FoldTree:
             training = fold.training_sample(sample)
-            grown = job.grow(training, 1, counts_rows=False)
+            grown = job.grow(training, 1, counts_rows=False, is_fold=True)
             _, least, parent = weakest_links(grown, self._costs(grown, job, training))
             return FoldTree(grown, least, parent, fold.test)
 
@@ -191,7 +193,9 @@ class CostComplexity(Pruner):
         else:
             # As in CART, a tree is tested at the geometric mean of the ends of its alpha range.
             roots = np.sqrt(sequence.alpha)
-            probes = Probes(np.append(roots[:-1] * roots[1:], np.inf))
+            # The last alpha cuts every split but the forced ones, whose own is infinite.
+            last = np.finfo(float).max if tree.is_forced[0] else np.inf
+            probes = Probes(np.append(roots[:-1] * roots[1:], last))
             run = ValidationRun(job, sample, probes, folds, regrow, tree.loss)
         if self.scoring is not None:
             return minus_score(run, self.scoring)

@@ -79,6 +79,9 @@ class ErrorBased(Pruner):
             pruned = _with_fresh_impurities(pruned, is_changed[places], job.criterion)
         if tree.is_weighted:  # A raised branch takes more rows than it was grown from.
             pruned = count_rows(pruned, sample)
+        if tree.is_forced[0]:
+            forced = np.flatnonzero(np.append(tree.is_forced, False)[origins[places]])
+            pruned = pruned.with_extras(forced=[(node,) for node in forced])
         as_leaf, as_subtree, as_raised = compared.T
         decisions = Decisions.of(
             tree, job.schema, _RULE, as_leaf, as_subtree, verdicts, origins[places], as_raised

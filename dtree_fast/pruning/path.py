@@ -28,20 +28,21 @@ class PruningSequence(NamedTuple):
     def of(cls, tree: Tree, cost: NDArray[np.float64]) -> PruningSequence:
         """The sequence for nodes that would cost this much as leaves."""
         alphas, least, parent = weakest_links(tree, cost)
-        links = np.flatnonzero(alphas)
+        links = np.flatnonzero((alphas > 0) & ~tree.is_forced)
         links = links[argsort(alphas[links])]
         alphas, least = np.append(0.0, alphas[links]), np.append(0.0, least[links])
         # Links whose rounding intervals touch are tied, and collapse in one step.
         is_first = np.append(True, least[1:] > (alphas + (alphas - least))[:-1])
         steps = np.zeros(tree.node_count, np.intp)
         steps[links] = np.cumsum(is_first[1:])
+        steps[tree.is_forced] = n_steps = np.count_nonzero(is_first)  # No step cuts them.
         gains = cost - np.bincount(parent[1:], cost[1:], tree.node_count)  # At a leaf, its cost.
         removed = np.cumsum(np.bincount(steps, np.maximum(tree.n_children - 1, 0)))
         return cls(
             alphas[is_first],
             least[is_first],
-            tree.n_leaves - removed.astype(np.intp),
-            np.cumsum(np.bincount(steps, gains)) / tree.weight[0],
+            tree.n_leaves - removed[:n_steps].astype(np.intp),
+            np.cumsum(np.bincount(steps, gains))[:n_steps] / tree.weight[0],
             steps,
         )
 
@@ -53,6 +54,8 @@ class PruningSequence(NamedTuple):
 @dataclass(frozen=True, repr=False, eq=False)
 class PruningPath(Tabular):
     """The cost-complexity table: one row for each tree, from the largest to the root alone.
+
+    With forced splits, the last tree holds just those.
 
     This is a model's `pruning_path_`. It prints as a table, and `to_frame` converts it. For a
     model that holds the tree of a row, call ``model.prune(CostComplexity(alpha=row.alpha))``.

@@ -470,6 +470,8 @@ def unreadable(n_columns=3):
         (dt.C45Classifier(), "C45Classifier"),
         (cart("gini", max_features="sqrt"), "max_features"),
         (cart("gini", splitter="random"), "splitter"),
+        (cart("gini", splitter="lookahead", max_depth=2), "splitter='lookahead'"),
+        (cart("gini", forced_splits=0), "forced_splits"),
         (cart("gini", missing="surrogate"), "missing"),
         (dt.ID3Classifier(missing="blend"), "missing"),
         (cart("gini", monotonic_cst=[1, 0, 0]), "monotonic_cst"),

@@ -8,6 +8,7 @@ from ..support.memory cimport Vector, append, release
 from ..tree.buffers cimport records_of
 from ..tree.layout cimport Node, Records
 from .grower cimport Grower, OpenNode
+from .planned cimport follow_plan
 from .queue cimport Turn, pop_turn, push_turn
 
 import numpy as np
@@ -33,6 +34,8 @@ cdef class BestFirst(Grower):
         cdef OpenNode* node
         cdef int32_t item
         self.start(params, rows)
+        if params.plan is not None:
+            n_spare -= follow_plan(self, params)
         with nogil:
             self.decide_waiting(n_spare)
             while self.queue.size and n_spare:

@@ -7,6 +7,7 @@ from ..data.workspace cimport Workspace
 from ..split.splitter cimport ChosenSplit, Splitter
 from ..support.memory cimport Vector, append, release
 from .grower cimport Grower, OpenNode
+from .planned cimport follow_plan
 from .records cimport add_nodes, expect_splits
 
 cdef enum:
@@ -30,6 +31,8 @@ cdef class DepthFirst(Grower):
         """The record buffers of the tree, and (leaf, buffers) for each subtree to graft on."""
         self.start(params, rows)
         self.root_rows, self.subtrees = self.current.rows.count, []
+        if params.plan is not None:
+            follow_plan(self, params)
         return self.finish(), self.subtrees
 
     cdef tuple finish(self):

@@ -17,6 +17,7 @@ cdef class Grower:
     cdef Vector waiting  # Open nodes, as a stack.
     cdef OpenNode current
     cdef double root_weight
+    cdef readonly list forced_paths  # The children that lead from the root to each forced split.
 
     cdef int start(self, params, rows) except -1
     cdef int wait(self, const NodeRows* rows, int32_t index) except -1 nogil

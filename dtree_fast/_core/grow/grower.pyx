@@ -15,7 +15,7 @@ from .records cimport add_nodes, node_at, release_records, take_arrays
 @cython.no_gc_clear  # The splitter must outlive the blocks, whose keeper it is.
 cdef class Grower:
     def __init__(self, Splitter splitter not None):
-        self.splitter = splitter
+        self.splitter, self.forced_paths = splitter, []
 
     def __dealloc__(self):
         if self.splitter is not None:
@@ -29,6 +29,7 @@ cdef class Grower:
         cdef OpenNode root = OpenNode(self.splitter.start_tree(params, rows), 0)
         self.take_up(&root)
         self.root_weight = root.rows.weight
+        root.rows.lower, root.rows.upper = params.bounds
         return self.wait(&root.rows, add_nodes(&self.tree, 1))
 
     cdef int wait(self, const NodeRows* rows, int32_t index) except -1 nogil:

@@ -1,6 +1,6 @@
 """Which subtrees to replace by leaves, given what each node would cost as a leaf."""
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
 from ..tree.buffers cimport address, records_of
@@ -17,7 +17,7 @@ def cheapest(tree, const double[::1] as_leaf, const double[::1] at_node, double 
     """Bottom-up, cut each node whose cost as a leaf is at most `margin` above its subtree's.
 
     A subtree costs `at_node`, plus what its children cost once they are pruned. Returns that
-    cost and the marks.
+    cost and the marks. Forced splits are never cut.
     """
     cdef Records records = records_of(tree)
     cdef const Node* node
@@ -25,12 +25,15 @@ def cheapest(tree, const double[::1] as_leaf, const double[::1] at_node, double 
     costs, marks = np.array(at_node), np.ones(records.n_nodes, np.uint8)
     cdef double[::1] as_subtree = costs
     cdef unsigned char[::1] is_cut = marks
+    cdef const unsigned char[::1] is_forced = tree.is_forced.view(np.uint8)
     with nogil:
         for index in reversed(range(records.n_nodes)):
             node = &records.nodes[index]
             for child in range(node.first_child, node.first_child + node.n_children):
                 as_subtree[index] += as_leaf[child] if is_cut[child] else as_subtree[child]
-            if node.n_children:
+            if is_forced[index]:
+                is_cut[index] = False
+            elif node.n_children:
                 is_cut[index] = as_leaf[index] <= as_subtree[index] * (1 + rounding) + margin
     return costs, marks.view(bool)
 
@@ -79,7 +82,7 @@ def weakest_links(tree, const double[::1] cost):
 
     A split absorbs the stronger links below it, since they cannot outlive it. Alphas are costs
     per leaf and unit of training weight. Returns them, the least that each could be given
-    rounding, and each node's parent.
+    rounding, and each node's parent. A forced split's alpha is infinite.
     """
     cdef Records records = records_of(tree)
     cdef const Node* node
@@ -92,6 +95,7 @@ def weakest_links(tree, const double[::1] cost):
     results = [np.empty(records.n_nodes, dtype) for dtype in (np.float64, np.float64, np.int32)]
     cdef double[::1] alpha = results[0], least = results[1]
     cdef int32_t[::1] parent = results[2]
+    cdef const unsigned char[::1] is_forced = tree.is_forced.view(np.uint8)
     with nogil:
         parent[0] = -1
         for index in reversed(range(records.n_nodes)):
@@ -112,7 +116,9 @@ def weakest_links(tree, const double[::1] cost):
             link.below = heap
             links[index] = link
             alpha[index] = least[index] = 0
-            if link.n_leaves and link.gain > slack:
+            if is_forced[index]:
+                alpha[index] = least[index] = INFINITY
+            elif link.n_leaves and link.gain > slack:
                 divisor = link.n_leaves * total_weight
                 alpha[index], least[index] = link.gain / divisor, (link.gain - slack) / divisor
         for index in range(1, records.n_nodes):

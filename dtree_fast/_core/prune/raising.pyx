@@ -114,6 +114,7 @@ cdef class Raiser:
     cdef const int32_t[::1] labels
     cdef unsigned char[::1] is_partial
     cdef bint has_partial
+    cdef const unsigned char[::1] is_forced
     cdef Flow flow, trial
     cdef Vector nodes, splits, branches, values, tallies, wholes
     cdef Py_ssize_t raised_depth  # Of the highest open frame that was raised, or 0.
@@ -134,7 +135,7 @@ cdef class Raiser:
         if tree.blends:
             features = np.flatnonzero(np.bincount(tree.splits["feature"]))
             mark_partial(&self.table.cells, features, self.is_partial)
-        self.has_partial = np.any(self.is_partial)
+        self.has_partial, self.is_forced = np.any(self.is_partial), tree.is_forced.view(np.uint8)
         load(&self.nodes, tree.nodes)
         load(&self.splits, tree.splits)
         load(&self.branches, tree.branches)
@@ -350,7 +351,9 @@ cdef class Raiser:
                 largest, most = child, self.tally(child).weight
         if self.node(largest).n_children:
             as_raised = self.try_raising(frame, largest)
-        if tally.as_leaf <= min(as_subtree, as_raised) * (1 + rounding) + margin:
+        if self.is_forced[tally.origin]:
+            decision = KEEP
+        elif tally.as_leaf <= min(as_subtree, as_raised) * (1 + rounding) + margin:
             decision = PRUNE
         elif as_raised <= as_subtree * (1 + rounding) + margin:
             decision = RAISE

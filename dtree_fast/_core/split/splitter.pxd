@@ -38,6 +38,7 @@ cdef class Splitter(Worker):
     cdef int summarise(self, NodeRows* rows, Vector* values) except -1 nogil
     cdef bint may_split(self) noexcept nogil
     cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil
+    cdef int prepare_views(self, NodeRows* rows) except -1 nogil
     cdef const Candidate* winner(self) noexcept nogil
     cdef int describe(
         self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches, bint may_wait

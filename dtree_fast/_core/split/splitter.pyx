@@ -342,6 +342,18 @@ cdef class Splitter(Worker):
         extend_terms(self)
         return search_node(&self.work, columns)
 
+    cdef int prepare_views(self, NodeRows* rows) except -1 nogil:
+        """In place of a search, make the current node ready for `group_view` and `partition`."""
+        if takes_buckets(self, rows):
+            if rows.block.coded.codes == NULL:
+                code_block(&self.work, rows.block)
+            self.node.needs_residuals, self.unused_values.size = True, 0
+            return summarise_node(&self.work, &self.node, &self.unused_values)
+        if self.keeps_sorted and not is_sorted(rows.block):
+            sort_block(&self.work, rows)
+            self.node.rows = rows[0]
+        return 0
+
     cdef const Candidate* winner(self) noexcept nogil:
         """The best of `work.candidates`, or NULL if there is none that gains enough."""
         cdef const Candidate* best = choose(&self.work)

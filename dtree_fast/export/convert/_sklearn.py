@@ -245,6 +245,8 @@ def _estimator(model: TreeEstimator, nodes: NDArray[Any], form: BinaryForm, n_co
     ours = model.get_params(deep=False)
     shared = (ours.keys() & estimator.get_params()) - {"categorical_features", "monotonic_cst"}
     estimator.set_params(**{name: deepcopy(ours[name]) for name in shared})
+    if estimator.splitter == "lookahead":
+        estimator.splitter = "best"
     # A criterion that scikit-learn lacks or has retired would keep the tree from being cloned.
     if tree.is_classifier and ours.get("criterion") not in ("gini", "log_loss"):
         estimator.criterion = "entropy"

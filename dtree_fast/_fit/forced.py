@@ -1,0 +1,123 @@
+"""Read `forced_splits`, in the user's own names and values, into a `Plan`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import inf, isfinite, isnan
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._data.reading.cells import Levels, Times, read_array, typed_cells
+from .._data.reading.columns import encode_column
+from .._data.reading.iso_times import parse_times, time_families
+from .._data.reading.numbers import count_in
+from .._data.reading.selection import suggestion
+from .._data.reading.warn import held_warnings
+from .._data.schema import Column, Schema
+from .._tree.records import PASS
+from .._utils.parameters import ParameterError
+from .plan import Plan
+
+_KEYS = "column", "at", "missing", "left", "right"
+_SIDES = {None: PASS, "left": 0, "right": 1}
+_MAX_DEPTH = 100
+
+
+def read_forced(given: Any, schema: Schema, path: tuple[str, ...] = ()) -> Plan | None:
+    """The plan of a forced split and those below it. `path` holds the keys that lead to it."""
+    if given is None:
+        return None
+    where = "forced_splits" + "".join(f"[{key!r}]" for key in path)
+    if len(path) == _MAX_DEPTH:
+        raise ParameterError(f"forced_splits is nested more than {_MAX_DEPTH} deep.")
+    if isinstance(given, (str, Integral)):
+        given = {"column": given}
+    if not isinstance(given, Mapping) or "column" not in given or given.keys() - set(_KEYS):
+        raise ParameterError(
+            f"{where} must be a column's name, or a dict with the key 'column' and any of 'at', "
+            f"'missing', 'left' and 'right'. Got {given!r} instead."
+        )
+    index, at, missing = _position(given["column"], schema, where), *map(given.get, _KEYS[1:3])
+    if missing not in tuple(_SIDES) or (missing is not None and at is None):
+        raise ParameterError(
+            f"'missing' in {where} must be 'left' or 'right', and needs 'at'. Got {missing!r}."
+        )
+    name = f"The split on {given['column']!r}{'' if at is None else f' at {at!r}'} in {where}"
+    left, right = (read_forced(given.get(key), schema, (*path, key)) for key in _KEYS[3:])
+    plan = Plan(index, None, None, PASS, _SIDES[missing], left, right, name, is_required=True)
+    return plan if at is None else _with_test(plan, at, schema.columns[index])
+
+
+def _position(key: Any, schema: Schema, where: str) -> int:
+    names = schema.feature_names or ()
+    if isinstance(key, str) and key in names:
+        return names.index(key)
+    if isinstance(key, Integral) and not isinstance(key, bool):
+        if 0 <= int(key) < schema.n_features:
+            return int(key)
+    hint = suggestion(str(key), list(names)) if names else " Its columns have no names."
+    raise ValueError(f"{where} names {key!r}, which is not a column of X.{hint}")
+
+
+def _with_test(plan: Plan, at: Any, column: Column) -> Plan:
+    is_list = isinstance(at, (set, frozenset)) or np.ndim(at) > 0
+    values = list(at) if is_list else [at]
+    if column.kind == "boolean" and len(values) == 1 and values[0] == 1:
+        raise ValueError(f"{plan.forced} cannot be made: False always goes left. Use at=False.")
+    if column.kind not in ("nominal", "ordinal"):
+        if len(values) != 1 or (is_list and column.kind != "boolean"):
+            raise ValueError(
+                f"{plan.forced} lists levels, but the column is {column.kind}. Give one "
+                "threshold, or name the column in categorical_features."
+            )
+        return plan._replace(threshold=_threshold(values[0], column, plan.forced))
+    codes = {_code(value, column, plan.forced) for value in values if value is not None}
+    if any(value is None for value in values):
+        plan = plan._replace(missing=0)
+    if column.kind == "nominal":
+        # A split must list some level, even if only missing rows go left.
+        sides = dict.fromkeys(codes, 0) or dict.fromkeys(range(len(column.levels)), 1)
+        return plan._replace(sides=sides, unlisted=1)
+    if not codes or (is_list and len(codes) <= max(codes)):
+        raise ValueError(
+            f"{plan.forced} cannot be made: the column is ordered, so the levels that go left "
+            f"must be the first of {list(column.levels)}. Name the last one that does."
+        )
+    return plan._replace(threshold=max(codes) + 0.5)
+
+
+def _cells(value: Any, column: Column, where: str) -> Any:
+    cells = read_array(np.fromiter([value], object, 1), where)
+    is_time = isinstance(cells, Levels) and time_families(column)
+    return parse_times(cells, column, where) if is_time else cells  # type: ignore[arg-type]
+
+
+def _code(value: Any, column: Column, name: str) -> int:
+    try:
+        with held_warnings():
+            code = encode_column(_cells(value, column, name), column, name)[0]
+    except ValueError:
+        code = -1
+    if not code >= 0:
+        hint = suggestion(str(value), [level for level in column.levels if isinstance(level, str)])
+        raise ValueError(f"{name} names {value!r}, which is not a level of that column.{hint}")
+    return int(code)
+
+
+def _threshold(value: Any, column: Column, name: str) -> float:
+    if isinstance(value, float) and value == inf:  # It parts known values from missing ones.
+        return inf
+    where = f"{name} cannot be made: its column"
+    cells = _cells(value, column, where)
+    threshold = float(encode_column(cells, column, where)[0])
+    if isnan(threshold) or not isfinite(threshold):
+        raise ValueError(f"{name} cannot be made: {value!r} is no threshold.")
+    if column.unit is not None:
+        # Cells round up to the column's unit. A threshold must round down, so mirror it.
+        times = typed_cells(cells) if isinstance(cells, Levels) else cells
+        assert isinstance(times, Times)
+        mirrored = Times((-times.values.view(np.int64)).view(times.values.dtype))
+        return float(-int(count_in(mirrored, column.unit, where).values[0]) - column.origin)
+    return threshold + 0.5 if column.kind == "boolean" and threshold == 0 else threshold

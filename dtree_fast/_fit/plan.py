@@ -1,0 +1,69 @@
+"""Splits that are fixed before a tree grows: the user's forced ones, and those of look-ahead."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._tree.records import LEVELS, PASS, Records
+
+_FAULTS = {
+    "empty left": "none of the {rows} rows that reach it has a value that goes left",
+    "empty right": "none of the {rows} rows that reach it has a value that goes right",
+    "leaf size": (
+        "of the {rows} rows that reach it, a branch would get less than min_samples_leaf or "
+        "min_weight_fraction_leaf allows"
+    ),
+    "node size": "only {rows} rows reach it, too few for min_samples_split or min_samples_leaf",
+    "no split": (
+        "its column has no split of the {rows} rows that reach it. Either they are alike in that "
+        "column or in y, or min_samples_leaf, min_weight_fraction_leaf or monotonic_cst forbids "
+        "every split"
+    ),
+    "predictions": (
+        "its branches' predictions would break monotonic_cst, or one would be zero under "
+        "criterion='poisson'"
+    ),
+    "max_depth": "it lies deeper than max_depth allows",
+    "max_leaf_nodes": "it would make more leaves than max_leaf_nodes allows",
+    "min_impurity": "its node's impurity is below min_impurity",
+    "min_impurity_decrease": "it gains less than min_impurity_decrease asks",
+}
+
+
+class Plan(NamedTuple):
+    """A binary split in encoded values, and the plans of its children.
+
+    Without a threshold or sides, it is the column's best split. A child without a plan is left to
+    the grower.
+    """
+
+    column: int
+    threshold: float | None = None
+    sides: dict[int, int] | None = None  # The child of each level's code,
+    unlisted: int = PASS  # and of the other levels.
+    missing: int = PASS  # The child of missing rows. PASS is the better one.
+    left: Plan | None = None
+    right: Plan | None = None
+    forced: str = ""  # What errors call a split that the user gave.
+    is_required: bool = False
+
+    @classmethod
+    def of_split(cls, tree: Records, node: int) -> Plan:
+        """The split of one grown node."""
+        split = tree.splits[tree.nodes["first_split"][node]]
+        column, kind, _, unlisted, first, count, threshold, *_ = split.item()
+        if kind != LEVELS:
+            return cls(column, threshold)
+        sides = {int(code): child for code, child in tree.branches[first : first + count].tolist()}
+        return cls(column, None, sides, unlisted)
+
+    def refuse(self, fault: str, n_rows: int) -> None:
+        """Hear that the split cannot be made, and raise if it is required."""
+        if self.is_required:
+            reason = _FAULTS[fault].format(rows=n_rows)
+            raise ValueError(f"{self.forced} cannot be made: {reason}.")
+
+    def optional(self) -> Plan:
+        """The same plan, for a part of the rows. A split that they do not allow is left out."""
+        left, right = (child and child.optional() for child in (self.left, self.right))
+        return self._replace(left=left, right=right, is_required=False)
