@@ -25,7 +25,7 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 import dtree_fast
 from dtree_fast._utils.threads import ThreadPool
 
-from . import cases, fast_paths, forests, tables
+from . import cases, fast_paths, forests, small_trees, tables
 from .accuracy import many_levels
 from .cases import OURS, case
 from .contenders import fit, make_estimator
@@ -238,6 +238,11 @@ SECTIONS: dict[str, dict[str, Callable[[Draw], Iterator[Figure]]]] = {
         "forest_sizes": forests.sizes,
         "forest_numbers": forests.scores_on_numbers,
         "forest_levels": forests.scores_on_many_levels,
+    },
+    "Look-ahead": {
+        "lookahead_gains": small_trees.held_out_gains,
+        "lookahead_cost": small_trees.cost,
+        "lookahead_solvers": small_trees.against_solvers,
     },
     "Columns of many levels": {
         "levels_pruned": partial(many_levels, "pruned", {"pruning": "cost_complexity"}),

@@ -54,9 +54,8 @@ def _position(key: Any, schema: Schema, where: str) -> int:
     names = schema.feature_names or ()
     if isinstance(key, str) and key in names:
         return names.index(key)
-    if isinstance(key, Integral) and not isinstance(key, bool):
-        if 0 <= int(key) < schema.n_features:
-            return int(key)
+    if isinstance(key, Integral) and not isinstance(key, bool) and key in range(schema.n_features):
+        return int(key)
     hint = suggestion(str(key), list(names)) if names else " Its columns have no names."
     raise ValueError(f"{where} names {key!r}, which is not a column of X.{hint}")
 

@@ -156,7 +156,7 @@ class _Search:
         dataset = Dataset(table, params.n_levels, params.n_classes, params.classifies, True)
         self.splitter = Splitter(dataset, True, False, _Silent(progress))
         self.root = Place(rows, params.max_depth, params.max_leaves or MAX_LEAVES, params.bounds)
-        # Subsets of many levels fit noise, so those columns are split only where greedy growth would.
+        # Subsets of many levels fit noise, so only greedy growth may split those columns.
         guarded = params.is_guarded
         self.is_skipped = np.zeros(table.n_columns, bool) if guarded is None else guarded
         self.bins: Any = None
