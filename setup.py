@@ -51,25 +51,27 @@ extensions = [
     for source in [RUNTIME, *sorted(Path("dtree_fast/_core").rglob("*.pyx"))]
 ]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/cython",
-        nthreads=CORES if sys.platform == "linux" else 0,
-        shared_utility_qualified_name=module_name(RUNTIME),
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": SANITIZE,
-            "initializedcheck": SANITIZE,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "freethreading_compatible": True,
-            "show_performance_hints": not SANITIZE,
+# From Python 3.14, Cython's worker processes import this file.
+if __name__ == "__main__":
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            build_dir="build/cython",
+            nthreads=CORES if sys.platform == "linux" else 0,
+            shared_utility_qualified_name=module_name(RUNTIME),
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": SANITIZE,
+                "initializedcheck": SANITIZE,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+                "freethreading_compatible": True,
+                "show_performance_hints": not SANITIZE,
+            },
+        ),
+        options={
+            "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED else {},
+            "build_ext": {"parallel": CORES},
         },
-    ),
-    options={
-        "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED else {},
-        "build_ext": {"parallel": CORES},
-    },
-)
+    )
