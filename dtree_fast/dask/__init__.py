@@ -1,4 +1,4 @@
-"""Fit and predict on Dask collections. The tree is the one that a local fit gives."""
+"""Fit and predict on Dask collections. The model is the one that a local fit gives."""
 
 from importlib.util import find_spec
 

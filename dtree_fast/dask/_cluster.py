@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import getitem
@@ -54,8 +54,10 @@ class Cluster:
         """A worker that holds each finished result."""
         return [None] * len(results)
 
-    def run(self, task: Callable[..., Any], *inputs: Any, home: str | None) -> Remote:
-        """Start a task, on the worker `home` if that is still there."""
+    def run(
+        self, task: Callable[..., Any], *inputs: Any, home: str | None, is_urgent: bool = False
+    ) -> Remote:
+        """Start a task, on the worker `home` if that is still there. An urgent one goes first."""
         self.progress.advance(0.0)
         return task(*inputs)
 
@@ -70,6 +72,10 @@ class Cluster:
         """Bring results here. `share` is their part of the whole fit."""
         self.progress.advance(share)
         return list(results)
+
+    def fetch_each(self, results: Sequence[Remote], share: float) -> Iterator[Any]:
+        """Bring results here as they finish, in any order."""
+        return iter(self.fetch(results, share))
 
 
 def _flat(partitions: Any) -> Any:
@@ -117,10 +123,14 @@ class _Workers(Cluster):
         holding = self._client.who_has(results)
         return [next(iter(holding.get(result.key, ())), None) for result in results]
 
-    def run(self, task: Callable[..., Any], *inputs: Any, home: str | None) -> Remote:
+    def run(
+        self, task: Callable[..., Any], *inputs: Any, home: str | None, is_urgent: bool = False
+    ) -> Remote:
         place = {"workers": [home], "allow_other_workers": True} if home else {}
         # Tasks run in the order given, which lets a large input go before the next is loaded.
-        future = self._client.submit(task, *inputs, pure=False, fifo_timeout=0, **place)
+        future = self._client.submit(
+            task, *inputs, pure=False, fifo_timeout=0, priority=int(is_urgent), **place
+        )
         self._futures.add(future)
         return future
 
@@ -134,6 +144,16 @@ class _Workers(Cluster):
     def fetch(self, results: Sequence[Remote], share: float = 0.0) -> list[Any]:
         self._wait(results, share)
         return self._client.gather(list(results))
+
+    def fetch_each(self, results: Sequence[Remote], share: float) -> Iterator[Any]:
+        pending = set(results)
+        while pending:
+            with suppress(TimeoutError):
+                wait([next(iter(pending))], timeout=_TICK_SECONDS)
+            done = [future for future in pending if future.done()]
+            pending.difference_update(done)
+            self.progress.advance(0.0)
+            yield from self.fetch(done, share * len(done) / len(results))
 
     def _wait(self, results: Sequence[Remote], share: float) -> None:
         for future in results:

@@ -17,6 +17,7 @@ from .._fit.rows import TrainingRows
 from ..tree import Tree
 from ._cluster import Cluster
 from ._loading import Loaded
+from ._nodes import targets_of
 from ._sizes import row_runs
 from ._stored import BlockValues
 
@@ -60,9 +61,7 @@ def _cut_run(
 
 
 def _count_run(run: slice, tree: Tree, rows: TrainingRows, pieces: list[Any]) -> Sums:
-    targets = rows.targets[:, run].T
-    if rows.target_exponent:
-        targets = np.ldexp(targets, rows.target_exponent)
+    targets = targets_of(rows, run)
     columns = [np.zeros(len(targets), np.float32)] * tree.n_features
     for piece in pieces:
         for column, values in piece:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from .._fit.altered_priors import with_true_rates
 from .._fit.row_counts import needs_row_counts
 from .._utils import parameters as allow
 from .._utils.progress import Progress
-from ..estimators._prunable import PrunableEstimator, as_pruner
+from ..estimators._model import Model
+from ..estimators._staged import StagedTreeFit
+from ..estimators.forest._forest import Forest
+from ..estimators.forest._staged import StagedForestFit
 from ._cluster import current_cluster
 from ._counting import count_rows
+from ._forests import fit_forest
 from ._inputs import by_rows, columns_of
 from ._levels import grow
 from ._loading import load
-from ._settings import checked_params
+from ._settings import checked_params, staged
 
-_Estimator = TypeVar("_Estimator", bound=PrunableEstimator)
+_Estimator = TypeVar("_Estimator", bound=Model)
 
 
 def fit(
@@ -27,17 +30,17 @@ def fit(
     *,
     hand_over_rows: int | None = None,
 ) -> _Estimator:
-    """Fit an estimator on a Dask cluster, with the tree that its own `fit` would give.
+    """Fit an estimator on a Dask cluster, with the result that its own `fit` would give.
 
     The work runs on the current `distributed.Client`, or without one in this process. A failed
     fit leaves the earlier model as it was.
 
     Parameters
     ----------
-    estimator : DecisionTreeClassifier, DecisionTreeRegressor or ID3Classifier
-        It may not use `max_features`, another `splitter` than "best", `forced_splits`,
-        `monotonic_cst`, surrogates, blends, or a pruner that needs rows. Its `n_jobs` plays no
-        part.
+    estimator : DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier or a forest
+        A single tree may not use `max_features`, another `splitter` than "best", `forced_splits`,
+        `monotonic_cst`, surrogates, blends, or a pruner that needs rows. A forest may use any
+        setting, but its table must fit in one worker's memory. `n_jobs` plays no part.
     X : Dask data frame or array of shape (n_rows, n_features)
         The table as it is, with any text, categories, dates and missing values.
     y : Dask collection or array-like, of shape (n_rows,) or (n_rows, n_outputs)
@@ -46,7 +49,8 @@ def fit(
         Non-negative weights. A row of weight zero is left out.
     hand_over_rows : int, optional
         A node below the root with no more rows than this is finished by one worker. By default
-        it follows from the number of workers and their memory. It never changes the tree.
+        it follows from the number of workers and their memory. It never changes the tree, and
+        forests ignore it.
 
     Returns
     -------
@@ -58,22 +62,25 @@ def fit(
             f"hand_over_rows must be None or an int of at least 1. Got {hand_over_rows!r} instead."
         )
     X = by_rows(X, "X")
-    params = checked_params(estimator, columns_of(X)[0])
-    with Progress(estimator.verbose) as progress:
+    if isinstance(estimator, Forest):
+        stages = StagedForestFit(estimator)
+        with Progress(estimator.verbose) as progress, current_cluster(progress) as cluster:
+            fit_forest(cluster, estimator, stages, X, y, sample_weight)
+    else:
+        _fit_tree(staged(estimator), X, y, sample_weight, hand_over_rows)
+    return estimator
+
+
+def _fit_tree(
+    stages: StagedTreeFit, X: Any, y: Any, sample_weight: Any, hand_over_rows: int | None
+) -> None:
+    params = checked_params(stages, columns_of(X)[0])
+    with Progress(stages.estimator.verbose) as progress:
         with current_cluster(progress) as cluster:
-            table = load(cluster, estimator, params, X, y, sample_weight)
-            params = estimator._grow_params(table.schema, table.totals)
+            table = load(cluster, stages, params, X, y, sample_weight)
+            params = stages.params(table.schema, table.totals)
             tree = grow(cluster, table, params, hand_over_rows)
-            tree = estimator._tidy(tree).with_extras(is_weighted=table.is_weighted)
-            tree = with_true_rates(tree, estimator._loss_matrix(table.schema), params)
-            tree = estimator._apply_ccp_alpha(tree)
+            tree = stages.tidy(tree, table.schema, params, table.is_weighted)
             if needs_row_counts(tree, params):
                 tree = count_rows(cluster, table, tree)
-        findings: dict[str, Any] = {}
-        if estimator.pruning is not None:
-            pruner = as_pruner(estimator.pruning)
-            job = estimator._job(table.schema, progress, None, None)
-            pruner.check(job)
-            tree, findings = pruner.prune(tree, job)
-    estimator._review(table.schema, tree)
-    return estimator._adopt(table.schema, tree, findings)
+        stages.finish(table.schema, tree, progress)

@@ -8,6 +8,7 @@ from zlib import crc32
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from dask.array.utils import meta_from_array
 from dask.dataframe.dispatch import concat
@@ -64,6 +65,7 @@ class Survey(NamedTuple):
     n_rows: int
     n_bytes: int
     fingerprint: int
+    index_digest: int  # Of all the labels of a frame's rows, in their order.
 
 
 def _fingerprint(partition: Any) -> int:
@@ -76,8 +78,11 @@ def _fingerprint(partition: Any) -> int:
 
 
 def survey(partition: Any) -> Survey:
-    n_bytes = partition.nbytes if isinstance(partition, np.ndarray) else sizeof(partition)
-    return Survey(len(partition), n_bytes, _fingerprint(partition))
+    fingerprint = _fingerprint(partition)
+    if isinstance(partition, np.ndarray):
+        return Survey(len(partition), partition.nbytes, fingerprint, 0)
+    labels = pd.util.hash_pandas_object(partition.index, categorize=False).to_numpy()
+    return Survey(len(partition), sizeof(partition), fingerprint, crc32(labels))
 
 
 def check_unchanged(partition: Any, seen: Survey) -> None:
@@ -103,4 +108,6 @@ def join(partitions: list[Any]) -> Any:
         return np.ma.concatenate(partitions)
     if isinstance(partitions[0], np.ndarray):
         return np.concatenate(partitions)
-    return concat(partitions, ignore_index=True)
+    joined = concat(partitions, ignore_index=True).copy(deep=False)
+    joined.index = pd.RangeIndex(len(joined))  # Dask keeps that of series, and of a lone partition.
+    return joined

@@ -6,37 +6,35 @@ of a local fit, however the rows were partitioned.
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
-from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
 from .._core.data.table import Table
 from .._data.encoding import TELLING_ROWS, Names, read_columns, text_is_numbers
-from .._data.reading.arrays import check_shape
 from .._data.reading.columns import Role
+from .._data.reading.pairing import check_target_leak
 from .._data.reading.selection import refuse_duplicates, roles_of
 from .._data.reading.warn import held_warnings, warn
+from .._data.sample import Sample
 from .._data.schema import Column, Schema
-from .._fit.altered_priors import with_altered_priors
 from .._fit.params import GrowParams
 from .._fit.rows import TrainingRows, training_rows
 from .._fit.splitting import with_guards
 from ..estimators._base import Totals
+from ..estimators._staged import StagedTreeFit, TargetReader
 from . import _inputs
+from ._arguments import Arguments
 from ._cluster import Cluster, Remote
 from ._inputs import Survey
-from ._nodes import blank_table
+from ._nodes import blank_table, targets_of
 from ._sizes import check_rows_fit, column_blocks, least_row_bytes, make_room
 from ._stored import BlockValues, Rows
 
-# Shares of the progress bar.
-_READING, _ENCODING = 0.1, 0.3
+_ENCODING = 0.3  # A share of the progress bar.
 
 
 class Block(NamedTuple):
@@ -56,6 +54,16 @@ class _Findings(NamedTuple):
     warnings: list[str]
 
 
+class _Outline(NamedTuple):
+    """All that reading the targets and weights gave, apart from the rows."""
+
+    targets: Schema
+    totals: Totals
+    is_weighted: bool
+    units: TrainingRows
+    warnings: list[str]
+
+
 @dataclass
 class Loaded:
     """A training table on the cluster."""
@@ -70,46 +78,30 @@ class Loaded:
 
 
 def load(
-    cluster: Cluster, estimator: Any, params: GrowParams, X: Any, y: Any, sample_weight: Any
+    cluster: Cluster, stages: StagedTreeFit, params: GrowParams, X: Any, y: Any, sample_weight: Any
 ) -> Loaded:
+    estimator = stages.estimator
     n_columns, names = _inputs.columns_of(X)
     if names is not None:
         refuse_duplicates(names, names)
     role, nominal = roles_of(estimator.categorical_features, n_columns, names)
-    given = {"X": X, "y": y, "sample_weight": sample_weight}
-    lazy = {k: _inputs.by_rows(v, k) for k, v in given.items() if is_dask_collection(v)}
-    partitions: dict[str, list[Remote]] = {}
-    for is_array in (True, False):
-        if kin := {k: v for k, v in lazy.items() if isinstance(v, da.Array) == is_array}:
-            partitions.update(zip(kin, cluster.partitions(list(kin.values())), strict=True))
-    surveys = _survey(cluster, partitions)
-    n_rows = sum(seen.n_rows for seen in surveys["X"])
-    check_shape((n_rows, n_columns))
     weighers = sample_weight, *(getattr(estimator, name, None) for name in ("class_weight", "loss"))
     has_weights = any(weigher is not None for weigher in weighers)
     n_outputs = y.shape[1] if len(getattr(y, "shape", ())) == 2 else 1
     row_bytes = least_row_bytes(params, n_outputs, has_weights)
+    given = Arguments(cluster, X, y, sample_weight)
+    n_rows, n_bytes, surveys = given.n_rows, given.n_bytes, given.surveys["X"]
     check_rows_fit(cluster, n_rows, row_bytes)
-    if role == "auto" and _spells_numbers(cluster, X, partitions["X"], surveys["X"]):
+    if role == "auto" and _spells_numbers(cluster, X, given.partitions["X"], surveys):
         role = "ordered"
 
-    reader = copy(estimator)
-    reader.__dict__ = estimator.get_params(deep=False)
-    reader.categorical_features = reader.pruning = None
-    y, sample_weight = (
-        cluster.run(partial(_join_checked, surveys[k]), partitions.pop(k), home=cluster.home(0))
-        if k in lazy
-        else cluster.run(partial(copy, given[k]), home=cluster.home(0))
-        for k in ("y", "sample_weight")
-    )
-    task = partial(_read_targets, reader, params, n_rows)
-    read = cluster.run(task, y, sample_weight, home=cluster.home(0))
+    task = partial(_read_targets, stages.target_reader, params, n_rows)
+    read = cluster.run(task, given.whole("y"), given.whole("sample_weight"), home=cluster.home(0))
     rows, outline = (cluster.item(read, index, cluster.home(0)) for index in range(2))
-    del y, sample_weight, read
+    del read
 
-    n_bytes = sum(seen.n_bytes for seen in surveys["X"])
     spans = column_blocks(cluster, n_rows, n_columns, n_bytes)
-    pieces = _cut(cluster, partitions.pop("X"), surveys["X"], spans)
+    pieces = _cut(cluster, given.partitions.pop("X"), surveys, spans)
     make_room(cluster, n_rows, row_bytes, spans, n_bytes, after=pieces[-1])
     blocks, findings = [], []
     for index, columns in enumerate(spans):
@@ -117,7 +109,7 @@ def load(
         read_block = partial(
             _read_block, params, columns, names, role, nominal.intersection(columns)
         )
-        read = cluster.run(read_block, pieces.pop(0), rows, home=home)
+        read = cluster.run(read_block, pieces.pop(0), rows, outline, home=home)
         cells, found = (cluster.item(read, item, home) for item in range(2))
         blocks.append(Block(columns, home, cells))
         findings.append(found)
@@ -138,12 +130,6 @@ def load(
     )
     is_guarded = np.concatenate([found.is_guarded for found in findings])
     return Loaded(schema, totals, is_weighted, units, rows, blocks, is_guarded)
-
-
-def _survey(cluster: Cluster, partitions: dict[str, list[Remote]]) -> dict[str, list[Survey]]:
-    started = [cluster.run(_inputs.survey, p, home=None) for ps in partitions.values() for p in ps]
-    found = iter(cluster.fetch(started, _READING))
-    return {subject: [next(found) for _ in parts] for subject, parts in partitions.items()}
 
 
 def _cut(
@@ -180,23 +166,14 @@ def _text_verdicts(n_top: int, partition: Any) -> list[bool | None]:
     return [text_is_numbers(rows) if len(rows) else None for rows in (partition[:n_top], partition)]
 
 
-def _join_checked(surveys: list[Survey], partitions: list[Any]) -> Any:
-    for partition, seen in zip(partitions, surveys, strict=True):
-        _inputs.check_unchanged(partition, seen)
-    return _inputs.join(partitions)
-
-
 def _read_targets(
-    reader: Any, params: GrowParams, n_rows: int, y: Any, sample_weight: Any
-) -> tuple[Rows, tuple[Schema, Totals, bool, TrainingRows, list[str]]]:
+    reader: TargetReader, params: GrowParams, n_rows: int, y: Any, sample_weight: Any
+) -> tuple[Rows, _Outline]:
     with held_warnings() as warnings:
-        schema, sample = reader._read(blank_table(n_rows, 1).data, y, sample_weight)
-    sample = reader._weigh(sample, schema)
-    is_weighted = Totals.of(sample).is_weighted
-    sample = with_altered_priors(sample, reader._loss_matrix(schema))
+        schema, sample, is_weighted = reader.read(blank_table(n_rows, 1).data, y, sample_weight)
     rows = training_rows(sample, replace(params, n_classes=schema.n_classes))
     units = replace(rows, targets=np.empty((0, 0)), origins=None, weights=None, counts=None)
-    return Rows(**vars(rows)), (schema, Totals.of(sample), is_weighted, units, warnings)
+    return Rows(**vars(rows)), _Outline(schema, Totals.of(sample), is_weighted, units, warnings)
 
 
 def _read_block(
@@ -207,9 +184,17 @@ def _read_block(
     nominal: set[int],
     pieces: list[Any],
     rows: Rows,
+    outline: _Outline,
 ) -> tuple[BlockValues, _Findings]:
     with held_warnings() as warnings:
         described, table = read_columns(_inputs.join(pieces), columns, names, role, nominal)
+        if names is not None:
+            of = outline.targets
+            schema = Schema(
+                len(names), described, names, of.classes, len(of.n_classes), of.target_names
+            )
+            weighted = table if rows.origins is None else table.take(rows.origins)
+            check_target_leak(schema, Sample(weighted, targets_of(rows)), columns.start)
     incomplete = [columns[position] for position in table.incomplete_columns()]
     cells = table.data.toarray() if table.is_sparse else table.data
     n_levels = Schema(columns.stop, described).n_levels[columns.start :]

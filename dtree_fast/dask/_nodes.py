@@ -53,6 +53,12 @@ def origins_of(rows: TrainingRows, members: Members) -> Members:
     return rows.origins[members]
 
 
+def targets_of(rows: TrainingRows, run: slice = slice(None)) -> NDArray[Any]:
+    """Targets as a `Sample` holds them: by row, and in the user's units."""
+    targets = rows.targets[:, run].T
+    return np.ldexp(targets, rows.target_exponent) if rows.target_exponent else targets
+
+
 def node_rows(rows: TrainingRows, members: Members) -> TrainingRows:
     """One node's rows, numbered from 0 in their original order, so that sums round alike."""
     if members is None:

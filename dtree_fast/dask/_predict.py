@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from .._data.encoding import match_columns
-from ..estimators._base import TreeEstimator
+from ..estimators._model import Model
 from ._inputs import by_rows, columns_of
 
 
@@ -23,7 +24,7 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
     Parameters
     ----------
     model : fitted dtree_fast estimator
-        Any of them, fitted on Dask or locally.
+        Any tree or forest, fitted on Dask or locally.
     X : Dask data frame or array of shape (n_rows, n_features)
         Named columns are matched by name.
     method : {"predict", "predict_proba"}, default="predict"
@@ -35,9 +36,9 @@ def predict(model: Any, X: Any, *, method: str = "predict") -> Any:
         For an array, an array with the same chunks of rows. For a data frame, a series with the
         same index, or a data frame with a column for each output or class.
     """
-    if not isinstance(model, TreeEstimator):
+    if not isinstance(model, Model):
         raise TypeError(f"model must be a dtree_fast estimator, but is a {type(model).__name__}.")
-    model._fitted_tree()
+    check_is_fitted(model)
     X, schema = by_rows(X, "X"), model.schema_
     match_columns(*columns_of(X), schema, type(model).__name__)
     empty, labels = _empty_answer(model, method)

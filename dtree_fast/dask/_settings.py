@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from .._data.schema import Schema
 from .._fit.params import GrowParams
 from .._utils import parameters as allow
-from .._utils.progress import Progress
 from ..estimators import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
-from ..estimators._base import Totals
-from ..estimators._prunable import as_pruner
+from ..estimators._staged import StagedTreeFit
 from ..pruning import CostComplexity, ErrorBased, Pruner
 
 
@@ -20,16 +15,18 @@ def _unsupported(setting: str, reason: str, way_out: str) -> ValueError:
     return ValueError(f"dtree_fast.dask.fit does not support {setting}: {reason}. {way_out}.")
 
 
-def checked_params(estimator: Any, n_columns: int) -> GrowParams:
-    """The estimator's rules, as far as they do not depend on the data."""
-    name = type(estimator).__name__
+def staged(estimator: Any) -> StagedTreeFit:
     if not isinstance(estimator, (DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier)):
         raise allow.ParameterError(
-            f"dtree_fast.dask.fit does not support {name}. Pass dtree_fast's "
-            "DecisionTreeClassifier, DecisionTreeRegressor or ID3Classifier."
+            f"dtree_fast.dask.fit does not support {type(estimator).__name__}. Pass dtree_fast's "
+            "DecisionTreeClassifier, DecisionTreeRegressor or ID3Classifier, or one of its forests."
         )
-    allow.check_parameters(estimator, estimator._constraints)
-    settings = estimator.get_params(deep=False)
+    return StagedTreeFit(estimator)
+
+
+def checked_params(stages: StagedTreeFit, n_columns: int) -> GrowParams:
+    """The tree's settings, as far as they do not depend on the data."""
+    settings = stages.estimator.get_params(deep=False)
     if settings.get("monotonic_cst") is not None:
         raise _unsupported("monotonic_cst", "subtrees are grown without bounds", "Leave it None")
     if settings.get("splitter") == "random":
@@ -47,15 +44,13 @@ def checked_params(estimator: Any, n_columns: int) -> GrowParams:
         raise _unsupported("missing='surrogate'", reason, "Use 'learn'")
     if settings.get("missing") == "blend":
         raise _unsupported("missing='blend'", "each row must be in one node", "Use 'branch'")
-    if settings.get("max_features") and estimator._count_features(n_columns) < n_columns:
-        setting = f"max_features={estimator.max_features!r}"
+    params = stages.early_params(n_columns)
+    if 0 < params.max_features < n_columns:
+        setting = f"max_features={settings['max_features']!r}"
         raise _unsupported(setting, "every worker searches all its columns", "Leave it None")
-    schema = Schema(n_columns, {}, classes=(np.arange(2),) if estimator._is_classifier else None)
-    if estimator.pruning is not None:
-        pruner = as_pruner(estimator.pruning)
-        pruner.check(estimator._job(schema, Progress(), None, None))
-        _refuse_need_of_rows(pruner, estimator.pruning)
-    return estimator._grow_params(schema, Totals(1, 1.0))
+    if stages.pruner is not None:
+        _refuse_need_of_rows(stages.pruner, settings["pruning"])
+    return params
 
 
 def _refuse_need_of_rows(pruner: Pruner, given: Any) -> None:

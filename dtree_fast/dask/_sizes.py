@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from collections import Counter
 from math import ceil
 
 from .._fit.params import GrowParams
@@ -19,6 +19,10 @@ _LEAF_BYTES = 256  # The records of a leaf and of its parent.
 # Evening out the threads' loads any further would cost more, in levels, than it saves.
 _UNEVENNESS = 4 / 3
 _SMALL_CELLS = 100_000  # Growing a whole subtree of this size takes less than one shared level.
+_PAUSING_SHARE = 0.8
+_ENCODED_BYTES = 4  # Of a cell, at the least.
+# Each task sorts or codes the table anew, but several let a quick thread take over from a slow one.
+_TREE_TASKS_PER_THREAD = 4
 
 
 def least_row_bytes(params: GrowParams, n_outputs: int, is_weighted: bool) -> int:
@@ -37,6 +41,30 @@ def check_rows_fit(cluster: Cluster, n_rows: int, row_bytes: int) -> None:
             f"MB, but a worker's memory limit is {cluster.worker_memory / 1e6:,.0f} MB. Use "
             "fewer workers with more memory each."
         )
+
+
+def check_table_fits(cluster: Cluster, n_columns: int, n_rows: int, n_bytes: int) -> None:
+    """Refuse a table from which some worker could not grow a forest's trees."""
+    n_cells, n_threads = n_rows * n_columns, max(Counter(cluster.homes).values())
+    reading = 2 * n_bytes + _ENCODED_BYTES * n_cells  # The partitions, joined and then encoded.
+    growing = n_bytes + n_threads * (_ENTRY_BYTES * n_cells + _ROW_BYTES * n_rows)
+    if (needed := (_IDLE_BYTES + max(reading, growing)) / _PAUSING_SHARE) > cluster.worker_memory:
+        raise MemoryError(
+            f"A forest needs the whole table on every worker. X has at least {n_rows:,} rows, "
+            f"which take workers of {needed / 1e6:,.0f} MB, but a worker's memory limit is "
+            f"{cluster.worker_memory / 1e6:,.0f} MB. Use fewer workers with more memory each, fit "
+            "on a sample of the rows, or fit a single tree, whose columns are shared out."
+        )
+
+
+def _even_runs(count: int, n_runs: int) -> list[range]:
+    n_runs = min(n_runs, count)
+    return [range(count * run // n_runs, count * (run + 1) // n_runs) for run in range(n_runs)]
+
+
+def tree_runs(cluster: Cluster, n_trees: int) -> list[range]:
+    """The trees of a forest that each task grows."""
+    return _even_runs(n_trees, _TREE_TASKS_PER_THREAD * len(cluster.homes))
 
 
 def make_room(
@@ -62,17 +90,14 @@ def column_blocks(cluster: Cluster, n_rows: int, n_columns: int, n_bytes: int) -
     peak = 2 * max(n_bytes, _ENTRY_BYTES * n_rows * n_columns)  # A task's input and its output.
     n_threads = max(len(cluster.homes), 2)
     rounds = ceil(peak / (_TASK_SHARE * cluster.thread_memory * n_threads))
-    n_blocks = min(rounds * n_threads, n_columns)
-    bounds = [n_columns * block // n_blocks for block in range(n_blocks + 1)]
-    return [range(*pair) for pair in pairwise(bounds)]
+    return _even_runs(n_columns, rounds * n_threads)
 
 
 def row_runs(cluster: Cluster, n_rows: int, n_columns: int) -> list[slice]:
     """Runs of rows that fit a task with that many columns, and at least one for each thread."""
     n_bytes = n_rows * (2 * _ENTRY_BYTES * n_columns + _ROW_BYTES)
     n_runs = max(ceil(n_bytes / (_TASK_SHARE * cluster.thread_memory)), len(cluster.homes), 2)
-    n_runs = min(n_runs, n_rows)
-    return [slice(*pair) for pair in pairwise(n_rows * run // n_runs for run in range(n_runs + 1))]
+    return [slice(run.start, run.stop) for run in _even_runs(n_rows, n_runs)]
 
 
 def hand_over_size(cluster: Cluster, n_rows: int, n_columns: int, most_leaves: int) -> int:

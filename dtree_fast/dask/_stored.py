@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from dask.sizeof import sizeof
+from scipy import sparse
 
 from .._fit.rows import TrainingRows
 
@@ -18,6 +19,8 @@ from .._fit.rows import TrainingRows
 def _copied(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_copied, value))
+    if sparse.issparse(value):
+        return value.copy()
     return value.copy("K") if isinstance(value, np.ndarray) else value
 
 
@@ -32,6 +35,17 @@ class BlockValues(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (BlockValues, list(self))
+
+
+class WholeTable(NamedTuple):
+    """All that a forest's trees are grown from, as a `Sample` takes it."""
+
+    data: Any
+    targets: Any
+    weights: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (WholeTable, list(self))
 
 
 class Rows(TrainingRows):

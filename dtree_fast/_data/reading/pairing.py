@@ -26,7 +26,7 @@ def check_row_order(X: Any, **others: Any) -> None:
     if pd is None or not isinstance(X, pd.DataFrame):
         return
     for subject, other in others.items():
-        if isinstance(other, (pd.Series, pd.DataFrame)) and _is_reordered(X.index, other.index):
+        if isinstance(other, (pd.Series, pd.DataFrame)) and is_reordered(X.index, other.index):
             warn(
                 f"The index of {subject} has the same labels as that of X, but in another order, "
                 f"and rows are matched by position. To match them by label, pass "
@@ -34,7 +34,8 @@ def check_row_order(X: Any, **others: Any) -> None:
             )
 
 
-def _is_reordered(index: Any, other: Any) -> bool:
+def is_reordered(index: Any, other: Any) -> bool:
+    """Whether two pandas indexes have the same labels, but in another order."""
     if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
         return False
     probes = index[:: max(len(index) // _PROBED_ROWS, 1)]
@@ -46,11 +47,15 @@ def _is_reordered(index: Any, other: Any) -> bool:
         return False
 
 
-def check_target_leak(schema: Schema, sample: Sample) -> None:
-    """Warn of a named column that is a copy of a target, or that a target was made from."""
+def check_target_leak(schema: Schema, sample: Sample, first_column: int = 0) -> None:
+    """Warn of a named column that is a copy of a target, or that a target was made from.
+
+    The sample may hold only a run of the schema's columns, which starts at `first_column`.
+    """
     names, table = schema.feature_names, sample.table
     if names is None or len(names) < 2 or table.is_sparse:
         return
+    names = names[first_column : first_column + table.n_columns]
     is_long = table.n_rows >= _LEAST_ROWS
     for output, y in enumerate(sample.targets.T):
         name = schema.target_names and schema.target_names[output]
@@ -62,7 +67,7 @@ def check_target_leak(schema: Schema, sample: Sample) -> None:
             suspects += _matching_on_a_few_rows(table, y, extremes, classes is not None)
         for index in suspects:
             cells = table.column(index)
-            if _is_copy(cells, schema.columns[index], y, classes) or (
+            if _is_copy(cells, schema.columns[first_column + index], y, classes) or (
                 is_long and names[index] == name and _is_recoding(cells, y, classes)
             ):
                 warn(

@@ -97,20 +97,19 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
         -------
         self
         """
-        earlier = self._members.members if self.warm_start and "_members" in vars(self) else []
+        earlier = self._earlier()
         self._check_parameters(len(earlier))
-        schema, sample = (self._read_more if earlier else self._read)(X, y, sample_weight)
-        if len(schema.n_classes) == 1 and len(getattr(y, "shape", ())) == 2:
-            message = (
-                "A column-vector y was passed when a 1d array was expected. It was read as one."
-            )
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-        if self.oob_score:
-            _check_same_rows(earlier, sample)
+        schema, sample = self._read_rows(X, y, sample_weight)
+        warn_of_column_vector(schema, y)
         with Progress(self.verbose) as progress:
-            members = Members(schema, earlier + self._grow(sample, schema, len(earlier), progress))
+            seeds = self._draw_seeds(len(earlier))
+            members = Members(schema, earlier + self._grow(sample, schema, seeds, progress))
             findings = self._judge(members, sample, progress) if self.oob_score else {}
         return self._replace_fitted(schema, findings | {"_members": members})
+
+    def _earlier(self) -> list[Member]:
+        """The trees that a fit would keep."""
+        return self._members.members if self.warm_start and "_members" in vars(self) else []
 
     def _check_parameters(self, n_earlier: int) -> None:
         allow.check_parameters(self, self._constraints)
@@ -131,6 +130,13 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
             )
         if self.n_estimators == n_earlier:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+
+    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
+        earlier = self._earlier()
+        schema, sample = (self._read_more if earlier else self._read)(X, y, sample_weight)
+        if self.oob_score:
+            _check_same_rows(earlier, sample)
+        return schema, sample
 
     def _read_more(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Sample]:
         """The rows of a warm start, encoded as the earlier trees expect them."""
@@ -155,15 +161,20 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
         """Any weights that parameters give to the rows of one bag. They keep its total."""
         return None
 
+    def _draw_seeds(self, n_earlier: int) -> list[int]:
+        """A seed for each of the trees that follow the first `n_earlier`."""
+        if not (n_new := self.n_estimators - n_earlier):
+            return []
+        # The k-th seed does not depend on how many were drawn before, so warm starts add up.
+        return draw_evenly(self._template()._seed(), n_earlier, n_new, 2**31 - 1).tolist()
+
     def _grow(
-        self, sample: Sample, schema: Schema, n_earlier: int, progress: Progress
+        self, sample: Sample, schema: Schema, seeds: list[int], progress: Progress
     ) -> list[Member]:
-        """The trees that follow the first `n_earlier`."""
-        if n_earlier == self.n_estimators:
+        """A tree for each seed."""
+        if not seeds:
             return []
         template, sample = self._template(), self._weigh(sample, schema)
-        # The k-th seed does not depend on how many were drawn before, so warm starts add up.
-        seeds = draw_evenly(template._seed(), n_earlier, self.n_estimators - n_earlier, 2**31 - 1)
         template.random_state = 0
         n_draws = count_draws(self.max_samples, sample) if self.bootstrap else None
         bags, totals = Bags.of(sample, n_draws), Totals.of(sample)
@@ -186,9 +197,9 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
                 tree = count_rows(tree, sample)
             return PackedTree(tree)
 
-        batch, listed = Batch(params_of(template), bags), seeds.tolist()
-        trees = grow_forest(sample, params, listed, bag_of, keep, self.n_jobs, progress)
-        return [Member(tree, seed, batch) for tree, seed in zip(trees, listed, strict=True)]
+        batch = Batch(params_of(template), bags)
+        trees = grow_forest(sample, params, seeds, bag_of, keep, self.n_jobs, progress)
+        return [Member(tree, seed, batch) for tree, seed in zip(trees, seeds, strict=True)]
 
     def _template(self) -> Cart:
         params = {name: getattr(self, name) for name in TREE_PARAMS}
@@ -321,6 +332,12 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
 
     def __iter__(self) -> Iterator[Cart]:
         return iter(self.estimators_)
+
+
+def warn_of_column_vector(schema: Schema, y: Any) -> None:
+    if len(schema.n_classes) == 1 and len(getattr(y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. It was read as one."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
 
 
 def _check_same_rows(members: list[Member], sample: Sample) -> None:
