@@ -24,7 +24,7 @@ cdef class Worker:
     def __dealloc__(self):
         cdef size_t i
         for i in range(sizeof(Scratch) // sizeof(void*)):
-            free_scratch(<size_t**>&self.work.scratch + i)
+            free_scratch(<void**>&self.work.scratch + i)
         release(&self.work.candidates)
         release(&self.work.proposals)
         release(&self.work.open_buckets)

@@ -81,22 +81,25 @@ cdef inline int make_room(void* pointer, Py_ssize_t count, size_t item_size) exc
     An array that grows loses its contents, and is all zeros. It starts on a cache line, after a
     header with its size and the address to free.
     """
-    cdef size_t* array = (<size_t**>pointer)[0]
+    # The caller's pointer is touched only as a void*. Compilers assume that a write through any other
+    # pointer type leaves it as it was.
+    cdef size_t* array = <size_t*>(<void**>pointer)[0]
     cdef size_t n_bytes = count * item_size
     if array != NULL and n_bytes <= (array - 1)[0]:
         return 0
-    return enlarge_scratch(<size_t**>pointer, n_bytes + n_bytes // 4)
+    return enlarge_scratch(<void**>pointer, n_bytes + n_bytes // 4)
 
 
-cdef inline int enlarge_scratch(size_t** array, size_t n_bytes) except -1 nogil:
+cdef inline int enlarge_scratch(void** array, size_t n_bytes) except -1 nogil:
     free_scratch(array)
     cdef size_t block = <size_t>allocated(calloc(n_bytes + 128, 1), n_bytes)
-    array[0] = <size_t*>(block + 80 & ~<size_t>63)
-    (array[0] - 1)[0], (array[0] - 2)[0] = n_bytes, block
+    cdef size_t* start = <size_t*>(block + 80 & ~<size_t>63)
+    (start - 1)[0], (start - 2)[0] = n_bytes, block
+    array[0] = start
     return 0
 
 
-cdef inline void free_scratch(size_t** array) noexcept nogil:
+cdef inline void free_scratch(void** array) noexcept nogil:
     if array[0] != NULL:
-        free(<void*>(array[0] - 2)[0])
+        free(<void*>(<size_t*>array[0] - 2)[0])
     array[0] = NULL
