@@ -115,14 +115,16 @@ def against_solvers(draw: Draw) -> Iterator[Figure]:
             splitter: DecisionTreeClassifier(splitter=splitter, max_depth=depth)
             for splitter in ("best", "lookahead")
         } | {name: make(depth) for name, make in solvers.items()}
-        seconds, scores = dict.fromkeys(models, 0.0), dict.fromkeys(models, 0.0)
+        seconds = dict.fromkeys(models, 0.0)
+        scores: dict[str, list[float]] = {name: [] for name in models}
         for X, y in loaded:
             for name, model in models.items():
                 seconds[name] += _seconds(model, X, y, 1 if name in solvers else 5)
-                scores[name] += float(np.mean(model.predict(X) == y))
-        best, fastest = max(solvers, key=scores.__getitem__), min(solvers, key=seconds.__getitem__)
-        share = (scores["lookahead"] - scores["best"]) / (scores[best] - scores["best"])
-        title = f"Share of the best solver's gain in training accuracy, depth {depth} ({best})"
+                scores[name].append(float(np.mean(model.predict(X) == y)))
+        best = np.max([scores[name] for name in solvers], axis=0).sum()  # Table by table.
+        greedy, fastest = sum(scores["best"]), min(solvers, key=seconds.__getitem__)
+        share = (sum(scores["lookahead"]) - greedy) / (best - greedy)
+        title = f"Share of the best solver's gain in training accuracy, depth {depth}"
         yield Figure(title, 100 * share, "%", 95)
         title = f"Speed beside the fastest solver, depth {depth} ({fastest})"
         yield Figure(title, seconds[fastest] / seconds["lookahead"], "×", 20)

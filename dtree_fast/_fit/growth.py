@@ -19,7 +19,7 @@ from .._tree.records import DTYPES, THRESHOLD, Records
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree, joined, trusted_tree
-from .lookahead import is_cheaper, search_plan
+from .lookahead import is_better, search_plan
 from .params import GrowParams
 from .plan import Plan
 from .rows import TrainingRows, training_rows
@@ -46,10 +46,7 @@ def grow(sample: Sample, params: GrowParams, n_jobs: int | None, progress: Progr
             return greedy
         pinned = replace(params, plan=_pinned(params.plan, greedy))
         searched = grow_from(search_plan(table, rows, pinned, progress))
-    # The search may have seen only a sample, and had to keep its leaves larger.
-    keeps_forced = searched.is_forced.sum() == greedy.is_forced.sum()
-    is_better = keeps_forced and is_cheaper(searched.records, greedy.records, params)
-    return searched if is_better else greedy
+    return searched if is_better(searched, greedy, sample, params) else greedy
 
 
 def _with_forced(tree: Tree, paths: list[tuple[int, ...]]) -> Tree:

@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
-from math import ceil, inf
+from itertools import chain, zip_longest
+from math import ceil, inf, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,20 +23,26 @@ from .._core.data.table import Table
 from .._core.grow import alternatives
 from .._core.grow.best_first import BestFirst
 from .._core.split.splitter import Splitter
+from .._data.sample import Sample
 from .._tree.records import DTYPES, Records
 from .._utils.parameters import ParameterError
 from .._utils.progress import Progress
+from ..tree import Tree
 from .params import GrowParams
 from .plan import Plan
 from .rows import TrainingRows
 
 MAX_DEPTH, MAX_LEAVES = 6, 64
-_COLUMNS, _CUTS, _SWEEPS = 4, 8, 10  # What a node tries, and the most sweeps.
+_COLUMNS, _CUTS = 4, 8  # A node's rivals come from its best columns, and from a small tree's cuts.
+# A trial costs more in a larger tree, so the root gets this many over the tree's leaves.
+_RIVALS, _FEWEST_AT_ROOT, _MOST_RIVALS = 112, 6, 10
+_SWEEPS, _LEAST_SWEEP_GAIN = 10, 3e-3
 _SEARCHED_ROWS = 16_384  # A larger table is searched on a sample.
 # Given the choice, a search fits a few stray rows. So its leaves hold this many, or a 50th of all.
 _LEAF_ROWS = 20
 _MAX_DENSE_CELLS, _MAX_BINNED_CELLS = 1 << 24, 1 << 27
 _PAIRED_ROWS, _MAX_PAIRED_COLUMNS = 2048, 1024
+_LEAST_STANDARD_ERRORS, _FEWEST_TESTED_ROWS = 0.7, 100
 _ROUNDING = 1e-9
 
 
@@ -68,6 +75,15 @@ class Subtree(NamedTuple):
         first = int(self.tree.nodes["first_child"][self.node])
         return [Subtree(self.tree, self.costs, self.leaves, first + side) for side in (0, 1)]
 
+    def lower_splits(self) -> list[Plan]:
+        """The splits below its top one, from the largest gain down."""
+        inner = [self] * (self.n_leaves > 1)
+        for subtree in inner:
+            inner += [child for child in subtree.children() if child.n_leaves > 1]
+        nodes = np.array([subtree.node for subtree in inner[1:]], np.intp)
+        gains = self.tree.splits["improvement"][self.tree.nodes["first_split"][nodes]]
+        return [Plan.of_split(self.tree, node) for node in nodes[np.argsort(-gains, kind="stable")]]
+
     def plan(self) -> Plan | None:
         if self.n_leaves == 1:
             return None
@@ -80,8 +96,22 @@ def _subtree(tree: Records, params: GrowParams) -> Subtree:
     return Subtree(tree, *totals)
 
 
-def is_cheaper(tree: Records, other: Records, params: GrowParams) -> bool:
-    return _subtree(tree, params).cost < _subtree(other, params).cost * (1 - _ROUNDING)
+def is_better(searched: Tree, greedy: Tree, sample: Sample, params: GrowParams) -> bool:
+    """Whether to prefer the searched tree, whose search had larger leaves and maybe fewer rows."""
+    cost, greedy_cost = (_subtree(tree.records, params).cost for tree in (searched, greedy))
+    if searched.is_forced.sum() != greedy.is_forced.sum() or cost >= greedy_cost * (1 - _ROUNDING):
+        return False
+    if params.criterion != "squared_error" or greedy.n_node_samples[0] < _FEWEST_TESTED_ROWS:
+        return True
+    # Under squared error a few far rows can bring a small gain, which new rows do not repeat.
+    kept = slice(None) if sample.weights is None else sample.weights > 0
+    errors = np.array([t.answer_rows(sample.table) - sample.targets for t in (searched, greedy)])
+    errors = errors[:, kept]
+    own, others = np.square(errors / np.abs(errors).max()).sum(axis=2)
+    gains = others - own
+    if sample.weights is not None:
+        gains *= sample.weights[kept] / sample.weights.max()
+    return bool(gains.sum() > _LEAST_STANDARD_ERRORS * gains.std() * sqrt(len(gains)))
 
 
 def check_limits(params: GrowParams) -> None:
@@ -156,13 +186,14 @@ class _Search:
         dataset = Dataset(table, params.n_levels, params.n_classes, params.classifies, True)
         self.splitter = Splitter(dataset, True, False, _Silent(progress))
         self.root = Place(rows, params.max_depth, params.max_leaves or MAX_LEAVES, params.bounds)
+        self.size = min(2 ** min(params.max_depth, MAX_DEPTH), self.root.n_leaves)  # In leaves.
         # Subsets of many levels fit noise, so only greedy growth may split those columns.
         guarded = params.is_guarded
         self.is_skipped = np.zeros(table.n_columns, bool) if guarded is None else guarded
         self.bins: Any = None
         if table.n_rows * table.n_columns <= _MAX_BINNED_CELLS:
             self.bins, self.tops = alternatives.Survey(self.splitter).bins(params, rows)
-        self.settled: set[tuple[int, float]] = set()
+        self.settled: set[tuple[int, float]] = set()  # The rows and costs of refitted subtrees.
 
     def run(self) -> Plan | None:
         plan = self._descend(
@@ -173,7 +204,7 @@ class _Search:
         cost = inf
         for _ in range(_SWEEPS):
             grown = self._grow(self.root, plan)
-            if grown.cost >= cost * (1 - 1e-3):
+            if grown.cost >= cost * (1 - _LEAST_SWEEP_GAIN):
                 break
             plan, cost = self._descend(self.root, grown, self.forced, self._refitted), grown.cost
         return plan
@@ -240,16 +271,23 @@ class _Search:
         return float(slot * amount / node["weight"] if self.params.classifies else amount)
 
     def _rivals(self, place: Place, present: Subtree) -> Iterator[Plan]:
-        """The best columns' splits, those of a small tree, and the strongest interaction's."""
-        if place.depth == 1 or place.n_leaves == 2 or present.cost == 0:
+        """Other splits for a node: more of them in a smaller tree, and at a heavier node."""
+        if place.depth == 1 or place.n_leaves == 2 or present.n_leaves == 1:
             return
-        plans = self._best_columns(place)
-        small = self._grow(place._replace(depth=_CUTS, n_leaves=_CUTS + 1), None).tree
-        plans += [Plan.of_split(small, node) for node in small.nodes["n_children"].nonzero()[0][1:]]
-        plans += self._interacting(place.rows)
-        for index, plan in enumerate(plans):
-            if not self.is_skipped[plan.column] and plan not in plans[:index]:
-                yield plan
+        share = place.rows.total_weight / self.root.rows.total_weight
+        count = min(round(max(_RIVALS // self.size, _FEWEST_AT_ROOT) * share), _MOST_RIVALS)
+        if share == 1 or self.forced is not None:
+            yield from self._interacting(place.rows)
+        if count == 0:
+            return
+        small, n_leaves = present, min(count, _CUTS)
+        if present.n_leaves < n_leaves:
+            small = self._grow(place._replace(depth=n_leaves, n_leaves=n_leaves + 1), None)
+        cuts, plans = small.lower_splits(), []
+        for plan in chain(*zip_longest(cuts[::2], self._best_columns(place), cuts[1::2])):
+            if plan and not self.is_skipped[plan.column] and plan not in plans:
+                plans.append(plan)
+        yield from plans[:count]
 
     def _best_columns(self, place: Place) -> list[Plan]:
         """The splits of the columns that come next after the best."""
@@ -293,22 +331,42 @@ class _Search:
         return Plan(column, float(values[-1]))
 
     def _refitted(self, place: Place, present: Subtree) -> Iterator[Plan]:
-        """The split that best deals the node's rows to its two subtrees as they stand."""
+        """The splits that best deal the node's rows to its two subtrees as they stand."""
         rows, tree, node = place.rows, present.tree, present.node
         state = rows.targets.shape[1], present.cost
         is_greedy_stump = present.n_leaves == 2 and not self.params.classifies
         if present.n_leaves == 1 or is_greedy_stump or state in self.settled:
             return
         self.settled.add(state)
+        if present.n_leaves == 2:
+            yield from self._fewest_errors(rows)
         criterion = CRITERIA[self.params.criterion]
         penalties = alternatives.left_penalties(tree, node, self.table, rows, criterion)
+        now = penalties[~alternatives.goes_right(tree, node, self.table, rows.origins)].sum()
+        _, plan = self._cheapest(rows, penalties, now - _ROUNDING * present.cost)
+        if plan:
+            left, right = (child.plan() for child in present.children())
+            yield plan._replace(left=left, right=right)
+
+    def _fewest_errors(self, rows: TrainingRows) -> Iterator[Plan]:
+        """The split that best parts the two heaviest classes, which impurity may pass over."""
+        labels = rows.targets[0]
+        second, first = np.argsort(np.bincount(labels, rows.weights), kind="stable")[-2:]
+        penalties = (labels == first).astype(float) - (labels == second)
+        penalties *= 1 if rows.weights is None else rows.weights
+        saved, plan = self._cheapest(rows, penalties, 0)
+        _, mirrored = self._cheapest(rows, -penalties, saved - penalties.sum())
+        if best := mirrored or plan:
+            yield best
+
+    def _cheapest(
+        self, rows: TrainingRows, penalties: NDArray[np.float64], bound: float
+    ) -> tuple[float, Plan | None]:
+        """The least total penalty that a split can send left, and that split, if below `bound`."""
         columns = self.params.n_levels, self.is_skipped.view(np.uint8)
         found = alternatives.cheapest_left(
             self.bins, rows.origins, penalties, *columns, self.params.min_leaf_rows
         )
-        now = penalties[~alternatives.goes_right(tree, node, self.table, rows.origins)].sum()
-        if found is None or found[0] >= now - _ROUNDING * present.cost:
-            return
-        if plan := self._plan_of_bins(*found[1:]):
-            left, right = (child.plan() for child in present.children())
-            yield plan._replace(left=left, right=right)
+        if found is None or found[0] >= bound:
+            return bound, None
+        return found[0], self._plan_of_bins(*found[1:])

@@ -77,7 +77,8 @@ def test_it_learns_xor_among_noise(limit, form, seed):
     ],
     ids=str,
 )
-def test_it_beats_the_greedy_tree_within_the_same_limits(model, limit):
+def test_it_beats_the_greedy_tree_within_the_same_limits(model, limit, monkeypatch):
+    monkeypatch.setattr(lookahead, "_LEAST_STANDARD_ERRORS", 0)  # Keep small gains too.
     X, y, weights = messy_table()
     y = y > 0 if isinstance(model, DecisionTreeClassifier) else y - y.min() + 1
     greedy = clone(model).set_params(**limit).fit(X, y, weights)
@@ -94,6 +95,17 @@ def test_it_beats_the_greedy_tree_within_the_same_limits(model, limit):
         answers = getattr(searched, "predict_proba", searched.predict)
         curves = [answers(X.assign(c=c)).reshape(len(X), -1)[:, -1] for c in np.linspace(-2, 2, 20)]
         assert (np.diff(curves, axis=0) >= 0).all()
+
+
+def test_a_gain_in_squared_error_is_kept_only_if_it_stands_out_from_chance(monkeypatch):
+    X, y, weights = messy_table()
+    params = {"max_leaf_nodes": 7, "monotonic_cst": {"c": 1, "a": -1}}
+    greedy = DecisionTreeRegressor(**params).fit(X, y, weights).predict(X)
+    model = DecisionTreeRegressor(splitter="lookahead", **params)
+    assert np.array_equal(model.fit(X, y, weights).predict(X), greedy)
+    monkeypatch.setattr(lookahead, "_LEAST_STANDARD_ERRORS", 0)
+    gains = weights * ((greedy - y) ** 2 - (model.fit(X, y, weights).predict(X) - y) ** 2)
+    assert 0 < gains[weights > 0].mean() < 0.7 * gains[weights > 0].sem()
 
 
 def test_it_lowers_the_cost_of_errors():
