@@ -89,4 +89,22 @@ class C45Classifier(OneOutputClassifier):
     def _tidy(self, tree: Tree) -> Tree:
         saved_errors = tree.errors - tree.sum_over_leaves(tree.errors)
         saved_rows = saved_errors * row_scale(tree)
-        return tree.cut(saved_rows <= _COLLAPSE_MARGIN)[0]
+        return _with_written_thresholds(tree.cut(saved_rows <= _COLLAPSE_MARGIN)[0])
+
+
+def _with_written_thresholds(tree: Tree) -> Tree:
+    """Raise each float32 threshold to the decimal that it stands for, where that is larger.
+
+    C4.5's thresholds are values of the data. The float32 of 46.1 is 46.0999985, so the same 46.1
+    would go the other way when it came as float64, as it does from JSON or SQL.
+    """
+    beside = np.array([tree.splits["threshold"], tree.splits["high"]])
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = beside.astype(np.float32)
+    is_float32 = (narrow == beside).all(axis=0)
+    at = np.flatnonzero(is_float32 & (beside[0] != np.floor(beside[0])))  # Whole ones are exact.
+    if not len(at):
+        return tree
+    splits = tree.splits.copy()
+    splits["threshold"][at] = np.maximum(beside[0, at], narrow[0, at].astype(str).astype(float))
+    return tree.with_records(tree.records._replace(splits=splits))

@@ -127,12 +127,15 @@ def sides(value: float, window: Window | None, decimals: int | None, zeros: Zero
         if (rounded := float(text)) == value:
             return "<=", ">", text
         if not (_is_typed(low) and _is_typed(high)):
-            if not least <= rounded < limit:
-                for n_digits in count(max(2, floor(log10(abs(value))) + decimals + 2)):
-                    rounded = float(text := "%.*g" % (n_digits, value))  # noqa: UP031
-                    if least <= rounded < limit or rounded == value:
-                        break
-            return "<=", ">", text
+            if least <= rounded < limit:
+                return "<=", ">", text
+            for n_digits in count(max(2, floor(log10(abs(value))) + decimals + 2)):
+                rounded = float(text := "%.*g" % (n_digits, value))  # noqa: UP031
+                if least <= rounded < limit or rounded == value:
+                    break
+            # A float32 of the data, as C4.5's thresholds are, can be shorter in its exact form.
+            if len(text) <= len(plain(exact_threshold(value, window)[0])):
+                return "<=", ">", text
     number, is_strict = exact_threshold(value, window)
     text = plain(number) if decimals is None else fixed(number, decimals, zeros)
     text = text if float(text) == number else plain(number)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_iris
 
-from dtree_fast import C45Classifier, ID3Classifier
+from dtree_fast import C45Classifier, ID3Classifier, export_rules
 from tests.oracles import id3
 from tests.strategies import assert_same_splits, cases
 
@@ -107,3 +107,13 @@ def test_c45_makes_no_empty_leaves_for_a_column_of_very_many_levels():
     model = C45Classifier().fit(pd.DataFrame({"x": levels}), np.repeat([0, 1], 2000))
     assert model.get_n_leaves() == 2
     assert_allclose(model.predict_proba(pd.DataFrame({"x": [4, 9]})), [[0, 1], [0.5, 0.5]])
+
+
+@pytest.mark.parametrize("edge", [46.1, 46.7, -46.7, 0.3, 0.7, 12345.67, 3.0])
+def test_c45_fitted_on_float32_sends_its_threshold_left_in_either_width(edge):
+    values = np.round(edge + np.array([[-3], [-2], [-1], [0], [1.5], [2], [3], [4]]), 2)
+    y = [0] * 4 + [1] * 4
+    model = C45Classifier().fit(values.astype(np.float32), y)
+    assert_array_equal(model.predict(values), y)
+    assert_array_equal(model.predict(values.astype(np.float32)), y)
+    assert f"<= {edge:.10g} THEN" in str(export_rules(model))

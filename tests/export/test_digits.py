@@ -75,3 +75,10 @@ def test_different_predictions_print_differently(rates):
 def test_small_and_large_shares_keep_two_digits():
     shares = [0, 0.00026, 0.026, 0.034, 0.05, 0.264, 0.974, 0.99996, 1]
     assert " ".join(map(percent, shares)) == "0% 0.026% 2.6% 3.4% 5% 26% 97.4% 99.996% 100%"
+
+
+@pytest.mark.parametrize("edge", ["46.1", "46.7", "35704.32"])
+def test_a_float32_threshold_of_c45_is_written_as_typed_beside_computed_values(edge):
+    X = (float(edge) + np.array([[-3], [-2], [-1], [0], [4 / 3], [2], [3], [4]])).astype("f4")
+    model = dt.C45Classifier().fit(X, [0] * 4 + [1] * 4)
+    assert f"<= {float(edge):.2f}\n" in dt.export_text(model)
