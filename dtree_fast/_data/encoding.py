@@ -15,7 +15,7 @@ from scipy import sparse
 from .._core.data.table import Table
 from .._utils.limits import MAX_ROWS
 from .reading import targets
-from .reading.arrays import as_array, canonical_sparse, check_shape
+from .reading.arrays import as_array, canonical_sparse, check_shape, refuse_near_table
 from .reading.cells import Cells, Levels, as_levels, parse_numbers, read_array
 from .reading.columns import Role, encode_column, infinite, learn_column
 from .reading.frames import Frame, as_frame
@@ -124,6 +124,7 @@ def _open(
         if frame := as_records(X, schema, tested) or as_frame(X):
             check_shape((frame.n_rows, len(frame.labels)))
             return frame, frame.n_rows, len(frame.labels), names_of(frame.labels)
+        refuse_near_table(X)
         X = as_array(X, "X")
     shape = X.shape
     check_shape(shape)

@@ -82,10 +82,16 @@ def _place(label: Any, places: dict[Any, int]) -> int:
     try:
         return places[plain(label)]
     except (KeyError, TypeError):  # The second is for a type that no class can have.
-        raise ValueError(
+        message = (
             f"loss names {label!r}, which is not a class of y. Its classes are "
             f"{list(places)[:_CLASSES_LISTED]}{' and more' * (len(places) > _CLASSES_LISTED)}."
-        ) from None
+        )
+        if list(places) == list(range(len(places))):
+            message += (
+                " An ensemble such as BaggingClassifier numbers the classes before the tree sees "
+                "them. In one, give loss as an array, in the order of the sorted labels."
+            )
+        raise ValueError(message) from None
 
 
 def _table_costs(loss: Any, labels: list[Any]) -> dict[Any, Any]:

@@ -173,3 +173,38 @@ def test_polars_text_without_its_unstable_names(monkeypatch):
     X = polars.DataFrame({"a": ["b", None, "a"]})
     monkeypatch.setattr(polars, "Categories", type("Renamed", (), {}), raising=False)
     assert_array_equal(learn(X)[1], [[1], [np.nan], [0]])
+
+
+@pytest.mark.parametrize(
+    ("known", "other", "shown"),
+    [
+        ("北京", "北京 ", "'北京 '"),
+        ("北京", "北京\u3000", r"'北京\u3000'"),
+        ("城区(东)", "城区\uff08东\uff09", r"'城区\uff08东\uff09'"),
+    ],
+)
+def test_lookalikes_stay_readable_and_show_where_they_differ(known, other, shown):
+    clean, mixed = [known, "上海"] * 5, [known, other] * 5
+    model = classify({"city": clean}, clean[::-1])
+    for call in (
+        lambda: model.predict({"city": other}),
+        lambda: dt.leaf_report(model, {"city": clean}, mixed),
+        lambda: classify({"city": mixed}, [0] * 5 + [1] * 5),
+    ):
+        with pytest.warns(UserWarning, match="北京|城区") as caught:
+            call()
+        assert shown in str(caught[0].message)
+        assert repr(known) in str(caught[0].message)
+
+
+@pytest.mark.parametrize(
+    ("X", "advice"),
+    [
+        ('{"age": 30, "home": "own"}', "json.loads"),
+        (iter([{"age": 30, "home": "own"}]), r"list\(X\)"),
+        (TABLE.iloc[0], r"X.to_dict\(\) if it is one row"),
+    ],
+)
+def test_what_is_nearly_a_table_gets_advice_that_fits_it(X, advice):
+    with pytest.raises(ValueError, match=advice):
+        classify(TABLE, STATUS).predict(X)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import KFold, LeaveOneOut
 
 import dtree_fast as dt
@@ -314,3 +315,10 @@ def test_the_ways_out_work_and_other_single_leaves_are_quiet():
             assert model.fit(X, y).get_n_leaves() > 1
         assert Cart(ccp_alpha=1).fit(X, np.arange(2000) % 2).get_n_leaves() == 1
         assert Cart(min_samples_leaf=1500).fit(X, y).get_n_leaves() == 1
+
+
+def test_an_ensemble_that_numbers_the_classes_takes_loss_as_an_array():
+    X, y = [[0]] * 4, ["bad", "good", "good", "good"]
+    with pytest.raises(ValueError, match="give loss as an array"):
+        VotingClassifier([("tree", Cart(loss={("bad", "good"): 5}))]).fit(X, y)
+    assert VotingClassifier([("tree", Cart(loss=TWO))]).fit(X, y).predict([[0]])[0] == "bad"

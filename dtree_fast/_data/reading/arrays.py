@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,23 @@ def as_array(values: Any, subject: str) -> NDArray[Any]:
             f"{row} has {lengths[row]}. Use None for a missing value."
         )
     return array
+
+
+def refuse_near_table(X: Any) -> None:
+    """Name what is often passed in place of a table, where advice to reshape would not help."""
+    if isinstance(X, (str, bytes, PathLike)):
+        given, advice = "text or a path", "Read it first, as with json.loads or pandas.read_csv."
+    elif isinstance(X, Iterator):
+        given, advice = "an iterator", "Collect its rows first, as with list(X)."
+    elif type(X).__name__ == "Series":
+        given = "a Series"
+        advice = (
+            "Reshape your data with X.to_frame() if it is one column, or pass pandas's "
+            "X.to_dict() if it is one row."
+        )
+    else:
+        return
+    raise ValueError(f"Expected 2D array, got {given} instead: X needs rows and columns. {advice}")
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

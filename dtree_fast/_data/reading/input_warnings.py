@@ -79,10 +79,19 @@ def _looks_like_number(level: Any) -> bool:
 def _spelling_warning(levels: Sequence[Any]) -> str | None:
     if (pair := _lookalikes(levels)) is None:
         return None
+    first, second = _contrasted(*pair)
     return (
-        f"holds both {pair[0]!a} and {pair[1]!a}, which look alike but are kept apart. Spell "
+        f"holds both {first} and {second}, which look alike but are kept apart. Spell "
         f"them the same way, {_OR_MEANT}"
     )
+
+
+def _contrasted(first: Any, second: Any) -> list[str]:
+    """Two lookalikes in quotes, with escapes for the non-ASCII characters that only one has."""
+    texts = repr(first), repr(second)
+    differing = set(texts[0]) ^ set(texts[1])
+    escapes = {ord(c): c.encode("ascii", "backslashreplace").decode() for c in differing}
+    return [text.translate(escapes) for text in texts]
 
 
 def _lookalikes(levels: Sequence[Any]) -> tuple[Any, Any] | None:
@@ -126,9 +135,10 @@ def label_warning(labels: NDArray[Any]) -> str | None:
 def unseen_label_warning(unseen: list[Any], classes: list[Any]) -> str | None:
     """Why labels that the model never saw may be other spellings of its classes."""
     if pair := _respelled(unseen, Column(levels=tuple(classes))):
+        new, known = _contrasted(*pair)
         return (
-            f"y holds {pair[0]!a}, which the model never saw and so never predicts. It did see "
-            f"{pair[1]!a}. If they are one class, spell it as in fit."
+            f"y holds {new}, which the model never saw and so never predicts. It did see "
+            f"{known}. If they are one class, spell it as in fit."
         )
     return None
 
@@ -144,8 +154,9 @@ def _respelled(unseen: list[Any], column: Column) -> tuple[str, str] | None:
 def unseen_warning(unseen: list[Any], column: Column, where: str) -> str | None:
     """Why levels that the model never saw may be other spellings of those that it did."""
     if pair := _respelled(unseen, column):
+        new, known = _contrasted(*pair)
         return (
-            f"{where} holds {pair[0]!a}, which the model never saw. It did see "
-            f"{pair[1]!a}. If they are one value, spell it as in fit."
+            f"{where} holds {new}, which the model never saw. It did see "
+            f"{known}. If they are one value, spell it as in fit."
         )
     return None

@@ -149,8 +149,8 @@ def _check_whole(values: NDArray[Any]) -> None:
     if (is_fraction := values != np.floor(values)).any():
         raise ValueError(
             f"Unknown label type: continuous. y holds {values[is_fraction][0]}, and a classifier "
-            "needs class labels. Use DecisionTreeRegressor to predict a number, or convert y to "
-            "text if these are labels."
+            "needs class labels. Use a regressor, such as DecisionTreeRegressor, to predict a "
+            "number, or convert y to text if these are labels."
         )
 
 
