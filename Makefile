@@ -6,7 +6,7 @@ LINT := $(VENV)-lint
 CYTHON := $(wildcard dtree_fast/_core/*/*.pyx dtree_fast/_core/*/*.pxd)
 CORE := setup.py $(CYTHON) $(wildcard dtree_fast/_core/*/*.h)
 
-.PHONY: demo test lint bench bench-quick wheel test-installs sanitize clean
+.PHONY: demo test lint bench bench-quick wheel test-installs test-arm test-free-threaded sanitize clean
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/with-%
 
@@ -37,6 +37,12 @@ wheel: $(BIN)/python
 
 test-installs: wheel
 	.ci/installs
+
+test-arm: $(VENV)/with-test $(VENV)/built
+	.ci/arm $(abspath $(BIN))/python $(ARGS)
+
+test-free-threaded:
+	.ci/free-threaded $(PYTHON) $(ARGS)
 
 sanitize: $(VENV)/with-test
 	.ci/sanitize $(abspath $(BIN))/python $(ARGS)

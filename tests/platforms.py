@@ -1,0 +1,80 @@
+"""Check that another processor grows the same trees, to the last bit.
+
+Run `python -m tests.platforms record FILE` on one, and `compare FILE` on the other. The file holds
+the tables too, because NumPy's random floats may differ between processors.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+import dtree_fast as dt
+from tests.core.test_paths import MODELS, NOMINAL, table
+from tests.models import answers
+from tests.strategies import cart
+
+FORESTS = [
+    forest(3, random_state=0, **NOMINAL)
+    for forest in (
+        dt.RandomForestClassifier,
+        dt.RandomForestRegressor,
+        dt.ExtraTreesClassifier,
+        dt.ExtraTreesRegressor,
+    )
+]
+# Shallow trees on many rows are searched through buckets.
+SHALLOW = [cart(name, max_depth=3, n_jobs=2) for name in ("gini", "entropy", "squared_error")]
+
+
+def fits():
+    """Unfitted models, each with its X, y and weights."""
+    rng = np.random.default_rng(0)
+    for model in [*MODELS, cart("gamma"), cart("gini", ccp_alpha=1e-3), *FORESTS, *SHALLOW]:
+        n_rows = 80_000 if model in SHALLOW else 4000
+        X, y = table(n_rows, model, n_classes=3)
+        yield model, X, y, None
+        yield model, X, y, rng.random(n_rows)
+        X, y = table(n_rows, model, missing=0)
+        yield model, X.astype(np.float32), y, None
+        if model.categorical_features == "auto":
+            yield model, sparse.csc_array(X), y, rng.integers(0, 4, n_rows)
+
+
+def outcome(model, X, y, weights):
+    """By name, every field of the trees' records, and the answers."""
+    model = clone(model).fit(X, y, weights)
+    found = {"answers": answers(model, X[:500])}
+    for number, member in enumerate(getattr(model, "estimators_", [model])):
+        for part, records in member.tree_.records._asdict().items():
+            found |= {f"tree {number} {part}.{name}": records[name] for name in records.dtype.names}
+    return found
+
+
+def record(path):
+    path.write_bytes(pickle.dumps([(fit, outcome(*fit)) for fit in fits()]))
+
+
+def is_same(model, name, found, expected):
+    if name == "answers" and isinstance(model, dt.C45Classifier):
+        # SciPy blends the leaves' answers, with fused multiply-adds on some processors.
+        return np.allclose(found, expected, rtol=1e-14, atol=0)
+    return np.array_equal(found, expected, equal_nan=True)
+
+
+def compare(path):
+    recorded, n_different = pickle.loads(path.read_bytes()), 0
+    for number, (fit, expected) in enumerate(recorded):
+        found = outcome(*fit)
+        if names := [k for k in expected if not is_same(fit[0], k, found[k], expected[k])]:
+            print(f"Fit {number}, {fit[0]}, differs in {', '.join(names)}.")
+            n_different += 1
+    print(f"{len(recorded) - n_different} of {len(recorded)} fits are the same.")
+    sys.exit(n_different > 0)
+
+
+if __name__ == "__main__":
+    {"record": record, "compare": compare}[sys.argv[1]](Path(sys.argv[2]))
