@@ -57,14 +57,14 @@ def _with_forced(tree: Tree, paths: list[tuple[int, ...]]) -> Tree:
 
 
 def _pinned(forced: Plan | None, tree: Tree, node: int = 0) -> Plan | None:
-    """The forced splits that the tree made, each with the threshold or the levels that it got."""
+    """The forced splits that the tree made, each with the test and the side for gaps it got."""
     if forced is None or not tree.is_forced[node]:
         return None
     if forced.threshold is None and forced.sides is None:
         forced = Plan.of_split(tree.records, node)._replace(forced=forced.forced)
     first = tree.first_child[node]
     left, right = _pinned(forced.left, tree, first), _pinned(forced.right, tree, first + 1)
-    return forced._replace(left=left, right=right)
+    return forced._replace(missing=int(tree.nodes["fallback"][node]), left=left, right=right)
 
 
 def grow_records(

@@ -343,8 +343,7 @@ class _Search:
         criterion = CRITERIA[self.params.criterion]
         penalties = alternatives.left_penalties(tree, node, self.table, rows, criterion)
         now = penalties[~alternatives.goes_right(tree, node, self.table, rows.origins)].sum()
-        _, plan = self._cheapest(rows, penalties, now - _ROUNDING * present.cost)
-        if plan:
+        if plan := self._cheapest(rows, penalties, now - _ROUNDING * present.cost):
             left, right = (child.plan() for child in present.children())
             yield plan._replace(left=left, right=right)
 
@@ -354,19 +353,17 @@ class _Search:
         second, first = np.argsort(np.bincount(labels, rows.weights), kind="stable")[-2:]
         penalties = (labels == first).astype(float) - (labels == second)
         penalties *= 1 if rows.weights is None else rows.weights
-        saved, plan = self._cheapest(rows, penalties, 0)
-        _, mirrored = self._cheapest(rows, -penalties, saved - penalties.sum())
-        if best := mirrored or plan:
-            yield best
+        if plan := self._cheapest(rows, penalties, 0, may_mirror=True):
+            yield plan
 
     def _cheapest(
-        self, rows: TrainingRows, penalties: NDArray[np.float64], bound: float
-    ) -> tuple[float, Plan | None]:
-        """The least total penalty that a split can send left, and that split, if below `bound`."""
-        columns = self.params.n_levels, self.is_skipped.view(np.uint8)
-        found = alternatives.cheapest_left(
-            self.bins, rows.origins, penalties, *columns, self.params.min_leaf_rows
-        )
-        if found is None or found[0] >= bound:
-            return bound, None
-        return found[0], self._plan_of_bins(*found[1:])
+        self,
+        rows: TrainingRows,
+        penalties: NDArray[np.float64],
+        bound: float,
+        may_mirror: bool = False,
+    ) -> Plan | None:
+        """The split that sends the least total penalty left, if that is below `bound`."""
+        limits = self.params.n_levels, self.is_skipped.view(np.uint8), self.params.min_leaf_rows
+        found = alternatives.cheapest_left(self.bins, rows.origins, penalties, *limits, may_mirror)
+        return self._plan_of_bins(*found[1:]) if found and found[0] < bound else None

@@ -125,6 +125,7 @@ def test_a_sparse_table_gives_the_dense_tree():
     "params",
     [{"pruning": name} for name in METHODS]
     + [{"ccp_alpha": 1.0}, {"max_leaf_nodes": 4}, {"missing": "surrogate"}]
+    + [{"missing": "surrogate", "max_features": 1, "splitter": "random"}]
     + [{"splitter": "lookahead", "max_depth": 4}, {"splitter": "lookahead", "max_leaf_nodes": 7}]
     + [{"pruning": CostComplexity(scoring="roc_auc", cv=3)}, {"loss": {(True, False): 3}}],
     ids=str,
@@ -146,6 +147,18 @@ def test_the_last_row_of_the_path_is_validated_with_the_forced_splits():
     path = model.pruning_path_
     assert path.n_leaves[-1] == 4
     assert path.validated_cost[-1] == pytest.approx(np.mean((top.predict(X) - y)[300:] ** 2))
+
+
+def test_look_ahead_keeps_the_missing_rows_that_a_forced_branch_needs():
+    X = np.random.default_rng(0).normal(size=(400, 8))
+    y = (X[:, 1] > 0) ^ (X[:, 2] > 0)
+    X[:, 0], y[:2] = np.r_[0, 0, np.ones(394), np.full(4, np.nan)], False
+    y[-4:] = True
+    forced = {"column": 0, "at": 0}
+    model = DecisionTreeClassifier(max_depth=3, min_samples_leaf=5, forced_splits=forced)
+    greedy = model.fit(X, y).score(X, y)
+    assert model.set_params(splitter="lookahead").fit(X, y).score(X, y) > greedy
+    assert model.tree_.n_node_samples[1] == 6
 
 
 def test_a_fold_may_lack_the_rows_of_a_forced_branch():

@@ -26,4 +26,5 @@ def cheapest_left(
     n_levels: NDArray[np.int32],
     is_skipped: NDArray[np.uint8],
     min_rows: float,
+    may_mirror: bool,
 ) -> tuple[float, int, NDArray[np.bool_]] | None: ...

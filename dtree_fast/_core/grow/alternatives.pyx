@@ -20,6 +20,7 @@ import numpy as np
 
 cdef enum:
     MISSING_BIN = 255
+    STRIDE = 260  # Histograms 4,096 bytes apart would compete for the same lines of the cache.
 N_BINS = MISSING_BIN + 1
 
 
@@ -171,39 +172,45 @@ cdef struct Bin:
 
 def cheapest_left(
     const uint8_t[:, ::1] bins, const uint32_t[::1] rows, const double[::1] penalties,
-    const int32_t[::1] n_levels, const uint8_t[::1] is_skipped, double min_rows,
+    const int32_t[::1] n_levels, const uint8_t[::1] is_skipped, double min_rows, bint may_mirror,
 ):
     """The bins of one column whose rows have the least total penalty, or None if none is below 0.
 
     Returns that total, the column, and a mask of its bins. In an ordered column they are the lowest.
+    If it `may_mirror`, the total may be that of the other rows instead.
     """
     cdef Py_ssize_t n_columns = bins.shape[1], i, column, best_column = -1, best_end = 0
-    cdef double[:, :, ::1] space = np.zeros((n_columns, N_BINS, 2))
+    cdef double[:, :, ::1] space = np.zeros((n_columns, <int>STRIDE, 2))
     cdef Bin* sums = <Bin*>&space[0, 0, 0]
     cdef Bin* bin
     cdef Bin left
     cdef const uint8_t* cells
-    cdef double best = 0, penalty, most_rows = rows.shape[0] - min_rows
+    cdef double best = 0, total = 0, penalty, sign, best_sign = 1, most_rows = rows.shape[0] - min_rows
+    cdef int is_mirrored
     with nogil:
         for i in range(rows.shape[0]):
             cells, penalty = &bins[rows[i], 0], penalties[i]
+            total += penalty
             for column in range(n_columns):
-                bin = sums + column * (MISSING_BIN + 1) + cells[column]
-                bin.penalty += penalty
-                bin.n_rows += 1
+                bin = sums + column * STRIDE + cells[column]
+                bin[0] = Bin(bin.penalty + penalty, bin.n_rows + 1)
         for column in range(n_columns):
-            if is_skipped[column]:
-                continue
-            bin = sums + column * (MISSING_BIN + 1)
-            left = bin[MISSING_BIN] if bin[MISSING_BIN].penalty < 0 else Bin(0, 0)
-            for i in range(MISSING_BIN):
-                if bin[i].n_rows and (n_levels[column] == 0 or bin[i].penalty < 0):
-                    left = Bin(left.penalty + bin[i].penalty, left.n_rows + bin[i].n_rows)
-                    if left.penalty < best and min_rows <= left.n_rows <= most_rows:
-                        best, best_column, best_end = left.penalty, column, i + 1
+            bin = sums + column * STRIDE
+            for is_mirrored in range(0 if is_skipped[column] else 1 + may_mirror):
+                sign, left = 1 - 2 * is_mirrored, Bin(is_mirrored * total, 0)
+                if sign * bin[MISSING_BIN].penalty < 0:
+                    left = Bin(left.penalty + sign * bin[MISSING_BIN].penalty, bin[MISSING_BIN].n_rows)
+                for i in range(MISSING_BIN):
+                    if n_levels[column] and sign * bin[i].penalty >= 0:
+                        continue
+                    left = Bin(left.penalty + sign * bin[i].penalty, left.n_rows + bin[i].n_rows)
+                    if left.n_rows > most_rows:
+                        break
+                    if left.penalty < best and left.n_rows >= min_rows:
+                        best, best_column, best_end, best_sign = left.penalty, column, i + 1, sign
     if best_column < 0:
         return None
-    is_cheap = np.asarray(space[best_column, :, 0]) < 0
+    is_cheap = best_sign * np.asarray(space[best_column, :MISSING_BIN + 1, 0]) < 0
     is_left = np.arange(N_BINS) < best_end
     if n_levels[best_column]:
         is_left &= is_cheap

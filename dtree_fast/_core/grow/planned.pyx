@@ -15,6 +15,7 @@ from ..split.nominal cimport best_subset
 from ..split.partition cimport NO_RANK
 from ..split.splitter cimport ChosenSplit, Splitter
 from ..split.thresholds cimport best_threshold
+from ..support.arrays cimport pin
 from ..support.memory cimport Vector, append
 from ..tree.layout cimport LEVELS, PASS, THRESHOLD, Branch, Split
 from ..tree.midpoint cimport midpoint
@@ -33,12 +34,10 @@ cdef str search_column(
     """Find the column's best split, even in a tree that draws its splits. Returns why none, or None."""
     cdef Workspace* work = &splitter.work
     cdef GrowParams own = work.params
-    cdef const int32_t[::1] draw_places
     if work.node.is_pure or groups.count < 2:
         return "no split"
-    if own.max_features or own.numeric == RANDOM:  # Act as if this column alone had been drawn.
-        draw_places = np.zeros(column + 1, np.int32)
-        work.params.numeric, work.params.max_features, splitter.node.draw_places = BINARY, 1, &draw_places[0]
+    if own.numeric == RANDOM:  # Act as if this column had been drawn for a full search.
+        work.params.numeric, work.params.max_features = BINARY, 1
     work.proposals.size = 0
     cdef Candidate candidate = blank_candidate(work, column)
     if work.data.n_levels[column]:
@@ -178,6 +177,11 @@ cdef Py_ssize_t follow_plan(Grower grower, params) except -1:
     cdef Py_ssize_t n_splits = 0, n_branches, n_values, i
     cdef ChosenSplit chosen
     cdef OpenNode* nodes
+    cdef Splitter splitter = grower.splitter
+    if splitter.work.params.max_features or splitter.work.params.numeric == RANDOM:
+        # Ties go by the order in which columns were drawn, and these nodes draw none.
+        in_order = np.arange(splitter.work.data.n_columns)
+        splitter.node.draw_places = <const int32_t*>pin(splitter.pinned, in_order, np.int32)
     while planned:
         plan, path = planned.pop()
         if plan is not None:
