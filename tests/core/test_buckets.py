@@ -112,6 +112,17 @@ def test_limits_and_categories(criterion, settings):
     assert_general_scanner_agrees(model, X, targets(rng, X, criterion))
 
 
+def test_the_better_of_two_near_columns_wins_where_charges_make_both_scores_negative():
+    rng = np.random.default_rng(0)
+    levels, y = rng.integers(40, size=6000), rng.normal(size=6000)
+    model = cart("squared_error", max_depth=1, categorical_features=[0, 1])
+    model.set_params(categorical_split="auto")
+    for row in np.abs(y - y.mean()).argsort()[:60]:  # Moving such a row barely changes a gain.
+        X = np.column_stack([levels, levels])
+        X[row, 1] = (levels[row] + 1) % 40
+        assert_general_scanner_agrees(model, X, y)
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_threads_share_a_nodes_rows(criterion):
     rng = np.random.default_rng(0)

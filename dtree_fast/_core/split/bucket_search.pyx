@@ -268,12 +268,15 @@ cdef int screen_column(BucketSearch* search, Py_ssize_t slot) except -1 nogil:
 cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* groups) except -1 nogil:
     cdef Workspace* work = search.work
     cdef Candidate candidate = blank_candidate(work, column_in(search, slot))
+    cdef double margin
     if work.data.n_levels[candidate.column]:
         best_subset(work, groups, search.node.floor, &candidate)
     else:
         best_threshold(work, groups, &candidate)
     if candidate.gain > -INFINITY and candidate.score >= search.node.floor:
-        search.node.floor = max(search.node.floor, candidate.score * (1 - 1e-4) - 2 * search.node.slack)
+        # The charge for many levels can make a score negative, and the floor must still lie below it.
+        margin = 1e-4 * abs(candidate.score) + 2 * search.node.slack
+        search.node.floor = max(search.node.floor, candidate.score - margin)
         nominate(work, &candidate)
     return 0
 
