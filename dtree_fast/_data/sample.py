@@ -46,6 +46,18 @@ class Sample:
         weights = None if self.weights is None else self.weights[rows]
         return Sample(self.table.take(rows), self.targets[rows], weights)
 
+    def masked_targets(self) -> NDArray[Any]:
+        """The targets, with a weighted row's in place of those of the rows of no weight.
+
+        Such rows may hold a placeholder, such as -1 or 1e308, which must not be refused or set
+        the scale of the others.
+        """
+        if self.weights is None or self.weights.all():
+            return self.targets
+        return np.where(
+            self.weights[:, None] > 0, self.targets, self.targets[self.weights.argmax()]
+        )
+
 
 def rows_per_weight(mean_weight: float) -> float:
     """How many rows a unit of weight stands for, in rules that count rows.

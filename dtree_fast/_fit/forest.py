@@ -58,7 +58,7 @@ def grow_forest(
     """
     table, shared, of_thread = sample.table.by_columns(), SharedSort(), local()
     # Read once, here, so that a bad target is refused before any tree is grown.
-    all_rows = training_rows(Sample(table, sample.targets), params)
+    all_rows = training_rows(Sample(table, sample.masked_targets()), params)
     weighted = None if sample.weights is None else sample.weights.nonzero()[0]
     params = with_guards(params, table, weighted)
 

@@ -25,7 +25,7 @@ def out_of_bag(
     members: Members, sample: Sample, n_jobs: int | None, progress: Progress
 ) -> OutOfBag:
     """The mean answers and importances. `sample` has the user's own weights, if any."""
-    schema, table, targets = members.schema, sample.table.by_rows(), sample.targets
+    schema, table, targets = members.schema, sample.table.by_rows(), sample.masked_targets()
     weights = np.ones(table.n_rows) if sample.weights is None else sample.weights
     weights = weights / weights.max()
     unit = 1.0

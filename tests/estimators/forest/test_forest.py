@@ -91,6 +91,19 @@ def test_poisson_takes_a_bag_of_zeros_but_no_negative_target():
         model.fit(X, X[:, 0] - 0.5)
 
 
+@pytest.mark.parametrize(
+    ("criterion", "placeholder"), [("squared_error", 1.7e308), ("poisson", -1)]
+)
+def test_the_target_of_a_row_of_no_weight_changes_nothing(criterion, placeholder):
+    X, weights = np.random.default_rng(0).random((300, 3)), np.arange(300) % 3
+    model = dt.RandomForestRegressor(80, criterion=criterion, oob_score=True, random_state=0)
+    clean = clone(model).fit(X, X[:, 0], weights)
+    model.fit(X, np.where(weights, X[:, 0], placeholder), weights)
+    assert_array_equal(model.predict(X), clean.predict(X))
+    assert_allclose(model.oob_importances_, clean.oob_importances_)
+    assert model.oob_score_ == pytest.approx(clean.oob_score_)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_threads_change_nothing(name):
     X, label, amount = mixed_table()
