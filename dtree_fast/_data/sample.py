@@ -21,8 +21,8 @@ class Given(NamedTuple):
     groups: Any
 
 
-class SharedSort:
-    """A place for the dataset of a table from which several trees are to be grown."""
+class SharedDataset:
+    """Holds the core's `Dataset` for several trees, so that their table is sorted or coded once."""
 
     def __init__(self) -> None:
         self.lock = Lock()
@@ -40,7 +40,7 @@ class Sample:
     table: Table
     targets: NDArray[Any]
     weights: NDArray[np.float64] | None = None
-    shared_sort: SharedSort | None = None
+    shared_sort: SharedDataset | None = None
 
     def take(self, rows: NDArray[np.integer[Any]]) -> Sample:
         weights = None if self.weights is None else self.weights[rows]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.sample import Sample, SharedSort
+from .._data.sample import Sample, SharedDataset
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree
@@ -30,6 +30,7 @@ class Bag(NamedTuple):
 
 
 def _bag_rows(all_rows: TrainingRows, counts: NDArray[Any] | None, weights: Any) -> TrainingRows:
+    """One tree's rows. Where `weights` are given, they already include the `counts`."""
     rows = replace(all_rows)
     if weights is not None:
         apply_weights(rows, weights)
@@ -56,7 +57,7 @@ def grow_forest(
     Both are called on the growing thread, so only a few bags and whole trees exist at a time.
     The bags' weights stand in place of the sample's.
     """
-    table, shared, of_thread = sample.table.by_columns(), SharedSort(), local()
+    table, shared, per_thread = sample.table.by_columns(), SharedDataset(), local()
     # Read once, here, so that a bad target is refused before any tree is grown.
     all_rows = training_rows(Sample(table, sample.masked_targets()), params)
     weighted = None if sample.weights is None else sample.weights.nonzero()[0]
@@ -66,11 +67,12 @@ def grow_forest(
         counts, weights = bag_of(seed)
         if weights is not None:
             weights = weights if counts is None else counts * weights
-        own = replace(params, seed=seed)
+        tree_params = replace(params, seed=seed)
         rows = _bag_rows(all_rows, counts, weights)
-        if not hasattr(of_thread, "splitter"):
-            of_thread.splitter = make_splitter(table, params, progress, shared=shared)
-        return keep(assemble(table, rows, own, *grow_records(of_thread.splitter, own, rows)))
+        if not hasattr(per_thread, "splitter"):
+            per_thread.splitter = make_splitter(table, params, progress, shared=shared)
+        records = grow_records(per_thread.splitter, tree_params, rows)
+        return keep(assemble(table, rows, tree_params, *records))
 
     progress.n_trees = len(seeds)
     with ThreadPool(min(count_threads(n_jobs), len(seeds)), progress) as pool:

@@ -13,7 +13,7 @@ from .._core.data.dataset import Dataset
 from .._core.data.table import Table
 from .._core.grow.one_node import OneNode
 from .._core.split.splitter import Splitter
-from .._data.sample import SharedSort
+from .._data.sample import SharedDataset
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool
 from .params import GrowParams
@@ -26,7 +26,7 @@ _PRESORT_COST, _PARTITION_COST, _NODE_SORT_COST = 6.0, 0.5, 14.0
 
 
 def with_guards(params: GrowParams, table: Table, origins: NDArray[Any] | None) -> GrowParams:
-    """The parameters with the columns marked in which the rows at `origins` have many levels."""
+    """The parameters with `is_guarded` set for each column of many levels among these rows."""
     if params.nominal != "auto" or params.is_guarded is not None:
         return params
     is_guarded = params.n_levels > _FEW_LEVELS
@@ -52,7 +52,7 @@ def pays_to_presort(table: Table, params: GrowParams) -> bool:
     return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
 
 
-def _pays_to_code(table: Table, params: GrowParams, shared: SharedSort | None) -> bool:
+def _pays_to_code(table: Table, params: GrowParams, shared: SharedDataset | None) -> bool:
     """Whether large nodes are better searched through buckets. The tree is the same."""
     n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or table.n_rows)
     leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
@@ -70,7 +70,7 @@ def make_splitter(
     params: GrowParams,
     progress: Progress,
     pool: ThreadPool | None = None,
-    shared: SharedSort | None = None,
+    shared: SharedDataset | None = None,
 ) -> Splitter:
     """A splitter on a dense or CSC table. Those with the same `shared` have the same dataset."""
     columns = params.n_levels, params.n_classes, params.classifies

@@ -20,7 +20,10 @@ cdef class Criterion:
         """Raise ValueError if the loss is not defined for so low a target."""
 
     cdef double describe(self, Workspace* work, NodeStats* node, OutputStats* stats) except? -1 nogil:
-        """Set the cost and prediction of a node's output. Returns the size of the terms in its costs."""
+        """Set the cost and prediction of a node's output.
+
+        Returns the magnitude of the terms that its costs are made of, which sets the tolerance for ties.
+        """
         return 0
 
     cdef double add(

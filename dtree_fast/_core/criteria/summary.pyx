@@ -142,7 +142,7 @@ cdef int summarise_classes(
 cdef double summarise_targets(
     Workspace* work, NodeStats* node, Py_ssize_t output, Vector* values
 ) except? -1 nogil:
-    """Returns the size of the terms in its costs."""
+    """Summarise one numeric output. Returns the magnitude of its costs, which sets their rounding."""
     cdef OutputStats* stats = &node.outputs[output]
     cdef const RowBlock* block = node.rows.block
     cdef Py_ssize_t i = 1, n_rows = node.rows.count

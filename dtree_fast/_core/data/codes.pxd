@@ -7,7 +7,7 @@ from .workspace cimport Workspace
 cdef enum:
     MISSING_CODE = 0xFFFF
     LAST_CODE = 0xFEFF  # So that missing cells have a leading byte of their own.
-    N_LEADING = 256
+    N_LEADING = 256  # The values of a code's leading byte, each of which is a coarse bucket.
     ROWS_AHEAD = 48  # How far to prefetch in a node's list of rows.
 
 
@@ -20,5 +20,5 @@ cdef int copy_codes(
 
 
 cdef inline int level_shift(int32_t n_levels) noexcept nogil:
-    """A level's code is its number shifted so far, which gives a few levels a leading byte each."""
+    """How far a level's number is shifted left to make its code. Up to 255 levels get a bucket each."""
     return 8 if n_levels < N_LEADING else 0

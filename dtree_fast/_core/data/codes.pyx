@@ -3,6 +3,8 @@
 Any such map keeps the search exact. This one spreads a sample of the column over the codes, more
 thinly towards its ends, where a few rows move a gain most. It is a table over the leading bits of
 a float32, with a straight line inside each step.
+
+A bucket is *pure* if all its cells hold one value, so that no cut lies inside it.
 """
 
 from libc.math cimport M_PI, acos
@@ -29,13 +31,13 @@ cdef enum:
 
 
 cdef struct Coder:  # Of one column.
-    uint32_t steps[<int>N_STEPS]  # Each step's first code, below the number of codes that it spans.
+    uint32_t steps[<int>N_STEPS]  # Low 16 bits: the step's first code. High 16: how many codes it spans.
     double expected[<int>N_LEADING]  # A value of the sample for each leading byte, if `has_ties`.
     double centre  # Subtracted first, since a float32 is finest near zero.
     uint32_t least  # The keys that the steps cover,
     uint32_t most
     uint32_t shift  # and how far to shift them to fill a word.
-    bint has_ties
+    bint has_ties  # Some value is common enough to fill a bucket.
 
 
 cdef struct Coding:
@@ -66,6 +68,7 @@ cdef inline uint32_t code_of(const Coder* coder, double value) noexcept nogil:
 cdef void lay_out_steps(Coder* coder, const double* sample, Py_ssize_t count) noexcept nogil:
     """Fit the steps to a sorted sample of known values."""
     cdef Py_ssize_t i, run = 0, total = 0, below = 0, step
+    cdef uint32_t position
     cdef double nearest = min(max(0.0, sample[0]), sample[count - 1])
     coder.centre = nearest if abs(nearest) > sample[count - 1] - sample[0] else 0
     coder.least = float_key(centred(coder, sample[0]))
@@ -80,10 +83,8 @@ cdef void lay_out_steps(Coder* coder, const double* sample, Py_ssize_t count) no
         run = run + 1 if i and sample[i] == sample[i - 1] else 1
         coder.has_ties |= run * N_LEADING > count
         if run <= 8:  # However common a value is, it needs only a bucket or two.
-            step = position_of(
-                centred(coder, sample[i]), coder.least, coder.most, coder.shift
-            ) >> (32 - STEP_BITS)
-            coder.steps[step] += 1
+            position = position_of(centred(coder, sample[i]), coder.least, coder.most, coder.shift)
+            coder.steps[position >> (32 - STEP_BITS)] += 1
             total += 1
     cdef uint32_t first = 0, end
     for step in range(N_STEPS):
@@ -95,6 +96,7 @@ cdef void lay_out_steps(Coder* coder, const double* sample, Py_ssize_t count) no
 
 
 cdef int fit_coders(Workspace* work, void* context, Columns columns) except -1 nogil:
+    """Fit each ordered column's coder to a sample of its rows, and guess which buckets are pure."""
     cdef const Coding* job = <const Coding*>context
     cdef Py_ssize_t n_rows = job.block.n_rows, column, i, count
     cdef Py_ssize_t n_sampled = min(max(n_rows >> 6, 1024), <Py_ssize_t>MAX_SAMPLE, n_rows)
@@ -189,6 +191,7 @@ cdef inline void finish_column(
 
 
 cdef int code_rows(Workspace* work, void* context, Columns tiles) except -1 nogil:
+    """Write the codes of a range of tiles, each of `tile_rows` rows."""
     cdef const Coding* job = <const Coding*>context
     cdef const Cells* cells = work.data.cells
     cdef Py_ssize_t n_columns = work.data.n_columns, size = job.tile_rows * n_columns
@@ -230,7 +233,7 @@ cdef int code_rows(Workspace* work, void* context, Columns tiles) except -1 nogi
 
 
 cdef inline size_t coded_bytes(const Workspace* work, Py_ssize_t n_rows) noexcept nogil:
-    """Of the flags, the codes after them, and room to read a word past the last."""
+    """The size of the `is_pure` flags and the codes, with room to read a word past the last code."""
     return work.data.n_columns * (N_LEADING + n_rows * sizeof(uint16_t)) + 8
 
 
@@ -287,6 +290,7 @@ cdef const uint16_t* node_codes(Workspace* work, int32_t column) except NULL nog
 
 
 cdef int code_block(Workspace* work, RowBlock* block) except -1 nogil:
+    """Give the root's block its codes, from the shared dataset's if it has any."""
     cdef const uint8_t* shared = (<Worker>work.worker).dataset.coded
     cdef uint8_t* space
     if shared == NULL:

@@ -20,6 +20,6 @@ cdef class Dataset:
     cdef list arrays
     cdef bint is_shared
     cdef object lock
-    # Of all the table's rows, once a tree of a shared dataset needs them.
+    # The whole table, sorted or coded. Only a shared dataset has these, once a tree needs them.
     cdef Entry* sorted_entries
     cdef uint8_t* coded

@@ -13,7 +13,7 @@ import numpy as np
 
 
 cdef class Dataset:
-    """A dense or CSC table, with each column's number of levels and each output's of classes.
+    """A dense or CSC table, with the number of levels of each column and of classes of each output.
 
     If it `is_shared` by several trees, it is sorted or coded once, and each tree takes its own rows.
     """

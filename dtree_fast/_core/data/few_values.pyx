@@ -51,7 +51,10 @@ cdef bint histograms_apply(const Workspace* work, const NodeRows* rows) noexcept
 
 
 cdef int32_t most_values(const Workspace* work, const NodeRows* rows) noexcept nogil:
-    """Every node pays for every value and class, however few rows it has, so small leaves allow fewer."""
+    """The most values that a counted column may have.
+
+    Every node pays for every value and class, however few rows it has, so small leaves allow fewer.
+    """
     cdef const GrowParams* params = &work.params
     cdef Py_ssize_t leaf_rows = rows.count >> min(params.max_depth - rows.depth, 31)
     # These are where sorting caught up on full trees, with up to ten classes.
@@ -127,7 +130,7 @@ cdef Py_ssize_t code_columns(Workspace* work, const NodeRows* rows, Py_ssize_t n
 
 
 cdef int has_mostly_few_values(Workspace* work, const NodeRows* rows) except -1 nogil:
-    """A guess from the first rows of a root."""
+    """Guess from the root's first rows whether most columns will be counted, not sorted."""
     cdef Py_ssize_t least = max(<Py_ssize_t>MIN_COLUMNS, work.data.n_columns * 2 // 3)
     return histograms_apply(work, rows) and code_columns(work, rows, min(rows.count, 256)) >= least
 

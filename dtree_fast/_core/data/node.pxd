@@ -40,8 +40,8 @@ cdef struct NodeStats:  # Threads that search one node share these.
     double tolerance  # Gains closer than this differ by rounding alone.
     Py_ssize_t state_size
     bint is_pure
-    bint needs_residuals  # Only the scanners of sorted columns do.
-    const int32_t* draw_places  # By column: when it was drawn, if `max_features` draws them.
+    bint needs_residuals  # False at a leaf, and at a node that is searched through buckets.
+    const int32_t* draw_places  # By column: its place in the order in which `max_features` drew them.
     # Where weights are whole, tables that reach the node's weight. Otherwise NULL.
     const double* reciprocals  # 1 / n, and 0 at 0.
     const double* n_log_n
@@ -56,8 +56,8 @@ cdef struct ColumnView:  # A node's cells in one column, sorted, with missing va
     double threshold  # The random splitter's. It ranks values 0 or 1 by their side of this.
 
 
-cdef struct Columns:  # A range of columns, or of a list of them. It fits in two registers.
-    const int32_t* listed
+cdef struct Columns:  # A range of columns. `share` also uses it for ranges of rows and of tiles.
+    const int32_t* listed  # If not NULL, the range is of places in this list of columns.
     int32_t first
     int32_t end
 
@@ -87,7 +87,7 @@ cdef struct Groups:
     Py_ssize_t count
     Py_ssize_t n_known  # Without the last group, if its rows are missing.
     const Item* items
-    const Py_ssize_t* starts  # Of each group's items, output after output.
+    const Py_ssize_t* starts  # Where each group's items start, output after output.
 
 
 cdef inline bint has_whole_weights(const NodeStats* node) noexcept nogil:

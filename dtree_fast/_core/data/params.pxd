@@ -60,7 +60,7 @@ cdef struct GrowParams:
     double min_branch_weight
     double row_weight
     double many_levels
-    bint counts_are_cases
+    bint counts_are_cases  # `weights_may_count` in Python: whole weights stand for copies of a row.
     const uint8_t* is_guarded  # By column, or NULL for none. Likewise the next two.
     const uint8_t* is_boolean
     const int8_t* monotonic

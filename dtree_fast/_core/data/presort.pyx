@@ -2,7 +2,7 @@
 
 A dense cell becomes one 64-bit word, with its value above its row and label, and a radix sort
 orders the words. A float64 does not fit beside the row, so words that agree in the leading bits
-of their values are ordered again by the full ones.
+of their values are ordered again by the full ones. The row and label are the word's *tail*.
 """
 
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
@@ -57,7 +57,7 @@ cdef inline void prefetch_row(const Cells* cells, Py_ssize_t row) noexcept nogil
 
 
 cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) except -1 nogil:
-    """Also notes in `scratch.is_truncated` which columns lost bits."""
+    """Write each cell as a word to sort, and note in `scratch.is_truncated` which columns lost bits."""
     cdef Py_ssize_t start = 0, count, index, i
     cdef Py_ssize_t origins[<int>ROWS_AT_ONCE]
     cdef uint32_t tails[<int>ROWS_AT_ONCE]
@@ -65,6 +65,7 @@ cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) ex
     cdef uint64_t* out
     cdef uint64_t tail_mask, lost, bits
     cdef double value
+    cdef float narrow
     cdef Py_ssize_t height = max(32, min(<int>ROWS_AT_ONCE, CELLS_AT_ONCE // (columns.end - columns.first)))
     make_room(&work.scratch.is_truncated, columns.end, 1)
     memset(work.scratch.is_truncated, 0, columns.end)
@@ -79,9 +80,8 @@ cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) ex
             out = words_of(block, column_at(columns, index)) + start
             if not source.wide:
                 for i in range(count):
-                    out[i] = tails[i] | narrow_key(
-                        (<const float*>(source.data + origins[i] * source.stride))[0]
-                    )
+                    narrow = (<const float*>(source.data + origins[i] * source.stride))[0]
+                    out[i] = tails[i] | narrow_key(narrow)
                 continue
             tail_mask, lost = (<uint64_t>1 << tail_bits_of(&source, block.n_rows)) - 1, 0
             for i in range(count):
@@ -240,7 +240,7 @@ cdef int filter_sorted(Workspace* work, void* context, Columns columns) except -
             out[0] = new_entry(tail >> 1, rank_of(entry[0]), tail & 1)
             out += tail >= 0
             entry += 1
-        job.block.sorted.n_distinct[column] = n_distinct[column] * n_rows // n_table_rows  # About.
+        job.block.sorted.n_distinct[column] = n_distinct[column] * n_rows // n_table_rows  # An estimate.
         if job.block.is_small and gaps_break_ties(&work.params):
             job.block.sorted.n_distinct[column] = rerank(end - n_rows, n_rows, 0)
         spend(work, n_table_rows)

@@ -57,7 +57,7 @@ cdef struct RowBlock:
     bint is_small  # Its ranks count its own rows alone, and ties are broken by them.
     void* storage[4]  # What the block must free, beside itself.
     RowBlock* lender  # The block whose sorted columns this one uses in place.
-    Spares* keeper  # Those of the thread that made it, and that counts `n_users`.
+    Spares* keeper  # The spares of the thread that made the block. Only that thread changes `n_users`.
     Py_ssize_t n_users
 
 
@@ -73,7 +73,7 @@ cdef struct NodeRows:  # The rows of a node, and what they inherit from its ance
     double share
     double lower  # Monotonic bounds on the node's prediction.
     double upper
-    void* histogram  # Its `Buckets`, if its parent left it any. The node must give them back.
+    void* histogram  # Its `Buckets`, or NULL. The node owns them, and `drop_rows` releases them.
     uint64_t seed
     int32_t depth
     bint is_final  # It cannot be split, so its sorted columns were not kept up.
@@ -87,13 +87,13 @@ cdef void drop_block(RowBlock* block, Spares* keeper) noexcept nogil
 
 
 cdef inline void hold_block(RowBlock* block, Spares* keeper) noexcept nogil:
-    # Another thread's block outlives this thread's task, and needs no count.
+    """Count one more user. Another thread's block outlives this thread's task, and needs no count."""
     if block.keeper == keeper:
         block.n_users += 1
 
 
 cdef inline void drop_rows(NodeRows* rows, Spares* keeper) noexcept nogil:
-    """Let go of all that a node holds."""
+    """Release a node's buckets and its use of its block."""
     if rows.histogram != NULL:
         give_back(keeper, rows.histogram)
     if rows.block != NULL and rows.block.keeper == keeper and rows.block.n_users > 1:

@@ -35,6 +35,7 @@ cdef Py_ssize_t gather_sparse(Workspace* work, int32_t column, Keyed* cells) exc
     cdef Py_ssize_t i, count = 0, n_found = 0
     cdef int64_t at, first = table.starts[column], end = table.starts[column + 1]
     cdef Member* members
+    cdef uint32_t row
     cdef double value
     if end - first > 32 * node.rows.count:
         for i in range(node.rows.count):
@@ -50,9 +51,8 @@ cdef Py_ssize_t gather_sparse(Workspace* work, int32_t column, Keyed* cells) exc
         work.knows_members = True
         work.members_stamp += 1
         for i in range(node.rows.count):
-            members[origin_of(node.rows.block, node.row_ids[i])] = Member(
-                work.members_stamp, node.row_ids[i]
-            )
+            row = node.row_ids[i]
+            members[origin_of(node.rows.block, row)] = Member(work.members_stamp, row)
     cdef const int32_t* indices = table.indices
     cdef uint32_t stamp = work.members_stamp
     for at in range(first, end):  # Most rows are not members, but no branch could predict which.
@@ -131,7 +131,7 @@ cdef Py_ssize_t view_run(Workspace* work, Py_ssize_t first, ColumnView* view) no
 
 
 cdef int view_column(Workspace* work, int32_t column, bint at_random, ColumnView* view) except -1 nogil:
-    """The view holds until this thread makes another."""
+    """View the node's cells in a column. The view is valid until this thread makes another."""
     cdef const NodeRows* rows = &work.node.rows
     cdef Py_ssize_t low = rows.first_entry, high = low + rows.n_entries, middle
     view[0] = ColumnView(NULL, 0, 0, 0, column, 0)

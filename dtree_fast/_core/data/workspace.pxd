@@ -22,13 +22,13 @@ cdef struct Workspace:
     Spares spares
     Vector candidates  # The splits of the node that may win,
     Vector proposals  # and their branches.
-    Vector counted_cuts
-    Vector open_buckets
+    Vector counted_cuts  # Of `scan.histograms`.
+    Vector open_buckets  # Of `split.bucket_search`, as is the next.
     Vector atoms
     int32_t gathered_column  # Whose codes `scratch.node_codes` holds for this node, or -1.
     uint32_t members_stamp
     bint knows_members  # `scratch.members` describes this node.
-    Py_ssize_t effort  # Since the last report, in about nanoseconds.
+    Py_ssize_t effort  # Roughly the nanoseconds of work since the last return to Python.
     void* worker
     Workspace** helpers  # Those of the other threads, if this one leads them.
     Py_ssize_t n_helpers
@@ -68,7 +68,7 @@ cdef inline bint is_plain(const Workspace* work, Py_ssize_t column) noexcept nog
 
 
 cdef inline double value_of(const Workspace* work, int32_t row, int32_t column) noexcept nogil:
-    """The cell of one of the node's rows, or of ZEROS."""
+    """The value of one of the node's rows in a column. The row ZEROS gives 0."""
     return 0.0 if row == ZEROS else value_at(work.data.cells, origin_of(work.node.rows.block, row), column)
 
 

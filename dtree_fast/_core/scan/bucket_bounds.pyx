@@ -22,7 +22,7 @@ from .limits cimport LeafLimits, allows_leaf
 
 
 cdef bint start_bounding(const Workspace* work, const Buckets* buckets, Bounding* node) noexcept nogil:
-    """Returns whether the sums are precise enough to be of use."""
+    """Fill in `node`, and return whether the buckets' sums are precise enough to bound its gains."""
     cdef const NodeStats* stats = work.node
     cdef Py_ssize_t i
     cdef double mean, largest_factor = 0
@@ -59,6 +59,7 @@ cdef bint start_bounding(const Workspace* work, const Buckets* buckets, Bounding
 
 
 cdef inline bint is_rough(const Bounding* node, double weight) noexcept nogil:
+    """Whether a cut with this weight on its left has a side too light for its sums to be trusted."""
     return min(weight, node.whole[<int>WEIGHT] - weight) < node.safe_weight
 
 
@@ -109,15 +110,15 @@ cdef inline bint is_surely_allowed(const Bounding* node, const double* left) noe
     return weight >= node.safe_weight and allows_leaf(node.limits, n_rows, weight - 2 * node.weight_error)
 
 
-cdef double rough_gain(const Bounding* node, const double* left) noexcept nogil:
-    """Cheap, and in about the order of the true gains."""
+cdef double estimated_gain(const Bounding* node, const double* left) noexcept nogil:
+    """A cut's squared gain, which ranks cuts about as the criterion does. -inf unless surely allowed."""
     if not is_surely_allowed(node, left):
         return -INFINITY
     return excess_squares(node, left) * squared_gain(1.0, left[<int>WEIGHT], node.whole[<int>WEIGHT])
 
 
 cdef inline void raise_floor_once(Bounding* node, const double* left) noexcept nogil:
-    cdef double gain = rough_gain(node, left)
+    cdef double gain = estimated_gain(node, left)
     if gain > node.floor and node.formula != GINI and node.formula != SQUARED_ERROR:
         gain = gain_at(node, left)
     if gain < INFINITY:
@@ -137,9 +138,8 @@ cdef inline double bound_edge(const Bounding* node, const double* left) noexcept
         return -INFINITY
     if is_rough(node, left[<int>WEIGHT]):
         return INFINITY
-    cdef double bound = excess_squares(node, left) * squared_gain(
-        1.0, left[<int>WEIGHT], node.whole[<int>WEIGHT]
-    )
+    cdef double weight = left[<int>WEIGHT]
+    cdef double bound = excess_squares(node, left) * squared_gain(1.0, weight, node.whole[<int>WEIGHT])
     if bound < node.floor or node.formula == GINI or node.formula == SQUARED_ERROR:
         return bound
     return min(bound, gain_at(node, left))
@@ -187,7 +187,7 @@ cdef inline double bound_by_corners(
 ) noexcept nogil:
     cdef double weight = end[<int>WEIGHT] - start[<int>WEIGHT], total = end[<int>TOTAL] - start[<int>TOTAL]
     cdef double corners[4][4]
-    cdef double reach, bound = 0, exact = 0
+    cdef double reach, excess, bound = 0, exact = 0
     cdef int i
     for i in range(4):
         corners[i][<int>WEIGHT] = (end if i & 1 else start)[<int>WEIGHT]
@@ -201,10 +201,8 @@ cdef inline double bound_by_corners(
         for i in range(4):
             corners[i][<int>TOTAL] += reach if i & 2 else -reach
     for i in range(4):
-        bound = max(bound, squared_gain(
-            corners[i][<int>TOTAL] - node.means[0] * corners[i][<int>WEIGHT], corners[i][<int>WEIGHT],
-            node.whole[<int>WEIGHT],
-        ))
+        excess = corners[i][<int>TOTAL] - node.means[0] * corners[i][<int>WEIGHT]
+        bound = max(bound, squared_gain(excess, corners[i][<int>WEIGHT], node.whole[<int>WEIGHT]))
     bound *= node.factors[0]
     if bound < node.floor or node.formula == GINI or node.formula == SQUARED_ERROR:
         return bound
@@ -229,10 +227,9 @@ cdef inline double bound_one_order(
             bound = bound_by_corners(node, start, end)
         else:
             bound = bound_many_classes(node, start, end)
-    # The corners are far out where the run outweighs a side.
-    if bound >= node.floor and end[<int>WEIGHT] - start[<int>WEIGHT] > min(
-        start[<int>WEIGHT], node.whole[<int>WEIGHT] - end[<int>WEIGHT]
-    ):
+    # Where the run outweighs the rows on one side of it, the corners give a loose bound.
+    cdef double lighter_side = min(start[<int>WEIGHT], node.whole[<int>WEIGHT] - end[<int>WEIGHT])
+    if bound >= node.floor and end[<int>WEIGHT] - start[<int>WEIGHT] > lighter_side:
         bound = min(bound, bound_by_parting(node, start, end))
     return bound
 
@@ -240,18 +237,17 @@ cdef inline double bound_one_order(
 cdef double bound_cuts(
     const Bounding* node, const double* start, const double* end, bint is_pure
 ) noexcept nogil:
-    """Of the cuts inside a run and at its ends. One that `is_pure` holds one value, so has none inside."""
+    """Bound the cuts inside a run and at its ends. A pure run holds one value, so has only ends."""
     cdef double both[2][<int>MAX_WIDTH]
     cdef double bound = bound_one_order(node, start, end, is_pure)
     if node.missing == NULL:
         return bound
-    return max(bound, bound_one_order(
-        node, with_missing(node, start, both[0]), with_missing(node, end, both[1]), is_pure
-    ))
+    start, end = with_missing(node, start, both[0]), with_missing(node, end, both[1])
+    return max(bound, bound_one_order(node, start, end, is_pure))
 
 
 cdef double bound_subsets(const Bounding* node, const double* sums, Py_ssize_t n_buckets) noexcept nogil:
-    """No subset of levels beats a branch for each, where each level has a bucket of its own."""
+    """Bound every subset of levels by a split with a branch for each. Each must have its own bucket."""
     cdef double level[<int>MAX_WIDTH]
     cdef double bound = 0
     cdef Py_ssize_t i, _

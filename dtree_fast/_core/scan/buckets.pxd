@@ -22,16 +22,17 @@ cdef enum:  # What a bucket sums. Three classes or more have a weight each from 
 cdef struct Buckets:
     double* sums  # For each column, running totals: of no bucket, of the first, of the first two...
     Py_ssize_t n_columns
-    Py_ssize_t width
-    int bits
+    Py_ssize_t width  # The sums that a bucket has.
+    int bits  # The leading bits of a code that name its bucket.
     double centre
-    # A child's sums may be its parent's less its sibling's, so they round as this ancestor's did.
+    # The size of the node whose rows were summed. A descendant that gets its sums by subtraction
+    # inherits that node's rounding errors.
     double first_rows
     double first_weight
     double first_squares
 
 
-cdef struct RowFigures:  # Where a row's part in a bucket comes from.
+cdef struct RowFigures:  # What a row adds to a bucket: its weight, and its figure, a label or centred target.
     const double* weights
     const int32_t* labels
     const double* targets

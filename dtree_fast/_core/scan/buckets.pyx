@@ -143,7 +143,7 @@ cdef int count_two_classes(
     Workspace* work, const Filling* job, Buckets* buckets, const uint32_t* rows, Py_ssize_t count
 ) except -1 nogil:
     """Two unweighted classes need only two small counts a bucket, so many columns fit the cache."""
-    cdef Py_ssize_t first = 0, end, slot, start, n_buckets = 1 << buckets.bits
+    cdef Py_ssize_t first = 0, end, slot, start, size, n_buckets = 1 << buckets.bits
     make_room(&work.scratch.packed_counts, 4 * MAX_QUADS * n_buckets, 8)
     cdef uint32_t* counts = <uint32_t*>work.scratch.packed_counts
     while first < buckets.n_columns:
@@ -151,16 +151,13 @@ cdef int count_two_classes(
         memset(counts, 0, (end - first + 3) // 4 * 4 * n_buckets * 8)
         start = 0
         while start < count:
-            if buckets.bits == COARSE_BITS:
-                count_rows(
-                    work, job, rows + start, min(count - start, 1 << 20), first, end, COARSE_BITS, counts
-                )
+            size = min(count - start, 1 << 20)
+            if buckets.bits == COARSE_BITS:  # A constant argument gives this case a loop of its own.
+                count_rows(work, job, rows + start, size, first, end, COARSE_BITS, counts)
             else:
-                count_rows(
-                    work, job, rows + start, min(count - start, 1 << 20), first, end, buckets.bits, counts
-                )
-            spend(work, min(count - start, 1 << 20) * (end - first))
-            start += 1 << 20
+                count_rows(work, job, rows + start, size, first, end, buckets.bits, counts)
+            spend(work, size * (end - first))
+            start += size
         for slot in range(first, end):
             unpack_counts(counts + 2 * (slot - first) * n_buckets, n_buckets, sums_of(buckets, slot) + 4)
         first = end
@@ -172,7 +169,7 @@ cdef inline Py_ssize_t n_sums(const Buckets* buckets, Py_ssize_t n_columns) noex
 
 
 cdef Buckets* new_buckets(Workspace* work, Buckets like) except NULL nogil:
-    """Empty buckets in one block of memory, with room for whole fours of columns."""
+    """Empty buckets in one piece of memory, with the columns padded to a multiple of four."""
     cdef size_t n_bytes = n_sums(&like, (like.n_columns + 3) & -4) * sizeof(double)
     cdef Buckets* buckets = <Buckets*>obtain(&work.spares, sizeof(Buckets) + 64 + n_bytes)
     buckets[0] = like
@@ -182,7 +179,7 @@ cdef Buckets* new_buckets(Workspace* work, Buckets like) except NULL nogil:
 
 
 cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns part) except -1 nogil:
-    """`part` is a range of the node's rows."""
+    """Add a range of the node's rows to the buckets."""
     cdef const uint32_t* rows = job.rows.block.row_ids + job.rows.start
     cdef Py_ssize_t count
     if (

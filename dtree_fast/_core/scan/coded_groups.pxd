@@ -4,11 +4,11 @@ from ..data.node cimport Groups
 from ..data.workspace cimport Workspace
 
 
-cdef struct Atom:  # Some cells of one value, beside which a cut may win.
-    double bound
-    double value  # NaN if they are all the cells of a pure bucket.
+cdef struct Atom:  # One value of a column, just before or after which the best cut may lie.
+    double bound  # Neither of those cuts gains more.
+    double value  # NaN if it has a pure bucket to itself, so that its code identifies it.
     uint32_t code
-    int32_t slot
+    int32_t slot  # The column's place among those searched.
 
 
 cdef int group_levels(Workspace* work, int32_t column, Groups* result) except -1 nogil

@@ -23,7 +23,7 @@ cdef enum:
 
 cdef struct Grouping:
     Py_ssize_t n_groups  # The last is of the missing rows.
-    Py_ssize_t width  # Each has its rows and its weight for each class, or those and its sum.
+    Py_ssize_t width  # A group's sums: rows and weight for each class, or rows, weight and target sum.
     # Neighbouring rows add to different copies, so that they need not wait for each other.
     Py_ssize_t n_copies
     double* sums
@@ -64,7 +64,7 @@ cdef vectorised add_to_groups(
 
 
 cdef int list_groups(Workspace* work, Grouping job, Groups* result) except -1 nogil:
-    """Leave out the empty groups. A group's rank is its number."""
+    """Turn the sums into `Groups`, without the empty ones. A group's rank is its number."""
     make_room(&work.scratch.groups, job.n_groups, sizeof(Group))
     make_room(&work.scratch.items, job.n_groups * job.width, sizeof(Item))
     make_room(&work.scratch.item_starts, job.n_groups + 1, sizeof(Py_ssize_t))
@@ -82,9 +82,7 @@ cdef int list_groups(Workspace* work, Grouping job, Groups* result) except -1 no
         if n_rows == 0:
             continue
         work.scratch.item_starts[count] = item - work.scratch.items
-        groups[count] = Group(
-            group if group + 1 < job.n_groups else MISSING_RANK, n_rows, job.rows[group]
-        )
+        groups[count] = Group(group if group + 1 < job.n_groups else MISSING_RANK, n_rows, job.rows[group])
         count += 1
         if not classifies(&work.params):
             item[0] = summed_item(sums[1], sums[2])
@@ -120,6 +118,7 @@ cdef int group_levels(Workspace* work, int32_t column, Groups* result) except -1
 cdef int32_t search_atoms(
     const Workspace* work, int32_t column, const Atom* atoms, Py_ssize_t n_atoms, uint32_t row, uint32_t code
 ) noexcept nogil:
+    """A row's group: 2i + 1 if it holds atom i's value, or 2i if it lies between atoms i - 1 and i."""
     cdef Py_ssize_t low = 0, high = n_atoms, middle
     cdef double value = 0
     while low < high:
@@ -138,7 +137,7 @@ cdef int32_t search_atoms(
 cdef int group_around(
     Workspace* work, int32_t column, const Atom* atoms, Py_ssize_t n_atoms, Groups* result
 ) except -1 nogil:
-    """A group for each of some rising atoms, and one for all the values between each two."""
+    """A group for each atom, and one for all the values between two atoms. The atoms must be in order."""
     cdef const uint16_t* codes = node_codes(work, column)
     cdef const uint32_t* rows = work.node.row_ids
     cdef Py_ssize_t i, at = 0, count, n_left = work.node.rows.count

@@ -54,7 +54,7 @@ cdef struct ScanInputs:  # What the scanners need of a node.
     double squares_scale  # and their squares must be multiplied by this.
 
 
-cdef struct Peak:  # Collects the largest gain.
+cdef struct Peak:  # Collects the largest gain, by raising its floor to each better one.
     double floor
 
 cdef struct Widest:  # Collects the winner among the cuts that reach the floor.

@@ -50,7 +50,7 @@ cdef Py_ssize_t groups_needed(
 cdef int score_cuts(
     Workspace* work, const Groups* groups, GroupOrder order, LeafLimits limits, CutGains* result
 ) except -1 nogil:
-    """The result holds until this thread scores another order, which must not be empty."""
+    """Score each cut through an order that is not empty. The result holds until this thread's next call."""
     cdef Py_ssize_t output, cut, state_size = work.node.state_size
     make_room(&work.scratch.states, state_size, sizeof(double))
     cdef double* states = work.scratch.states

@@ -143,7 +143,7 @@ cdef bint zeros_by_subtraction(const Workspace* work, const ColumnView* view) no
 
 
 cdef int group_view(Workspace* work, ColumnView* view, Groups* result) except -1 nogil:
-    """The result holds until this thread groups another view."""
+    """A group for each value of a view. The result holds until this thread groups again."""
     cdef const NodeStats* node = work.node
     cdef Py_ssize_t n_rows = node.rows.count, n_outputs = work.data.n_outputs
     if view.n_stored < n_rows and not zeros_by_subtraction(work, view):

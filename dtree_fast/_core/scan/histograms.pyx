@@ -139,11 +139,11 @@ cdef inline Lanes entropy_of(const double* n_log_n, const Lanes* side, Py_ssize_
 cdef inline Lanes gain_between(
     const Workspace* work, Formula formula, const Lanes* left, const Lanes* right, Py_ssize_t n_slots
 ) noexcept nogil:
-    """Slot 0 now holds each side's whole weight. Gini is the squared error of every class's share."""
+    """A cut's gain, from sides whose slot 0 is their whole weight. Gini is the classes' squared error."""
+    cdef Lanes cost
     if formula == ENTROPY:
-        return larger(spread(0), work.node.cost - (
-            entropy_of(work.node.n_log_n, left, n_slots) + entropy_of(work.node.n_log_n, right, n_slots)
-        ))
+        cost = entropy_of(work.node.n_log_n, left, n_slots) + entropy_of(work.node.n_log_n, right, n_slots)
+        return larger(spread(0), work.node.cost - cost)
     cdef Lanes product = left[0] * right[0], inverse = spread(1) / product
     cdef Lanes scale = product * (1 / work.node.weight)
     cdef Lanes gain = spread(0), of_heaviest = spread(0), difference
@@ -167,7 +167,7 @@ cdef inline Lanes weight_at(
 
 cdef struct HistogramSearch:
     const Workspace* work
-    Py_ssize_t first  # Columns, of the whole table.
+    Py_ssize_t first  # With `end`: a range of the counted columns, or of places in `drawn`.
     Py_ssize_t end
     const int32_t* drawn
     Py_ssize_t n_slots

@@ -50,7 +50,7 @@ cdef inline Lanes by_label(const double* values, const Runs* runs, Py_ssize_t pl
 
 
 cdef inline Lanes entries_at(const Runs* runs, Py_ssize_t place) noexcept nogil:
-    """Their bits, for `if_ranks_differ`."""
+    """The bits of each lane's entry at `place`, for `if_ranks_differ`."""
     cdef double found[<int>MAX_LANES]
     cdef int lane
     for lane in range(N_LANES):
@@ -123,7 +123,7 @@ cdef inline Lanes peaks_of_counts(
 cdef inline Lanes peaks_of_side(
     const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels, bint from_right
 ) noexcept nogil:
-    """Of the cuts that leave at most half the weight on one side."""
+    """Each lane's best gain among the cuts that leave at most half the weight on this side."""
     cdef Py_ssize_t size, place, count = runs.count
     cdef double total = scan.node.weight
     cdef Lanes half = spread(lighter_half(total)), least = spread(least_reaching(scan.min_weight))
@@ -151,7 +151,7 @@ cdef inline Lanes bound_blocks(
     """Bound the cuts that leave `size` to `until` rows on one side. See `scan_two_classes` for why."""
     cdef Py_ssize_t count = runs.count, place, line
     cdef double found[<int>MAX_LANES]
-    cdef Lanes peak = spread(0), before = excess[0], ones, zeros, ones_first
+    cdef Lanes peak = spread(0), before = excess[0], ones, zeros, ones_first, corners
     cdef int lane
     while size < min(until, count >> 1):
         place = count - size - block if from_right else size
@@ -161,10 +161,11 @@ cdef inline Lanes bound_blocks(
             found[lane] = count_ones(runs.entries[lane] + place, block)
         ones = from_array(found)
         zeros, ones_first = <double>block - ones, before + ones * scan.by_label[1]
-        peak = larger(peak, larger(
+        corners = larger(
             squared_gain(ones_first, ones + <double>size, count),
             squared_gain(before + zeros * scan.by_label[0], zeros + <double>size, count),
-        ))
+        )
+        peak = larger(peak, corners)
         before, size = ones_first + zeros * scan.by_label[0], size + block
         peak = larger(peak, squared_gain(before, spread(size), count))
     excess[0] = before
@@ -172,7 +173,7 @@ cdef inline Lanes bound_blocks(
 
 
 cdef inline Lanes bound_side(const ScanInputs* scan, const Runs* runs, bint from_right) noexcept nogil:
-    """Up to the middle. Blocks widen towards it, since a row there moves the gain less."""
+    """Bound the cuts from one end to the middle, where a row moves the gain less and blocks can be wider."""
     cdef Py_ssize_t size, count = runs.count
     cdef Lanes excess = spread(0), peak = excess
     for size in range(1, min(16, count >> 1) + 1):

@@ -1,8 +1,9 @@
 # List the rows of some buckets of some columns, in one pass over a node.
 #
 # Where the signal is weak, every column has a few open buckets, most often at its two ends. So each
-# column's are covered by one arc on the circle of codes. A row is tested against four arcs at a
-# time, and only the few rows inside one are looked at column by column.
+# column's open buckets are covered by one *arc*: a range of codes that may wrap round from the highest
+# to the lowest. A row is tested against four columns' arcs at a time, and only the few rows inside
+# some arc are looked at column by column.
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -37,11 +38,11 @@ cdef struct Picking:
     uint8_t* is_open  # By column and bucket,
     uint32_t* next_picks  # and likewise where its next row goes.
     Pick* picks
-    # By the table's columns, on codes of 15 bits: what turns the arc's start to 0, and TOP_BIT plus
-    # its last code after that. NULL if no arcs are in use.
+    # By the table's columns, for codes cut to 15 bits. Adding the turn moves the arc's start to 0, and
+    # the limit is TOP_BIT plus the arc's last code after that move. `turns` is NULL if arcs are not used.
     uint16_t* turns
     uint16_t* limits
-    uint16_t* first_codes  # Those of the first column, which is the likeliest, are kept for its next passes.
+    uint16_t* first_codes  # Saves the first column's codes for `node_codes`, as it is likeliest to win.
     int bits
 
 
@@ -63,7 +64,7 @@ cdef inline int start_picking(
 cdef inline void ask_for(
     Picking* job, int32_t column, int32_t bucket, Py_ssize_t rows_before, Py_ssize_t count
 ) noexcept nogil:
-    """Its rows will follow those of the last bucket in `picks`. A column's buckets must come in order."""
+    """Reserve the next `count` picks for a bucket's rows. A column's buckets must come in rising order."""
     if job.n_columns == 0 or job.columns[job.n_columns - 1].column != column:
         job.columns[job.n_columns] = PickedColumn(
             column, False, bucket, bucket, rows_before, rows_before, 0, 0, 0
@@ -133,7 +134,7 @@ cdef inline void pick_from(
 
 
 cdef inline int pick_part(Workspace* work, void* context, Columns part) except -1 nogil:
-    """`part` is a range of the job's columns."""
+    """Pick the rows of the open buckets, in a range of the job's columns."""
     cdef Picking job = (<Picking*>context)[0]
     cdef const uint16_t* codes = work.node.rows.block.coded.codes
     cdef const uint32_t* rows = work.node.row_ids

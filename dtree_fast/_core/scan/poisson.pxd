@@ -9,9 +9,8 @@ from .collectors cimport Run, ScanInputs, collector, consider
 cdef inline Py_ssize_t rows_to_count(const ScanInputs* scan, Run run, bint from_right) noexcept nogil:
     """The fewest rows that one end needs, since a side of zeros alone is forbidden."""
     cdef Py_ssize_t size = 1
-    while size < run.count and scan.stats.targets[
-        run.entries[run.count - size if from_right else size - 1].row
-    ] == 0:
+    cdef const double* targets = scan.stats.targets
+    while size < run.count and targets[run.entries[run.count - size if from_right else size - 1].row] == 0:
         size += 1
     return max(size, run.min_rows)
 
@@ -24,7 +23,7 @@ cdef inline void scan_poisson(const ScanInputs* scan, Run run, collector* best) 
     cdef const double* weights = scan.weights
     cdef const double* residuals = scan.residuals
     cdef double total = scan.node.weight, mean = scan.stats.prediction
-    cdef double weight, excess, expected, rest, near, far
+    cdef double weight, excess, expected, rest, near, far, gain
     cdef Py_ssize_t size, left, row, least, most, count = run.count
     cdef int from_right
     for from_right in range(2):
@@ -41,9 +40,10 @@ cdef inline void scan_poisson(const ScanInputs* scan, Run run, collector* best) 
             if excess * excess * (near + far) < best.floor * near * far or size < least:
                 continue
             left = count - size if from_right else size
-            if rank_of(run.entries[left - 1]) != rank_of(run.entries[left]) and reaches(
-                min(weight, total - weight), scan.min_weight
+            if (
+                rank_of(run.entries[left - 1]) != rank_of(run.entries[left])
+                and reaches(min(weight, total - weight), scan.min_weight)
             ):
-                consider(best, run, left, (
-                    explained_deviance(expected + excess, expected) + explained_deviance(rest - excess, rest)
-                ))
+                gain = explained_deviance(expected + excess, expected)
+                gain += explained_deviance(rest - excess, rest)
+                consider(best, run, left, gain)

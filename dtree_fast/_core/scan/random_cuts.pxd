@@ -2,8 +2,8 @@ from ..data.node cimport Columns
 from ..data.workspace cimport Workspace
 
 
-cdef enum Found:
-    NOTHING
+cdef enum Found:  # What `bound_random_cuts` could give.
+    NOTHING  # It does not apply at this node.
     BOUNDS
     GAINS  # The bounds of the ordered columns are their gains.
 

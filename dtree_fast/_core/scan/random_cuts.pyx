@@ -43,7 +43,7 @@ cdef struct CutTile:  # Some rows of a few columns, as a run of vectors for each
 
 
 cdef inline void load_vector(CutTile* tile, Py_ssize_t vector, int width) noexcept nogil:
-    """`width` is the bytes of a cell, or 0 if the columns differ."""
+    """Load one vector of columns. `width` is the bytes of a cell, or 0 if the columns differ."""
     cdef const uint32_t* rows = tile.node.row_ids + tile.first_row
     cdef const RowBlock* block = tile.node.rows.block
     cdef Lanes* cells = tile.cells + vector * tile.max_height
@@ -81,7 +81,7 @@ cdef vectorised load_rows(CutTile* tile, Py_ssize_t first_row) noexcept nogil:
 cdef inline bint draw_thresholds(
     const Workspace* work, CutTile* tile, Columns columns, double* thresholds
 ) noexcept nogil:
-    """Returns whether any value is missing."""
+    """Draw each column's threshold between its extremes, and return whether any value is missing."""
     cdef Lanes negated_least[<int>MAX_VECTORS]
     cdef Lanes most[<int>MAX_VECTORS]
     cdef Lanes low, high, nan_if_missing = spread(0)
@@ -135,7 +135,7 @@ cdef inline void sum_left(CutTile* tile, Py_ssize_t vector, Lanes thresholds, Le
 
 
 cdef inline Lanes bound_sums(const Workspace* work, const CutTile* tile, const Lanes* sums) noexcept nogil:
-    """Entropy and deviance fall by no more than Pearson's chi-squared statistic."""
+    """Each lane's squared gain. For entropy and deviance it is Pearson's chi-squared, which bounds them."""
     cdef const NodeStats* node = tile.node
     cdef const OutputStats* stats = node.outputs
     cdef Lanes squares = spread(0), excess
@@ -193,9 +193,9 @@ cdef vectorised bound_tile(
 
 
 cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil:
-    """Give each column a gain that its cut does not exceed, and its place in `scratch.random_thresholds`.
+    """Draw each column's threshold into `scratch.random_thresholds`, and bound its gain in `bounds`.
 
-    Returns what was `Found`.
+    Returns a `Found`.
     """
     cdef const NodeStats* node = work.node
     cdef Py_ssize_t i, column, width, end = columns.end
@@ -228,4 +228,6 @@ cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) exc
         work.params.min_leaf_rows > 1 or work.params.min_leaf_weight > 0 or work.params.monotonic != NULL
     )
     cdef bint is_squared = work.params.formula == GINI or work.params.formula == SQUARED_ERROR
-    return GAINS if is_squared and has_whole_weights(node) and not (has_limits or tile.met_missing) else BOUNDS
+    if is_squared and has_whole_weights(node) and not (has_limits or tile.met_missing):
+        return GAINS
+    return BOUNDS

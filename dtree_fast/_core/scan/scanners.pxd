@@ -55,7 +55,7 @@ cdef inline Scanner scanner_for(const Workspace* work) noexcept nogil:
 
 
 cdef inline bint is_exact(const Workspace* work, Scanner scanner) noexcept nogil:
-    """The other scanners only bound the gains, so that the general one sees few columns."""
+    """Whether a scanner gives gains. The others give bounds, which spare the general one most columns."""
     if scanner == WEIGHTED_ENTROPY:
         return work.params.selection == C45
     return scanner != NO_SCANNER and scanner != DEVIANCE and scanner != WEIGHTED_GINI

@@ -24,7 +24,7 @@ cdef extern from *:
 
 
 cdef inline void scan_squares(const ScanInputs* scan, Run run, collector* best) noexcept nogil:
-    """Workspace inwards from both ends, which halves the chain of additions and their rounding."""
+    """Work inwards from both ends, which halves the chain of additions and their rounding."""
     cdef const double* residuals = scan.residuals
     cdef const double* reciprocals = scan.reciprocals
     cdef const Entry* entries = run.entries
@@ -191,12 +191,12 @@ cdef inline bint is_heavy_enough(
 
 
 cdef struct Pairs:  # Gini's cost is twice the pairs of rows that differ in class, per row.
-    int64_t n_left  # Entries.
+    int64_t n_left  # The entries on the left of the cut.
     int64_t left_weight
     int64_t total
-    int64_t left
+    int64_t left  # The differing pairs on each side.
     int64_t right
-    double whole
+    double whole  # Those of the whole run, per row.
 
 
 cdef inline void step_gini(
@@ -209,16 +209,13 @@ cdef inline void step_gini(
     cdef int64_t n_left, left = pairs.left_weight, total = pairs.total, added
     cdef double gain
     for n_left in range(pairs.n_left + 1, end + 1):
-        counted, added = &classes[labels[run.entries[n_left - 1].row]], count_of(
-            counts, run.entries[n_left - 1]
-        )
+        counted = &classes[labels[run.entries[n_left - 1].row]]
+        added = count_of(counts, run.entries[n_left - 1])
         counted.left += added
         left += added
         pairs.left += added * (left - counted.left)
         pairs.right += added * (left - counted.left + counted.total - total)
-        gain = 2 * (
-            pairs.whole - (pairs.left * reciprocals[left] + pairs.right * reciprocals[total - left])
-        )
+        gain = 2 * (pairs.whole - (pairs.left * reciprocals[left] + pairs.right * reciprocals[total - left]))
         if n_left >= run.min_rows and is_heavy_enough(scan, counts, left, total):
             consider(best, run, n_left, gain)
     pairs.n_left, pairs.left_weight = end, left
@@ -310,9 +307,8 @@ cdef inline void scan_many_entropy(
     cdef ClassCount* counted
     cdef double gain, whole = table[total], scale = scan.fixed_point, unit = 1 / scale
     for n_left in range(1, run.count - run.min_rows + 1):
-        counted, added = &classes[labels[run.entries[n_left - 1].row]], count_of(
-            counts, run.entries[n_left - 1]
-        )
+        counted = &classes[labels[run.entries[n_left - 1].row]]
+        added = count_of(counts, run.entries[n_left - 1])
         before, after = counted.left, counted.total - counted.left
         counted.left = before + added
         left += added

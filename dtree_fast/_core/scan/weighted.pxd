@@ -46,7 +46,7 @@ cdef inline void scan_weighted_gini(const ScanInputs* scan, Run run, collector* 
     cdef const double* totals = stats.class_weights
     cdef double* sums = scan.scratch.left_weights
     cdef double total = scan.node.weight, left_weight = 0, left_pairs = 0, weight, others
-    cdef double whole = stats.cost / 2, right_pairs = whole * total, right_weight
+    cdef double whole = stats.cost / 2, right_pairs = whole * total, right_weight, half_cost
     cdef Py_ssize_t i
     cdef int32_t label
     for i in range(stats.n_present):
@@ -59,13 +59,12 @@ cdef inline void scan_weighted_gini(const ScanInputs* scan, Run run, collector* 
         sums[label] += weight
         left_weight += weight
         right_weight = total - left_weight
-        consider(best, run, i + 1, 2 * (
-            whole - (left_pairs * right_weight + right_pairs * left_weight) / (left_weight * right_weight)
-        ))
+        half_cost = (left_pairs * right_weight + right_pairs * left_weight) / (left_weight * right_weight)
+        consider(best, run, i + 1, 2 * (whole - half_cost))
 
 
 cdef inline double anchor_gain(const OutputStats* stats, ClassSlope* classes) noexcept nogil:
-    """Compute the fall in entropy, less the whole run's cost, and expand it from here."""
+    """Return minus the cost of this cut's two sides, and set the slopes that bound the next cuts' gains."""
     cdef ClassSlope* one
     cdef Py_ssize_t i
     cdef double left = 0, right = 0, gain = 0, rest, log_left, log_rest, log_odds
@@ -99,7 +98,7 @@ cdef inline void scan_weighted_entropy(const ScanInputs* scan, Run run, collecto
     cdef ClassSlope* classes = scan.scratch.class_slopes
     cdef ClassSlope* one
     cdef Py_ssize_t i, left, last = run.count - run.min_rows, stride, next_sample
-    cdef double total = 0, whole = 0, weight, left_weight, bound
+    cdef double total = 0, whole = 0, weight, left_weight, lighter, bound
     for i in range(stats.n_present):
         classes[stats.present[i]].total = stats.class_weights[stats.present[i]]
     for i in range(run.count, run.count + run.n_left_out):
@@ -125,16 +124,13 @@ cdef inline void scan_weighted_entropy(const ScanInputs* scan, Run run, collecto
                 bound = INFINITY
             while left < last:
                 one, weight = &classes[labels[entries[left].row]], weights[entries[left].row]
-                bound += weight * (
-                    one.slope + one.curvature * (2 * (one.left - one.anchored_left) + weight)
-                )
+                bound += weight * (one.slope + one.curvature * (2 * (one.left - one.anchored_left) + weight))
                 one.left += weight
                 left_weight += weight
                 left += 1
                 if bound >= best.floor and rank_of(entries[left - 1]) != rank_of(entries[left]):
-                    if left >= run.min_rows and reaches(
-                        min(left_weight, total - left_weight), scan.min_weight
-                    ):
+                    lighter = min(left_weight, total - left_weight)
+                    if left >= run.min_rows and reaches(lighter, scan.min_weight):
                         bound = whole + anchor_gain(stats, classes)
                         consider(best, run, left, bound)
                         break

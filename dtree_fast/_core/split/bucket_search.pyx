@@ -2,8 +2,9 @@
 
 Every edge between buckets is a real cut, so the best of them is a floor. A bucket is opened only if
 its bound reaches that floor: its rows are summed again by their whole codes, and the few that are
-still in doubt are sorted by value. The values beside a cut that may win become groups of their own,
-and the general scanner then chooses among them from the rows, as it would in a sorted column.
+still in doubt are sorted by value. The values beside a cut that may win are *atoms*. Each becomes a
+group of its own, and the general scanner then chooses among the cuts between groups, from sums of the
+rows themselves, as it would in a sorted column.
 """
 
 from libc.math cimport INFINITY, NAN
@@ -18,7 +19,9 @@ from ..data.scratch cimport Pick
 from ..data.sorting cimport Keyed, sort_key, sort_keyed
 from ..data.table cimport DENSE
 from ..data.workspace cimport Workspace, spend, value_of
-from ..scan.bucket_bounds cimport Bounding, bound_cuts, bound_subsets, raise_floor, rough_gain, start_bounding
+from ..scan.bucket_bounds cimport (
+    Bounding, bound_cuts, bound_subsets, estimated_gain, raise_floor, start_bounding,
+)
 from ..scan.buckets cimport (
     COARSE_BITS, FINEST_BITS, MAX_BUCKET_CLASSES, MAX_WIDTH, ROWS, Buckets, RowFigures, add_to_bucket,
     add_up_buckets, figure_of, figures_of, fill_buckets, subtract_buckets, sums_of,
@@ -34,7 +37,7 @@ from .nominal cimport best_subset
 from .thresholds cimport best_threshold
 
 cdef enum:
-    MIN_ROWS_TO_RECOUNT = 32  # Fewer rows are sorted at once.
+    MIN_ROWS_TO_RECOUNT = 32  # An open bucket of fewer rows is sorted straight away.
     MIN_ROWS_PER_BUCKET = 16  # With fewer, buckets would take more memory and time than the rows.
 
 
@@ -79,7 +82,7 @@ cdef inline Py_ssize_t n_known_buckets(const Buckets* buckets) noexcept nogil:
     return (N_LEADING - 1) << (buckets.bits - COARSE_BITS)
 
 
-cdef const double* turn_to(BucketSearch* search, Py_ssize_t slot) noexcept nogil:
+cdef const double* select_column(BucketSearch* search, Py_ssize_t slot) noexcept nogil:
     """Make a column the current one, and return its running totals."""
     cdef const double* sums = sums_of(search.buckets, slot)
     cdef const double* known = sums + n_known_buckets(search.buckets) * search.node.width
@@ -202,6 +205,7 @@ cdef int open_by_code(
 
 
 cdef inline Py_ssize_t rows_to_pick(const BucketSearch* search, OpenBucket bucket) noexcept nogil:
+    """A bucket's number of rows, or 0 if it is pure, since it is then an atom as it stands."""
     if pure_flags(search, bucket.slot)[bucket.index >> (search.buckets.bits - COARSE_BITS)]:
         return 0
     cdef const double* sums = sums_of(search.buckets, bucket.slot) + bucket.index * search.node.width
@@ -227,7 +231,7 @@ cdef int find_atoms(BucketSearch* search, Py_ssize_t n_picks) except -1 nogil:
     for i in range(n_open):
         bucket = open_at(work, i)
         count = rows_to_pick(search, bucket)
-        sums = turn_to(search, bucket.slot) + bucket.index * search.node.width
+        sums = select_column(search, bucket.slot) + bucket.index * search.node.width
         if bucket.bound < search.node.floor:
             pass
         elif count == 0:
@@ -249,23 +253,24 @@ cdef Py_ssize_t seed_floor(BucketSearch* search) noexcept nogil:
     for slot in range(search.buckets.n_columns):
         sums = sums_of(search.buckets, slot)
         for i in range(1, 0 if search.work.data.n_levels[column_in(search, slot)] else 16):
-            gain = rough_gain(&search.node, sums + i * step)
+            gain = estimated_gain(&search.node, sums + i * step)
             if gain > top:
                 top, best, favourite = gain, sums + i * step, slot
     if favourite >= 0:
-        turn_to(search, favourite)
+        select_column(search, favourite)
         raise_floor(&search.node, best)
     return favourite
 
 
 cdef int screen_column(BucketSearch* search, Py_ssize_t slot) except -1 nogil:
-    cdef const double* sums = turn_to(search, slot)
+    cdef const double* sums = select_column(search, slot)
     cdef Py_ssize_t n_known = n_known_buckets(search.buckets)
     raise_floor(&search.node, sums + n_known * search.node.width)  # The test for presence.
     return screen(search, sums, 0, n_known, pure_flags(search, slot), search.buckets.bits - COARSE_BITS)
 
 
 cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* groups) except -1 nogil:
+    """Nominate the best split of a column's groups if it reaches the floor, and raise the floor."""
     cdef Workspace* work = search.work
     cdef Candidate candidate = blank_candidate(work, column_in(search, slot))
     cdef double margin
@@ -283,14 +288,17 @@ cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* grou
 
 cdef int search_levels(BucketSearch* search) except -1 nogil:
     """Nominate the best subset of each nominal column that may reach the floor."""
-    cdef Py_ssize_t slot
+    cdef Py_ssize_t slot, n_buckets = 1 << search.buckets.bits
+    cdef const double* sums
     cdef int32_t n_levels
     cdef Groups groups
     for slot in range(search.buckets.n_columns):
         n_levels = search.work.data.n_levels[column_in(search, slot)]
-        if n_levels and (level_shift(n_levels) == 0 or search.node.floor <= bound_subsets(
-            &search.node, sums_of(search.buckets, slot), 1 << search.buckets.bits
-        )):
+        if n_levels == 0:
+            continue
+        sums = sums_of(search.buckets, slot)
+        # Too many levels share buckets, which then bound nothing.
+        if level_shift(n_levels) == 0 or search.node.floor <= bound_subsets(&search.node, sums, n_buckets):
             group_levels(search.work, column_in(search, slot), &groups)
             nominate_from(search, slot, &groups)
     return 0
@@ -350,10 +358,10 @@ cdef int refill(Workspace* work, NodeRows* rows, Columns columns, int bits) exce
 
 
 cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except -1 nogil:
-    """Nominate the splits that may win, and return True. Gives up if the bounds close too little."""
+    """Nominate the splits that may win. Returns False, with none, if the bounds rule out too few rows."""
     cdef BucketSearch search
     cdef Py_ssize_t n_picks, n_cells = rows.count * (columns.end - columns.first)
-    cdef Py_ssize_t few_picks = max(n_cells // 60, rows.count // 3)  # More cost as much as summing again.
+    cdef Py_ssize_t few_picks = max(n_cells // 60, rows.count // 3)  # Picking more costs as much as a refill.
     cdef bint is_inherited = rows.histogram != NULL and columns.listed == NULL
     if not is_inherited:
         refill(work, rows, columns, COARSE_BITS)
@@ -392,8 +400,9 @@ cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children
     )
     subtract_buckets(buckets, part)
     big.histogram, parent.histogram = buckets, NULL
-    if little.is_final or (little.count < least and buckets.bits > COARSE_BITS) or (
-        little.count <= work.params.small_node_rows
+    if (
+        little.is_final or little.count <= work.params.small_node_rows
+        or (little.count < least and buckets.bits > COARSE_BITS)
     ):
         give_back(&work.spares, part)
     else:

@@ -134,9 +134,9 @@ cdef bint pays_for_itself(
     cdef ClassMix whole = mix_of(work, groups, first, end)
     cdef ClassMix left = mix_of(work, groups, first, middle), right = mix_of(work, groups, middle, end)
     cdef double rows = whole.weight / work.params.row_weight
-    cdef double bits = log2(max(rows - 1, 1.0)) + whole.n_classes * log2(3.0) + log2(
-        1 - 2 * pow(3.0, -whole.n_classes)
-    ) - (
+    cdef double bits = log2(max(rows - 1, 1.0)) + whole.n_classes * log2(3.0)
+    bits += log2(1 - 2 * pow(3.0, -whole.n_classes))  # With the term above, log2(3^k - 2) for k classes.
+    bits -= (
         whole.n_classes * whole.cost / whole.weight
         - left.n_classes * left.cost / left.weight
         - right.n_classes * right.cost / right.weight
@@ -185,10 +185,12 @@ cdef int split_into_intervals(Workspace* work, ColumnView* view, Candidate* cand
 
 cdef LeafLimits threshold_limits(const Workspace* work, int32_t column, double known_weight) noexcept nogil:
     cdef LeafLimits limits = limits_of(work, column)
+    cdef double least
     if work.params.selection == C45:
-        limits.weight = max(limits.weight, least_side_weight(
+        least = least_side_weight(
             known_weight, work.data.slot_starts[1], work.params.min_branch_weight, work.params.row_weight
-        ))
+        )
+        limits.weight = max(limits.weight, least)
     return limits
 
 
@@ -210,9 +212,7 @@ cdef void score_threshold(
 ) noexcept nogil:
     cdef double weight = work.node.weight
     candidate.score = candidate.gain - threshold_price(work, n_cuts)
-    candidate.split_cost = x_log_x(weight) - (
-        x_log_x(left) + x_log_x(known - left) + x_log_x(weight - known)
-    )
+    candidate.split_cost = x_log_x(weight) - (x_log_x(left) + x_log_x(known - left) + x_log_x(weight - known))
     if work.params.selection == C45 and candidate.score < epsilon() * weight:
         candidate.gain = -INFINITY
 

@@ -57,7 +57,11 @@ cdef double chance_gain(const Workspace* work) noexcept nogil:
 
 
 cdef inline double charge_for(Py_ssize_t n_levels, double chance) noexcept nogil:
-    """Noise gains 2/π chances a level if levels are well filled, and 1 if each has one row."""
+    """What a subset of so many levels must pay.
+
+    On noise, each level adds 2/π × `chance` to the best gain if levels are well filled, and
+    1 × `chance` if each has one row.
+    """
     return 1.1 * chance * max(n_levels - 2, 0)
 
 
@@ -112,6 +116,7 @@ cdef inline bint may_win(const Workspace* work, const Contest* contest, double c
 
 
 cdef int wins(Workspace* work, const Contest* contest, const Groups* groups, double charge) except -1 nogil:
+    """Whether these groups' best division leads after its charge. If so, it becomes the best."""
     if not may_win(work, contest, charge):
         return False
     cdef double gain = divide_levels(
@@ -141,7 +146,7 @@ cdef int divide_many_levels(
             for group in range(groups.count):
                 place += not is_rare(work, groups, group)
                 sides[group] = contest.sides[0 if is_rare(work, groups, group) else place]
-    # This one may set rare levels apart. Without it a full tree could not separate every row.
+    # The unpooled split may set rare levels apart. Without it a full tree could not separate every row.
     if wins(work, &contest, groups, charge_for(groups.n_known, chance)):
         memcpy(sides, contest.sides, groups.count)
     if candidate.gain > -INFINITY and n_common < groups.n_known:
@@ -155,7 +160,7 @@ cdef int divide_many_levels(
 cdef int best_subset(
     Workspace* work, const Groups* groups, double floor, Candidate* candidate
 ) except -1 nogil:
-    """Leaves `candidate` blank if no division can reach `floor`."""
+    """Find the best division of the levels. Leaves `candidate` blank if none can reach `floor`."""
     cdef Method method = ONE_LEVEL if work.params.nominal == ONE_VS_REST else ANY_SUBSET
     cdef Py_ssize_t group
     make_room(&work.scratch.level_sides, 2 * groups.count, 1)

@@ -83,7 +83,10 @@ cdef int write_marks(Workspace* work, const Division* division, mark* marks) exc
 
 
 cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) noexcept nogil:
-    """Returns False unless the weights are whole and a threshold cuts a sorted column without gaps."""
+    """Mark and weigh the two sides straight from the split's sorted column, and return whether it could.
+
+    That needs a threshold, whole weights and no missing value.
+    """
     cdef const NodeStats* node = work.node
     cdef Py_ssize_t i, count = node.rows.count, column = division.split.feature
     if not (
@@ -99,7 +102,7 @@ cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) no
     cdef const uint32_t* rows = node.row_ids
     cdef Py_ssize_t n_left = count_below(entries, count, division.low_rank + 1), first = 0, end = count
     cdef bint most_go_right = 2 * n_left < count
-    if count > 1 << 16:  # Rows are in order and entries are not, so visit only the fewer by entry.
+    if count > 1 << 16:  # Rows are in order and entries are not, so only the smaller side goes by entry.
         for i in range(count):
             sides[rows[i]] = most_go_right
         first, end = 0 if most_go_right else n_left, n_left if most_go_right else count
@@ -266,7 +269,7 @@ cdef inline void split_by_code(
     const Workspace* work, const Division* division, const uint16_t* codes, const uint8_t* side_of_level,
     const double* weights,
 ) noexcept nogil:
-    """A row's value is read only if it has the threshold's own code."""
+    """Partition and weigh the rows by their codes. Only those with the threshold's own code are read."""
     cdef const RowBlock* block = work.node.rows.block
     cdef int32_t column = division.split.feature, code, low = division.low_code
     cdef uint32_t* rows = block.row_ids + work.node.rows.start
@@ -322,9 +325,7 @@ cdef int partition_columns(Workspace* work, void* context, Columns columns) exce
     cdef Entry* entries
     cdef Py_ssize_t index, count = rows.count
     cdef Py_ssize_t in_order = division.split.feature if division.split.kind == THRESHOLD else -1
-    cdef bint shuffles = (
-        CAN_SHUFFLE and work.fast_paths & VECTOR_PARTITION and division.is_binary
-    )
+    cdef bint shuffles = CAN_SHUFFLE and work.fast_paths & VECTOR_PARTITION and division.is_binary
     make_room(&work.scratch.spare_entries, count + 8, sizeof(Entry))
     if shuffles and count <= 8 and rows.block.keeper == &work.spares and rows.block.lender == NULL:
         shuffle_columns(rows, columns)

@@ -30,7 +30,7 @@ from .candidates cimport Candidate, blank_candidate, nominate
 from .thresholds cimport describe_cut
 
 cdef enum:
-    MAX_MISSES = 8
+    MAX_MISSES = 8  # After so many false peaks, every column is scanned exactly.
 
 
 cdef struct PeakSearch:  # One search. Columns are named by their index in `columns`.
@@ -109,7 +109,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
             continue
         repeats = sorted_columns.n_distinct[column] <= sorted_columns.mostly_distinct
         if uses_lanes and last_rank != MISSING_RANK and not (is_loose and repeats):
-            # List the two kinds from both ends.
+            # Columns of distinct values are listed from the front, and those with repeats from the back.
             search.picked[n_distinct] = search.picked[end - n_repeating] = index
             n_distinct += varies & (not repeats)
             n_repeating += varies & repeats

@@ -40,9 +40,7 @@ cdef inline double nominate_above(Workspace* work, const Candidate* candidate, d
     return max(floor, candidate.score - work.node.tolerance) if work.params.selection == CART else floor
 
 
-cdef double examine(
-    Workspace* work, ColumnView* view, double bound, double floor
-) except? -2 nogil:
+cdef double examine(Workspace* work, ColumnView* view, double bound, double floor) except? -2 nogil:
     """Nominate the column's best split if it reaches `floor`, and return the new floor."""
     cdef Candidate candidate = blank_candidate(work, view.column)
     cdef double tolerance = work.node.tolerance
@@ -87,6 +85,7 @@ cdef inline double examine_bounded(
     cdef ColumnView view
     if bound < floor or bound == -INFINITY:
         return floor
+    # `group_at_threshold` pays for every class, so it loses where there are far more classes than rows.
     if at_random and work.data.n_levels[column] == 0 and work.data.slot_starts[1] <= 4 * work.node.rows.count:
         return examine_threshold(work, column, work.scratch.random_thresholds[index], floor)
     view_column(work, column, at_random, &view)
@@ -105,9 +104,9 @@ cdef int examine_by_bounds(
     if favourite >= 0:
         floor = examine_bounded(work, columns, favourite, top, floor)
     # The random splitter gives a tie to the first column, so a later one must do better.
-    cdef bint wins_later_ties = work.params.numeric == RANDOM and floor > -INFINITY
+    cdef bint favourite_wins_ties = work.params.numeric == RANDOM and floor > -INFINITY
     for index in range(columns.first, columns.end):
-        if wins_later_ties and index > favourite and bounds[index] < floor + 2 * tolerance:
+        if favourite_wins_ties and index > favourite and bounds[index] < floor + 2 * tolerance:
             continue
         if index != favourite:
             floor = examine_bounded(work, columns, index, bounds[index], floor)

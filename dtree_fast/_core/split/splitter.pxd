@@ -12,12 +12,12 @@ from .describe cimport Neighbours
 
 cdef struct ChosenSplit:  # A split, with what is needed to send a node's rows through it.
     Split split
-    double middle
-    int32_t low_rank
+    double middle  # As in `Candidate`.
+    int32_t low_rank  # As in `Division`, with the next.
     int32_t low_code
     int32_t missing_child
     int32_t n_children
-    bint is_unread
+    bint is_unread  # Its threshold waits for `read_thresholds`, which needs the next.
     Neighbours neighbours
 
 
@@ -29,7 +29,7 @@ cdef class Splitter(Worker):
     cdef bint uses_buckets
     cdef list pinned
     cdef Vector terms  # The table behind `node.reciprocals` or `node.n_log_n`.
-    cdef Vector unused_values
+    cdef Vector unused_values  # Takes the values of a node that is summarised a second time.
     cdef Vector unread  # Neighbours. The grower must pass these to `read_thresholds`.
     cdef Vector parts
     cdef Vector children  # The NodeRows that `partition` made.

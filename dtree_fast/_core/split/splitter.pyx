@@ -58,7 +58,7 @@ cdef inline void enter(Splitter self, const NodeRows* rows) noexcept nogil:
 
 
 cdef inline bint is_small(const Workspace* work, const NodeRows* rows) noexcept nogil:
-    """Weights that count copies are counted, so that they give the tree of the repeated rows."""
+    """Whether a node counts as small. Copies count as rows, so that weights give the repeated rows' tree."""
     cdef bint has_copies = rows.block.counts != NULL and work.params.counts_are_cases
     return (rows.weight if has_copies else rows.count) <= work.params.small_node_rows
 
@@ -102,7 +102,7 @@ cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
 
 
 cdef int give_up_buckets(Splitter self, NodeRows* rows) except -1 nogil:
-    """Make the current node ready to be sorted."""
+    """Drop the current node's buckets, and make it ready to be sorted instead."""
     give_back(&self.work.spares, rows.histogram)
     rows.histogram, self.unused_values.size = NULL, 0
     if self.keeps_sorted and rows.count < rows.block.n_rows:
@@ -251,7 +251,8 @@ cdef class Splitter(Worker):
     """Splits the nodes of one tree after another, all with the same criterion, on one dataset.
 
     If it `keeps_sorted`, it sorts the columns once and partitions them. Otherwise it sorts a column
-    in each node that looks at it. With a `pool`, it shares large nodes among the threads.
+    in each node that looks at it. If it `may_use_buckets`, it searches large nodes without sorting,
+    where the settings allow. With a `pool`, it shares large nodes among the threads.
     """
 
     def __init__(
@@ -272,7 +273,7 @@ cdef class Splitter(Worker):
         release(&self.children)
 
     cdef NodeRows start_tree(self, params, rows) except *:
-        """The root of a tree of these `TrainingRows`. The caller must drop its block."""
+        """The root of a tree of these `TrainingRows`. The caller must pass it to `drop_rows`."""
         cdef Workspace* work = &self.work
         cdef Py_ssize_t index
         cdef RowBlock given
@@ -363,6 +364,7 @@ cdef class Splitter(Worker):
     cdef int describe(
         self, const Candidate* candidate, ChosenSplit* chosen, Vector* branches, bint may_wait
     ) except -1 nogil:
+        """Fill in `chosen`. With `may_wait`, its threshold may be left for `read_thresholds`."""
         chosen.middle, chosen.low_rank = candidate.middle, candidate.low_rank
         chosen.missing_child, chosen.n_children = candidate.missing_child, candidate.n_children
         cdef const uint16_t* codes = self.node.rows.block.coded.codes

@@ -21,7 +21,7 @@ from .child_stats cimport (
 
 cdef enum:
     MAX_ENUMERATED = 13  # Twelve levels and the missing rows.
-    MAX_BLOCKS = 36  # Enough sides for that, and for halving 2^31 levels.
+    MAX_BLOCKS = 36  # Room for a `ChildStats` at each depth of `leave_one_out`, for 2^31 levels.
     POWER_STEPS = 8
     REFINEMENTS = 3
 
@@ -259,9 +259,7 @@ cdef int leave_one_out(
         side = copied_child(search.work, rest, block_at(search, depth))
         for group in range(first if half else middle, middle if half else end):
             join_group(search.work, &side, &search.groups, group)
-        leave_one_out(
-            search, side, beside, middle if half else first, end if half else middle, depth + 1
-        )
+        leave_one_out(search, side, beside, middle if half else first, end if half else middle, depth + 1)
     return 0
 
 
@@ -301,7 +299,7 @@ cdef int draw_subset(SubsetSearch* search, int32_t column) except -1 nogil:
 
 
 cdef int start_search(Workspace* work, const Groups* groups, SubsetSearch* search) except -1 nogil:
-    """Returns whether there are two groups to divide."""
+    """Fill in `search`, and return whether there are two groups to divide."""
     cdef Py_ssize_t count = groups.count if work.params.missing == LEARN else groups.n_known
     make_room(&work.scratch.level_order, count, sizeof(int32_t))
     make_room(

@@ -41,9 +41,7 @@ cdef void agree_by_threshold(const Overlap* both, double to_beat, Candidate* bes
     # `lead` is the weight below the cut that goes left, less the weight that goes right.
     cdef double lead = 0, above = to_beat - both.totals[1], below = both.totals[0] - to_beat
     for left in range(1, last + 1):
-        lead += (
-            signs[both.sides[entries[left - 1].row]] * weight_of(both.weights, entries[left - 1].row)
-        )
+        lead += signs[both.sides[entries[left - 1].row]] * weight_of(both.weights, entries[left - 1].row)
         if (lead > above or lead < below) and left >= first and (
             rank_of(entries[left - 1]) != rank_of(entries[left])
         ):

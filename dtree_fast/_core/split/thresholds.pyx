@@ -1,7 +1,7 @@
 """CART's best threshold in an ordered column."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from ..data.entry cimport Entry, rank_of
 from ..data.node cimport ColumnView, Groups
@@ -37,16 +37,16 @@ cdef void offer_gains(
 ) noexcept nogil:
     """Offer the cut after each group of an order. The first has the place after `first_place`."""
     cdef Py_ssize_t i
+    cdef uint32_t low_rank, high_rank
     for i in range(order.count - 1):
         if gains[i] >= best.floor and gains[i] > -INFINITY:
-            offer(best, gains[i], first_place + i + 1, gap_between(
-                groups.groups[group_at(groups, order, i)].rank,
-                groups.groups[group_at(groups, order, i + 1)].rank,
-            ))
+            low_rank = groups.groups[group_at(groups, order, i)].rank
+            high_rank = groups.groups[group_at(groups, order, i + 1)].rank
+            offer(best, gains[i], first_place + i + 1, gap_between(low_rank, high_rank))
 
 
 cdef int best_threshold(Workspace* work, const Groups* groups, Candidate* candidate) except -1 nogil:
-    """By the general scanner. Leaves `candidate` blank if no cut is allowed."""
+    """Find the best cut with the general scanner. Leaves `candidate` blank if no cut is allowed."""
     cdef Py_ssize_t n_missing = groups.count - groups.n_known, missing_first, place
     cdef bint learns = learns_side(work, n_missing)
     cdef GroupOrder order = GroupOrder(NULL, 0, groups.count if learns else groups.n_known)

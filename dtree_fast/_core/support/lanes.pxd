@@ -9,11 +9,11 @@ cdef extern from "support/lanes.h" nogil:
     enum: N_LANES
 
     bint has_lanes()
-    Lanes spread(double x)
+    Lanes spread(double x)  # x in every lane.
     Lanes from_array(const double* x)
     Lanes larger(Lanes a, Lanes b)
-    Lanes if_above(Lanes a, Lanes b, Lanes x)  # Otherwise zero.
-    Lanes unless_above(Lanes a, Lanes b, Lanes x)
+    Lanes if_above(Lanes a, Lanes b, Lanes x)  # x where a > b, and zero elsewhere.
+    Lanes unless_above(Lanes a, Lanes b, Lanes x)  # Zero where a > b, and x elsewhere.
     Lanes either(Lanes a, Lanes b, Lanes if_a_above, Lanes otherwise)
     Lanes if_bits_differ(Lanes a, Lanes b, uint64_t mask, Lanes x)
     double lane_of(Lanes x, int lane)

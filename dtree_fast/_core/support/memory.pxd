@@ -28,7 +28,7 @@ cdef struct Vector:  # A list that grows.
 
 
 cdef inline void prefetch_at(const void* start, Py_ssize_t n_bytes) noexcept nogil:
-    """The place may lie outside the block."""
+    """Prefetch at an offset from `start`, which may safely lie outside its array."""
     prefetch(<const void*>(<size_t>start + <size_t>n_bytes))
 
 

@@ -1,5 +1,5 @@
-# Memory that one thread uses again and again. The system would take each freed piece back, and
-# faulting it in again would take a quarter of the time of a shallow tree.
+# A few freed pieces of memory, which a thread keeps for reuse. `free` would return them to the system,
+# and faulting them in again would take a quarter of the time of a shallow tree.
 
 from libc.stdlib cimport free
 
@@ -30,7 +30,7 @@ cdef struct Spares:
 
 
 cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
-    """Memory for `give_back`, on any thread."""
+    """The smallest spare that fits well, or new memory. Any thread may `give_back` the result."""
     cdef size_t* piece = NULL
     cdef size_t n_wanted = n_bytes
     cdef int i, best = -1
@@ -50,7 +50,7 @@ cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
 
 
 cdef inline void give_back(Spares* spares, void* memory) noexcept nogil:
-    """Keep a piece, or NULL, in place of the smallest."""
+    """Keep a piece for reuse, freeing the smallest spare if there is no room. NULL is ignored."""
     cdef int i, smallest = 0
     if memory == NULL:
         return
