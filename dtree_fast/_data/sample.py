@@ -40,7 +40,7 @@ class Sample:
     table: Table
     targets: NDArray[Any]
     weights: NDArray[np.float64] | None = None
-    shared_sort: SharedDataset | None = None
+    shared_dataset: SharedDataset | None = None
 
     def take(self, rows: NDArray[np.integer[Any]]) -> Sample:
         weights = None if self.weights is None else self.weights[rows]

@@ -16,7 +16,7 @@ from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree
 from .growth import assemble, grow_records
 from .params import GrowParams
-from .rows import TrainingRows, apply_weights, training_rows
+from .rows import MAX_COPIES, TrainingRows, apply_weights, training_rows
 from .splitting import make_splitter, with_guards
 
 _Kept = TypeVar("_Kept")
@@ -34,6 +34,8 @@ def _bag_rows(all_rows: TrainingRows, counts: NDArray[Any] | None, weights: Any)
     rows = replace(all_rows)
     if weights is not None:
         apply_weights(rows, weights)
+    elif counts is not None and counts.sum() > MAX_COPIES * len(counts):
+        apply_weights(rows, counts.astype(np.float64))  # Counts need a table as long as their sum.
     elif counts is not None:
         drawn = (counts != 0).nonzero()[0]
         rows.origins, rows.targets = drawn.astype(np.uint32), rows.targets.take(drawn, axis=1)

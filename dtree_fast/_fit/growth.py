@@ -33,7 +33,7 @@ def grow(sample: Sample, params: GrowParams, n_jobs: int | None, progress: Progr
     params = with_guards(params, table, rows.origins)
     is_small = rows.targets.shape[1] * table.n_columns < _MIN_CELLS_FOR_THREADS
     with ThreadPool(1 if is_small else count_threads(n_jobs), progress) as pool:
-        splitter = make_splitter(table, params, progress, pool, sample.shared_sort)
+        splitter = make_splitter(table, params, progress, pool, sample.shared_dataset)
 
         def grow_from(plan: Plan | None) -> Tree:
             own = params if plan is params.plan else replace(params, plan=plan)

@@ -17,7 +17,7 @@ from .params import UNLIMITED, GrowParams
 # multiplied by a power of two, which is exact, so that the largest is at its top.
 _SAFE_EXPONENTS = range(-60, 151)
 # Larger whole weights are more often amounts, such as exposures, than counts of equal rows.
-_MAX_COPIES = 10
+MAX_COPIES = 10
 
 
 def _exponent_to_remove(least: float, most: float) -> int:
@@ -75,10 +75,10 @@ def apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
 
 
 def _weight_of_one_copy(weights: NDArray[np.float64], least: float, most: float) -> float:
-    """The largest number of which each weight is 1 to `_MAX_COPIES` times, or else 0."""
-    if len(weights) * _MAX_COPIES > UNLIMITED or least < 1e-300:
+    """The largest number of which each weight is 1 to `MAX_COPIES` times, or else 0."""
+    if len(weights) * MAX_COPIES > UNLIMITED or least < 1e-300:
         return 0.0
-    for copies in range(1, int(_MAX_COPIES * (least / most) + 1e-9) + 1):
+    for copies in range(1, int(MAX_COPIES * (least / most) + 1e-9) + 1):
         # The first few weights nearly always settle it.
         counts = (part / (least / copies) for part in (weights[:16], weights))
         if all(np.abs(part - part.round()).max() < 1e-14 for part in counts):

@@ -54,6 +54,9 @@ def pays_to_presort(table: Table, params: GrowParams) -> bool:
 
 def _pays_to_code(table: Table, params: GrowParams, shared: SharedDataset | None) -> bool:
     """Whether large nodes are better searched through buckets. The tree is the same."""
+    # A column's buckets would take more memory than its sorted cells.
+    if table.n_rows < 3 * 256 * (2 + max(2, *params.n_classes)):
+        return False
     n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or table.n_rows)
     leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
     # Small nodes are always sorted, so a deep tree gains only where the table outgrows the cache.

@@ -98,7 +98,7 @@ class CostComplexity(Pruner):
         folds = self._folds(sample, job) if self.alpha is None else []
         job.progress.n_trees = 1 + len(folds)
         if folds:
-            sample = replace(sample, shared_sort=SharedDataset())
+            sample = replace(sample, shared_dataset=SharedDataset())
             job = replace(job, sample=sample)
         tree = job.grow(sample, job.n_jobs)
         return self._choose(tree, self._costs(tree, job, sample), job, folds)
@@ -117,7 +117,7 @@ class CostComplexity(Pruner):
         sample = training_rows(tree, job, "To cross-validate, CostComplexity", way_out)
         folds = self._folds(sample, job)
         job.progress.n_trees = max(len(folds), 1)
-        job = replace(job, sample=replace(sample, shared_sort=SharedDataset()))
+        job = replace(job, sample=replace(sample, shared_dataset=SharedDataset()))
         return self._choose(tree, cost, job, folds)
 
     def _folds(self, sample: Sample, job: Job) -> list[Fold]:

@@ -198,7 +198,7 @@ def test_the_folds_of_prune_share_one_sort(monkeypatch):
     model, sorts, grow = DecisionTreeClassifier().fit(X, y), [], _base.grow
 
     def noting_the_sort(sample, *arguments):
-        sorts.append(sample.shared_sort)
+        sorts.append(sample.shared_dataset)
         return grow(sample, *arguments)
 
     monkeypatch.setattr(_base, "grow", noting_the_sort)

@@ -56,9 +56,8 @@ cdef class Grower:
         node.first_value = self.tree.values.size
         self.splitter.summarise(&self.current.rows, &self.tree.values)
         node.n_values, node.n_rows = self.tree.values.size - node.first_value, stats.rows.count
-        node.weight, node.impurity = stats.weight, stats.cost / (
-            stats.weight * self.splitter.work.data.n_outputs
-        )
+        node.weight = stats.weight
+        node.impurity = stats.cost / (stats.weight * self.splitter.work.data.n_outputs)
         return 0
 
     cdef int decide(self, ChosenSplit* chosen) except -1 nogil:

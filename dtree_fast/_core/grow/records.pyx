@@ -33,9 +33,7 @@ cdef Buffer take_buffer(Vector* vector, size_t item_size):
 
 
 cdef int check_size(const TreeRecords* tree) except -1 nogil:
-    if max(
-        max(tree.nodes.size, tree.splits.size), max(tree.branches.size, tree.values.size)
-    ) > INT32_MAX // 2:
+    if max(tree.nodes.size, tree.splits.size, tree.branches.size, tree.values.size) > INT32_MAX // 2:
         with gil:
             raise MemoryError(
                 "The tree passed the limit of 2^30 nodes, splits, levels or class weights. "

@@ -228,8 +228,10 @@ cdef Buckets* fill_buckets(
     cdef Buckets* result = NULL
     cdef Filling job = Filling(rows, columns, NULL, figures_of(work, rows.block, centre))
     job.buckets = new_buckets(work, Buckets(NULL, n_columns, width, bits, centre, rows.count, rows.weight, 0))
+    # Each helper needs buckets of its own, which must be small beside its rows.
+    cdef bint is_shared = rows.count >= 2 * work.n_helpers * (width << bits)
     try:
-        share(work, add_share, &job, Columns(NULL, 0, rows.count), rows.count * n_columns // 2)
+        share(work, add_share, &job, Columns(NULL, 0, rows.count), rows.count * n_columns // 2 * is_shared)
         add_up_columns(job.buckets)
         result, job.buckets = job.buckets, NULL
     finally:

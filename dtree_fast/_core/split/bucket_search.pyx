@@ -37,6 +37,7 @@ from .nominal cimport best_subset
 from .thresholds cimport best_threshold
 
 cdef enum:
+    MAX_CODED_COLUMNS = 1 << 20  # `data.codes` numbers the steps of all columns in 32 bits.
     MIN_ROWS_TO_RECOUNT = 32  # An open bucket of fewer rows is sorted straight away.
     MIN_ROWS_PER_BUCKET = 16  # With fewer, buckets would take more memory and time than the rows.
 
@@ -67,6 +68,7 @@ cdef bint buckets_apply(const Workspace* work) noexcept nogil:
         work.fast_paths & BUCKETS and work.data.cells.storage == DENSE and work.data.n_outputs == 1
         and params.selection == CART and params.numeric == BINARY and params.missing == LEARN
         and params.formula != OTHER_FORMULA and work.data.slot_starts[1] <= MAX_BUCKET_CLASSES
+        and work.data.n_columns <= MAX_CODED_COLUMNS
     )
 
 
