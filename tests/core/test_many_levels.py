@@ -116,3 +116,17 @@ def test_class_weights_do_not_weaken_the_guard(class_weight):
     X = pd.DataFrame({"zip": names(rng.integers(0, 300, 6000)), "x": rng.random(6000) < 0.5})
     y = (rng.random(6000) < 0.04 + 0.04 * X.x) * 1
     assert cart("gini", max_depth=1, class_weight=class_weight).fit(X, y).tree_.feature[0] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("criterion", ["poisson", "gamma"])
+def test_noise_loses_where_claims_are_rare_or_their_sizes_have_a_long_tail(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"zip": rng.integers(0, 400, 30_000), "young": rng.random(30_000) < 0.2})
+    exposure, mean = rng.uniform(0.02, 1, len(X)), np.where(X.young, 0.13, 0.08)
+    if criterion == "poisson":
+        rows = rng.poisson(exposure * mean) / exposure, exposure
+    else:
+        rows = (mean * rng.lognormal(0, 2, len(X)),)
+    stump = cart(criterion, max_depth=1, categorical_features=["zip"]).fit(X, *rows)
+    assert X.columns[stump.tree_.feature[0]] == "young"

@@ -10,8 +10,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
+from ..criteria.means cimport Deviance
 from ..data.node cimport Group, Groups, Item, NodeStats, OutputStats, group_weight
-from ..data.params cimport ENTROPY, GINI, LEARN, ONE_VS_REST, RANDOM
+from ..data.params cimport ENTROPY, GINI, LEARN, ONE_VS_REST, RANDOM, TARGET_SUM
+from ..data.rows cimport weight_of
 from ..data.workspace cimport Workspace
 from ..support.memory cimport make_room
 from ..tree.layout cimport LEVELS
@@ -34,12 +36,30 @@ cdef inline bint is_rare(const Workspace* work, const Groups* groups, Py_ssize_t
     return group < groups.n_known and cases_in(work, groups, group) < <int>RARE_ROWS
 
 
+cdef double pearson_chance_gain(const Workspace* work) noexcept nogil:
+    """From Pearson's residuals, since a deviance understates the noise of rare events and long tails."""
+    cdef const NodeStats* node = work.node
+    cdef const OutputStats* stats
+    cdef double gain = 0, weight, residual, deviation
+    cdef Py_ssize_t output, i
+    for output in range(work.data.n_outputs):
+        stats = &node.outputs[output]
+        deviation = (<Deviance>work.params.criterion).deviation(stats.prediction)
+        for i in range(node.rows.count if deviation > 0 else 0):
+            weight = weight_of(node.weights, node.row_ids[i])
+            residual = (stats.targets[node.row_ids[i]] - stats.prediction) / deviation
+            gain += weight / node.weight * (1 if counts_cases(work) else weight) * residual * residual / 2
+    return gain
+
+
 cdef double chance_gain(const Workspace* work) noexcept nogil:
     """About what one fixed split gains at this node if it has nothing to do with the target."""
     cdef const NodeStats* node = work.node
     cdef const OutputStats* stats
     cdef double gain = 0, share, row_weight = 1
     cdef Py_ssize_t output, i
+    if work.params.statistic == TARGET_SUM:
+        return pearson_chance_gain(work)
     for output in range(work.data.n_outputs):
         stats = &node.outputs[output]
         if work.params.formula == ENTROPY:
