@@ -51,7 +51,13 @@ def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
         np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
     keys = zip(features.tolist(), thresholds.tolist(), strict=True)
     found = zip(*neighbours, lows.tolist(), highs.tolist(), strict=True)
-    return dict(zip(keys, found, strict=True))
+    by_split = dict(zip(keys, found, strict=True))
+    if "forced" in tree.extras:  # A threshold that the user gave is shown as it was given.
+        given = tree.splits[tree.nodes["first_split"][tree.is_forced]]
+        for key in given[["feature", "threshold"]].tolist():
+            if key in by_split and _is_typed(key[1]):
+                by_split[key] = (*by_split[key][:2], key[1], key[1])
+    return by_split
 
 
 def fixed(value: float, decimals: int, zeros: Zeros = "all") -> str:

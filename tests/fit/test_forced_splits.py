@@ -68,6 +68,15 @@ def test_a_split_is_given_in_the_users_values(column, at, expected):
     assert np.array_equal(goes_left(model, X), expected(X))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_threshold_is_shown_as_it_was_given(dtype):
+    X, y = people(60)
+    model = DecisionTreeRegressor(max_depth=1, forced_splits={"column": "noise", "at": 0.257})
+    model.fit(X.astype({"noise": dtype}), y)
+    assert "noise <= 0.257" in dtree_fast.export_text(model)
+    assert "noise > 0.257" in str(dtree_fast.export_rules(model))
+
+
 @pytest.mark.parametrize("n_rows", [600, 30_000])
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
 def test_each_branch_grows_as_a_tree_of_its_own_rows(criterion, n_rows):
