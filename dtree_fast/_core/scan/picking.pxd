@@ -98,7 +98,7 @@ cdef inline int draw_arcs(Workspace* work, Picking* job) except -1 nogil:
         if own.is_narrow:
             n_narrow += 1
             job.turns[own.column] = TOP_BIT - (own.after_gap << shift)
-            job.limits[own.column] = TOP_BIT | (((own.before_gap + 1 - own.after_gap) << shift) - 1)
+            job.limits[own.column] = TOP_BIT | ((own.before_gap + 1 - own.after_gap) * (1 << shift) - 1)
     if n_narrow < 2 + width // 4 or not work.fast_paths & PICKING_ARCS:
         job.turns = NULL
     return 0
