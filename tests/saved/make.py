@@ -35,6 +35,9 @@ def models():
     cart = dt.DecisionTreeClassifier(max_depth=3, missing="surrogate", class_weight={"低": 2.0})
     regressor = dt.DecisionTreeRegressor(max_depth=3, pruning=pruning.CostComplexity(cv=folds))
     weighted = dt.DecisionTreeClassifier(max_depth=3, class_weight="balanced")
+    planned = dt.DecisionTreeClassifier(
+        max_depth=3, splitter="lookahead", forced_splits="member", loss={("低", "high"): 5}
+    )
     outputs = pd.DataFrame({"amount": amount, "square": amount**2})
     found = {
         "cart_classifier": cart.fit(X, label),
@@ -42,6 +45,7 @@ def models():
         "c45": dt.C45Classifier(max_depth=3).fit(X, label),
         "weighted": weighted.fit(X, label, sample_weight=np.arange(120) % 4 / 2),
         "two_outputs": dt.DecisionTreeRegressor(max_depth=2).fit(X, outputs, amount),
+        "costs_and_forced": planned.fit(X, label),
     }
     # Files hold forests in a packed form, whose guesses must never change.
     found["forest"] = dt.RandomForestRegressor(2, max_depth=4, random_state=0).fit(
