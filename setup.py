@@ -17,6 +17,8 @@ RUNTIME = Path("dtree_fast/_core/support/cython_runtime.c")
 
 # Fused multiply-adds would make gains, and so ties, depend on the processor.
 compile_flags = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# Scratch memory is reused for arrays of different types.
+compile_flags += ["-fno-strict-aliasing"]
 # Merging neighbouring fields into one wide load stalls on the narrow stores before it.
 compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.

@@ -363,7 +363,8 @@ cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except
     """Nominate the splits that may win. Returns False, with none, if the bounds rule out too few rows."""
     cdef BucketSearch search
     cdef Py_ssize_t n_picks, n_cells = rows.count * (columns.end - columns.first)
-    cdef Py_ssize_t few_picks = max(n_cells // 60, rows.count // 3)  # Picking more costs as much as a refill.
+    # Picking more rows than this costs as much as filling finer buckets.
+    cdef Py_ssize_t few_picks = max(n_cells // 28, rows.count * 2 // 3)
     cdef bint is_inherited = rows.histogram != NULL and columns.listed == NULL
     if not is_inherited:
         refill(work, rows, columns, COARSE_BITS)
