@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from timeit import timeit
 
 from dtree_fast._core.support import fast_paths
 
-from .cases import CASES, OURS
+from .cases import CASES, OURS, WAVES, case
 from .contenders import fit, make_estimator
 from .figures import Figure
 from .tables import Draw, load
 
+# Too slow for the peers. The constraint makes the fit sort the whole table.
+_BEYOND_CACHE = case(
+    "beyond_cache",
+    "Monotonic, depth 12, 6,000,000 × 10",
+    WAVES.but(rows=6_000_000, columns=10, classes=0),
+    max_depth=12,
+    monotonic_cst=[0] * 9 + [1],
+)
 ROWS = {
     "scanners": "rows_10000",
     "buckets": "shallow",
-    "packed_counts": "million_gini",
+    "packed_counts": "weak",
     "picking_arcs": "weak",
     "lanes": "rows_1000_squared",
     "vector_partition": "rows_10000",
     "counted_columns": "binary_columns",
-    "counting_sort": "flights_10000",
-    "compaction": "squared",
+    "counting_sort": "id3",
+    "compaction": "beyond_cache",
     "pairs": "wide_short",
     "interleaved_outputs": "outputs_50",
     "random_cut_bounds": "random",
@@ -29,16 +38,13 @@ ROWS = {
 
 
 def earnings(draw: Draw) -> Iterator[Figure]:
+    by_name = {row.name: row for row in [*CASES, _BEYOND_CACHE]}
     for path in fast_paths.FLAGS:
-        case = next(case for case in CASES if case.name == ROWS[path])
-        table, on, off = load(case.data, draw), [], []
-
-        def run(case=case, table=table):
-            fit(make_estimator(OURS, case, table.X), table)
-
-        while len(on) < 3 or sum(on) + sum(off) < 0.5:
+        row, on, off = by_name[ROWS[path]], [], []
+        table = load(row.data, draw)
+        run = partial(fit, make_estimator(OURS, row, table.X), table)
+        while len(on) < 2 or sum(on) + sum(off) < 1.5:
             on.append(timeit(run, number=1))
             with fast_paths.without(path):
                 off.append(timeit(run, number=1))
-        title = f"`{path}`, on “{case.title}”"
-        yield Figure(title, min(off) / min(on), "×", at_least=1.15)
+        yield Figure(f"`{path}`, on “{row.title}”", min(off) / min(on), "×", at_least=1.15)
