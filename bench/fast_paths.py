@@ -24,12 +24,10 @@ _BEYOND_CACHE = case(
 ROWS = {
     "scanners": "rows_10000",
     "buckets": "shallow",
-    "packed_counts": "weak",
     "picking_arcs": "weak",
     "lanes": "rows_1000_squared",
     "vector_partition": "rows_10000",
     "counted_columns": "binary_columns",
-    "counting_sort": "id3",
     "compaction": "beyond_cache",
     "pairs": "wide_short",
     "interleaved_outputs": "outputs_50",

@@ -5,13 +5,11 @@ orders the words. A float64 does not fit beside the row, so words that agree in 
 of their values are ordered again by the full ones. The row and label are the word's *tail*.
 """
 
-from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from ..support.bits cimport highest_bit
-from ..support.fast_paths cimport COUNTING_SORT
-from ..support.hashing cimport hashed
 from ..support.memory cimport make_room, prefetch, reallocate
 from .dataset cimport Dataset
 from .entry cimport MISSING_RANK, Entry, bits_of_entry, is_missing, label_of, new_entry, rank_of, rerank
@@ -26,7 +24,6 @@ from .workspace cimport Worker, Workspace, entry_label, share, spend
 cdef enum:
     ROWS_AT_ONCE = 512
     CELLS_AT_ONCE = 4096  # These stay in the cache, so a row-major table is read from memory once.
-    MAX_COUNTED = 4096  # The most values that a counting sort takes.
 
 
 cdef inline int tail_bits_of(const Column* column, Py_ssize_t n_rows) noexcept nogil:
@@ -134,71 +131,17 @@ cdef uint32_t rank_words(
     return n_ranks
 
 
-cdef struct Slot:
-    uint64_t key
-    uint32_t end  # The value's count, and then where its next entry goes.
-    uint32_t rank
-
-
-cdef bint count_column(
-    uint64_t* words, Py_ssize_t n_rows, uint64_t tail_mask, void* scratch, uint32_t* n_distinct
-) noexcept nogil:
-    """Sort and rank a column of few values by counting. Gives up, harmlessly, on too many."""
-    cdef Py_ssize_t limit = min(n_rows // 8, <Py_ssize_t>MAX_COUNTED), n_values = 0, i
-    cdef int bits = 2
-    while 1 << bits < 4 * limit:
-        bits += 1
-    cdef Slot* slots = <Slot*>scratch
-    cdef Keyed* values = <Keyed*>(slots + (1 << bits))
-    cdef Entry* entries = <Entry*>(values + 2 * limit)
-    cdef uint16_t* slot_of = <uint16_t*>(entries + n_rows)
-    cdef uint64_t key, at
-    cdef uint32_t start = 0
-    cdef Slot* slot
-    memset(slots, 0, sizeof(Slot) << bits)
-    for i in range(n_rows):
-        key = words[i] | tail_mask
-        at = hashed(key) >> (64 - bits)
-        while slots[at].key != key:
-            if slots[at].key == 0:
-                if n_values == limit or (n_values > 256 and n_values > i - (i >> 5)):
-                    return False
-                slots[at].key, values[n_values] = key, Keyed(key, at, 0)
-                n_values += 1
-            else:
-                at = (at + 1) & ((1 << bits) - 1)
-        slots[at].end += 1
-        slot_of[i] = at
-    sort_keyed(values, values + n_values, n_values)
-    n_distinct[0] = n_values - (values[n_values - 1].key == <uint64_t>-1)
-    for i in range(n_values):
-        slot = &slots[values[i].row]
-        slot.rank = i if i < n_distinct[0] else <uint32_t>MISSING_RANK
-        slot.end, start = start, start + slot.end
-    for i in range(n_rows):
-        slot = &slots[slot_of[i]]
-        start = slot.end
-        slot.end, entries[start] = start + 1, entry_of(words[i], tail_mask, slot.rank)
-    memcpy(words, entries, n_rows * sizeof(Entry))
-    return True
-
-
 cdef int sort_dense(Workspace* work, void* context, Columns columns) except -1 nogil:
     cdef RowBlock* block = <RowBlock*>context
     cdef Py_ssize_t index, column, n_rows = block.n_rows
-    cdef bint is_truncated, may_count = n_rows >= 256 and work.fast_paths & COUNTING_SORT
     cdef int tail_bits
     write_words(work, block, columns)
-    make_room(&work.scratch.sort_space, 10 * n_rows + 10 * 16 * min(n_rows // 8 + 1, <int>MAX_COUNTED), 1)
+    make_room(&work.scratch.sort_space, n_rows, sizeof(uint64_t))
     for index in range(columns.first, columns.end):
-        column, is_truncated = column_at(columns, index), work.scratch.is_truncated[index]
+        column = column_at(columns, index)
         tail_bits = tail_bits_of(&work.data.cells.columns[column], n_rows)
-        if is_truncated or not may_count or not count_column(
-            words_of(block, column), n_rows, (<uint64_t>1 << tail_bits) - 1, work.scratch.sort_space,
-            &block.sorted.n_distinct[column],
-        ):
-            sort_words(words_of(block, column), <uint64_t*>work.scratch.sort_space, n_rows, tail_bits)
-            block.sorted.n_distinct[column] = rank_words(work, block, column, is_truncated)
+        sort_words(words_of(block, column), <uint64_t*>work.scratch.sort_space, n_rows, tail_bits)
+        block.sorted.n_distinct[column] = rank_words(work, block, column, work.scratch.is_truncated[index])
         spend(work, 8 * n_rows)
     return 0
 

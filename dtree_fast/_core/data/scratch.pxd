@@ -79,7 +79,6 @@ cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     # scan.buckets, scan.coded_groups, scan.picking and split.bucket_search
     uint64_t* code_quads
     double* row_figures
-    uint64_t* packed_counts
     double* group_sums
     int32_t* group_rows
     uint8_t* picked_columns

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from ..criteria.criterion cimport Criterion
 from ..data.entry cimport rank_of
-from ..data.node cimport Columns, ColumnView
+from ..data.node cimport ColumnView, Columns
 from ..data.table cimport Cells, Table
 from ..data.views cimport densify, view_column
 from ..data.workspace cimport Workspace, value_of

@@ -13,7 +13,6 @@ from ..data.node cimport Columns
 from ..data.params cimport classifies
 from ..data.rows cimport NodeRows, weight_of
 from ..data.workspace cimport Worker, Workspace, share, spend
-from ..support.fast_paths cimport PACKED_COUNTS
 from ..support.lanes cimport vectorised
 from ..support.memory cimport make_room, prefetch
 from ..support.recycling cimport give_back, obtain
@@ -109,61 +108,6 @@ cdef vectorised add_run(
             slot += 4
 
 
-cdef inline void count_rows(
-    const Workspace* work, const Filling* job, const uint32_t* rows, Py_ssize_t count, Py_ssize_t first,
-    Py_ssize_t end, int bits, uint32_t* counts,
-) noexcept nogil:
-    cdef const uint16_t* codes = job.rows.block.coded.codes + first
-    cdef const int32_t* labels = job.figures.labels
-    cdef Py_ssize_t i, column, stride = work.data.n_columns, n_columns = end - first
-    cdef const uint16_t* row
-    cdef uint32_t* of_class
-    for i in range(count):
-        row = codes + rows[min(i + ROWS_AHEAD, count - 1)] * stride
-        prefetch(row)
-        prefetch(row + n_columns - 1)
-        row, of_class, column = codes + rows[i] * stride, counts + labels[rows[i]], 0
-        while column < n_columns:
-            of_class[(row[column] >> (16 - bits)) * 2] += 1
-            of_class[(2 << bits) + (row[column + 1] >> (16 - bits)) * 2] += 1
-            of_class[(4 << bits) + (row[column + 2] >> (16 - bits)) * 2] += 1
-            of_class[(6 << bits) + (row[column + 3] >> (16 - bits)) * 2] += 1
-            of_class += 8 << bits
-            column += 4
-
-
-cdef inline void unpack_counts(const uint32_t* pairs, Py_ssize_t n_buckets, double* sums) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n_buckets):
-        sums[4 * i + ROWS] = sums[4 * i + WEIGHT] = <int32_t>(pairs[2 * i] + pairs[2 * i + 1])
-        sums[4 * i + TOTAL] = <int32_t>pairs[2 * i + 1]
-
-
-cdef int count_two_classes(
-    Workspace* work, const Filling* job, Buckets* buckets, const uint32_t* rows, Py_ssize_t count
-) except -1 nogil:
-    """Two unweighted classes need only two small counts a bucket, so many columns fit the cache."""
-    cdef Py_ssize_t first = 0, end, slot, start, size, n_buckets = 1 << buckets.bits
-    make_room(&work.scratch.packed_counts, 4 * MAX_QUADS * n_buckets, 8)
-    cdef uint32_t* counts = <uint32_t*>work.scratch.packed_counts
-    while first < buckets.n_columns:
-        end = min(first + 4 * MAX_QUADS, buckets.n_columns)
-        memset(counts, 0, (end - first + 3) // 4 * 4 * n_buckets * 8)
-        start = 0
-        while start < count:
-            size = min(count - start, 1 << 20)
-            if buckets.bits == COARSE_BITS:  # A constant argument gives this case a loop of its own.
-                count_rows(work, job, rows + start, size, first, end, COARSE_BITS, counts)
-            else:
-                count_rows(work, job, rows + start, size, first, end, buckets.bits, counts)
-            spend(work, size * (end - first))
-            start += size
-        for slot in range(first, end):
-            unpack_counts(counts + 2 * (slot - first) * n_buckets, n_buckets, sums_of(buckets, slot) + 4)
-        first = end
-    return 0
-
-
 cdef inline Py_ssize_t n_sums(const Buckets* buckets, Py_ssize_t n_columns) noexcept nogil:
     return n_columns * ((1 << buckets.bits) + 1) * buckets.width
 
@@ -182,11 +126,6 @@ cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns
     """Add a range of the node's rows to the buckets."""
     cdef const uint32_t* rows = job.rows.block.row_ids + job.rows.start
     cdef Py_ssize_t count
-    if (
-        work.data.labels_in_entries and job.figures.weights == NULL and job.columns.listed == NULL
-        and work.fast_paths & PACKED_COUNTS
-    ):
-        return count_two_classes(work, job, buckets, rows + part.first, part.end - part.first)
     make_room(&work.scratch.code_quads, MAX_QUADS * (RUN_ROWS + 8), 8)
     make_room(&work.scratch.row_figures, 2 * (RUN_ROWS + 8), sizeof(double))
     while part.first < part.end:

@@ -9,10 +9,8 @@ cdef enum FastPath:
     PAIRS = 32
     INTERLEAVED_OUTPUTS = 64
     RANDOM_CUT_BOUNDS = 128
-    COUNTING_SORT = 256
-    BUCKETS = 512
-    PACKED_COUNTS = 1024
-    PICKING_ARCS = 2048
+    BUCKETS = 256
+    PICKING_ARCS = 512
 
 
 cdef int usable_paths() noexcept

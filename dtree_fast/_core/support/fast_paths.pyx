@@ -13,9 +13,7 @@ FLAGS = {
     "pairs": PAIRS,
     "interleaved_outputs": INTERLEAVED_OUTPUTS,
     "random_cut_bounds": RANDOM_CUT_BOUNDS,
-    "counting_sort": COUNTING_SORT,
     "buckets": BUCKETS,
-    "packed_counts": PACKED_COUNTS,
     "picking_arcs": PICKING_ARCS,
 }
 
