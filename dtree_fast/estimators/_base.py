@@ -65,7 +65,6 @@ class TreeEstimator(Model):
     # Like scikit-learn's group splitters, fit asks for any groups that are being routed, so that
     # a pruner's folds keep them together too.
     __metadata_request__fit: ClassVar = {"check_input": UNUSED, "groups": True}
-    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
 
     _constraints: ClassVar[allow.Constraints] = {
         "max_depth": [allow.NONE, allow.whole_number(1)],

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metadata_routing import UNUSED
 
 from .._core.criteria.registry import CLASS_CRITERIA, CRITERIA
 from .._data.schema import Schema
@@ -259,6 +260,8 @@ class DecisionTreeRegressor(Regressor, Cart):
     >>> DecisionTreeRegressor().fit([[1], [2], [3]], [10.0, 10.0, 40.0]).predict([[2.6]])
     array([40.])
     """
+
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
 
     _constraints: ClassVar[allow.Constraints] = {
         **Cart._constraints,

@@ -85,7 +85,7 @@ def test_rows_in_another_order(index):
 
 def test_indices_of_other_types_are_matched_by_position():
     X = TABLE.set_axis(pd.period_range("2000", periods=300, freq="M"))
-    classify(X, STATUS.set_axis(pd.Index(map(str, range(300)), dtype="string[pyarrow]")))
+    classify(X, STATUS.set_axis(pd.RangeIndex(300).astype(str).astype("string[pyarrow]")))
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
