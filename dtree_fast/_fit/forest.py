@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import local
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,10 @@ class Bag(NamedTuple):
     weights: NDArray[np.float64] | None
 
 
-def _bag_rows(all_rows: TrainingRows, counts: NDArray[Any] | None, weights: Any) -> TrainingRows:
-    """One tree's rows. Where `weights` are given, they already include the `counts`."""
-    rows = replace(all_rows)
+def _bag_rows(all_rows: TrainingRows, bag: Bag) -> TrainingRows:
+    rows, (counts, weights) = replace(all_rows), bag
     if weights is not None:
-        apply_weights(rows, weights)
+        apply_weights(rows, weights if counts is None else counts * weights)
     elif counts is not None and counts.sum() > MAX_COPIES * len(counts):
         apply_weights(rows, counts.astype(np.float64))  # Counts need a table as long as their sum.
     elif counts is not None:
@@ -66,11 +65,8 @@ def grow_forest(
     params = with_guards(params, table, weighted)
 
     def grow_member(seed: int) -> _Kept:
-        counts, weights = bag_of(seed)
-        if weights is not None:
-            weights = weights if counts is None else counts * weights
         tree_params = replace(params, seed=seed)
-        rows = _bag_rows(all_rows, counts, weights)
+        rows = _bag_rows(all_rows, bag_of(seed))
         if not hasattr(per_thread, "splitter"):
             per_thread.splitter = make_splitter(table, params, progress, shared=shared)
         records = grow_records(per_thread.splitter, tree_params, rows)
