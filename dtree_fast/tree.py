@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,18 +15,13 @@ from ._core.data.table import Table
 from ._core.tree import walk
 from ._core.tree.check import check_links
 from ._core.tree.route import Router
+from ._tree.building import frozen, joined, unchecked
 from ._tree.extras import EXTRAS, Extras, renumbered, without_nodes
 from ._tree.least_loss import least_loss
 from ._tree.records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
-from ._tree.validation import (
-    check_extras,
-    checked_shape,
-    native_records,
-    records_from_bytes,
-    split_extras,
-    to_bytes,
-)
-from ._utils.format import FORMAT_VERSION, check_version
+from ._tree.storage import flatten_tree, unflatten_tree
+from ._tree.validation import checked_shape, native_records
+from ._utils.format import FORMAT_VERSION
 
 # scikit-learn's markers for a leaf.
 TREE_LEAF = -1
@@ -39,11 +34,6 @@ BLEND_TIE = 1e-13
 
 def _are_whole(amounts: NDArray[np.float64]) -> bool:
     return bool(np.allclose(amounts, amounts.round(), rtol=0, atol=1e-6))
-
-
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
 
 
 class Unweighted(NamedTuple):
@@ -150,7 +140,7 @@ class Tree:
     @cached_property
     def is_leaf(self) -> NDArray[np.bool_]:
         """Whether each node is a leaf."""
-        return _frozen(self.n_children == 0)
+        return frozen(self.n_children == 0)
 
     @cached_property
     def is_forced(self) -> NDArray[np.bool_]:
@@ -158,7 +148,7 @@ class Tree:
         is_forced = np.zeros(self.node_count, bool)
         if (nodes := self.extras.get("forced")) is not None:
             is_forced[nodes["node"]] = ~self.is_leaf[nodes["node"]]
-        return _frozen(is_forced)
+        return frozen(is_forced)
 
     @property
     def n_leaves(self) -> int:
@@ -171,12 +161,12 @@ class Tree:
         parent = np.full(self.node_count, -1)
         parents = np.repeat(np.arange(self.node_count), self.n_children)
         parent[ranges(self.first_child, self.n_children)] = parents
-        return _frozen(parent)
+        return frozen(parent)
 
     @cached_property
     def depth(self) -> NDArray[np.intp]:
         """Each node's distance from the root."""
-        return _frozen(walk.depths(self))
+        return frozen(walk.depths(self))
 
     @property
     def max_depth(self) -> int:
@@ -190,7 +180,7 @@ class Tree:
     @cached_property
     def weight(self) -> NDArray[np.float64]:
         """The training weight at each node."""
-        return _frozen(self.nodes["weight"].copy())
+        return frozen(self.nodes["weight"].copy())
 
     @property
     def weighted_n_node_samples(self) -> NDArray[np.float64]:
@@ -200,12 +190,12 @@ class Tree:
     @cached_property
     def n_node_samples(self) -> NDArray[np.intp]:
         """The number of training rows at each node."""
-        return _frozen(self.nodes["n_rows"].astype(np.intp))
+        return frozen(self.nodes["n_rows"].astype(np.intp))
 
     @cached_property
     def impurity(self) -> NDArray[np.float64]:
         """Each node's impurity under the criterion that grew the tree."""
-        return _frozen(self.nodes["impurity"].copy())
+        return frozen(self.nodes["impurity"].copy())
 
     def _of_primary_split(self, field: str, at_leaf: float) -> NDArray[Any]:
         result = np.full(self.node_count, at_leaf)
@@ -216,20 +206,20 @@ class Tree:
     @cached_property
     def feature(self) -> NDArray[np.intp]:
         """The column that each node tests, or -2 at a leaf."""
-        return _frozen(self._of_primary_split("feature", TREE_UNDEFINED))
+        return frozen(self._of_primary_split("feature", TREE_UNDEFINED))
 
     @cached_property
     def threshold(self) -> NDArray[np.float64]:
         """Each node's threshold: -2 at a leaf, and NaN at a split of another kind."""
         threshold = self._of_primary_split("threshold", float(TREE_UNDEFINED))
         threshold[self._of_primary_split("kind", THRESHOLD) >= LEVELS] = np.nan
-        return _frozen(threshold)
+        return frozen(threshold)
 
     @cached_property
     def split_kind(self) -> NDArray[np.int8]:
         """scikit-learn's codes: -1 at a leaf, 1 at a split by levels, and otherwise 0."""
         is_nominal = self._of_primary_split("kind", THRESHOLD) == LEVELS
-        return _frozen(np.where(self.is_leaf, TREE_LEAF, is_nominal).astype(np.int8))
+        return frozen(np.where(self.is_leaf, TREE_LEAF, is_nominal).astype(np.int8))
 
     def _binary_child(self, child: int) -> NDArray[np.intp]:
         if self.n_children.max() > 2:
@@ -237,7 +227,7 @@ class Tree:
                 "This tree has multiway splits, so its nodes have no left and right. "
                 "Use first_child and n_children, or convert it with to_sklearn."
             )
-        return _frozen(np.where(self.is_leaf, TREE_LEAF, self.first_child + np.intp(child)))
+        return frozen(np.where(self.is_leaf, TREE_LEAF, self.first_child + np.intp(child)))
 
     @cached_property
     def children_left(self) -> NDArray[np.intp]:
@@ -253,12 +243,12 @@ class Tree:
     def missing_outcome(self) -> NDArray[np.intp]:
         """Where each node sends a row that lacks the values to place it: a child, STOP or BLEND."""
         own = self._of_primary_split("on_missing", PASS)
-        return _frozen(np.where(own == PASS, self.nodes["fallback"], own))
+        return frozen(np.where(own == PASS, self.nodes["fallback"], own))
 
     @cached_property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
         """Whether a row that no split can place takes the first child."""
-        return _frozen((self.missing_outcome == 0).view(np.uint8))
+        return frozen((self.missing_outcome == 0).view(np.uint8))
 
     @cached_property
     def _value_source(self) -> NDArray[np.intp]:
@@ -269,7 +259,7 @@ class Tree:
     @cached_property
     def slot_starts(self) -> NDArray[np.intp]:
         """Where each output's slots start, followed by the number of slots."""
-        return _frozen(np.concatenate([[0], np.cumsum(self.n_classes)]))
+        return frozen(np.concatenate([[0], np.cumsum(self.n_classes)]))
 
     @cached_property
     def loss(self) -> NDArray[np.float64] | None:
@@ -291,7 +281,7 @@ class Tree:
         That is its heaviest class, or under a `loss` the one that costs least.
         """
         labels = np.column_stack([labels for labels, _ in self._labels_and_errors])
-        return _frozen(labels[self._value_source])
+        return frozen(labels[self._value_source])
 
     @cached_property
     def errors(self) -> NDArray[np.float64]:
@@ -299,7 +289,7 @@ class Tree:
 
         Under a `loss`, each error is multiplied by its cost.
         """
-        return _frozen(np.mean([errors for _, errors in self._labels_and_errors], axis=0))
+        return frozen(np.mean([errors for _, errors in self._labels_and_errors], axis=0))
 
     @cached_property
     def amounts(self) -> sparse.csr_array:
@@ -334,7 +324,7 @@ class Tree:
             places = entries["node"].copy(), entries["slot"].copy()
             shape = self.node_count, self.slot_starts[-1] + 1
             counts = sparse.csr_array((entries["amount"].copy(), places), shape=shape)
-            return Unweighted(_frozen(counts[:, [-1]].toarray().ravel()), counts[:, :-1])
+            return Unweighted(frozen(counts[:, [-1]].toarray().ravel()), counts[:, :-1])
         is_clipped = self.is_classifier and not (self.blends or _are_whole(self.values["amount"]))
         return None if self.is_weighted or is_clipped else Unweighted(self.weight, self.amounts)
 
@@ -360,7 +350,7 @@ class Tree:
     @cached_property
     def value(self) -> NDArray[np.float64]:
         """Every node's answer, of shape (node_count, n_outputs, max_n_classes)."""
-        return _frozen(self._by_output(self.answers(np.arange(self.node_count))))
+        return frozen(self._by_output(self.answers(np.arange(self.node_count))))
 
     def sum_over_leaves(self, amounts: ArrayLike) -> NDArray[np.float64]:
         """For each node, the sum of the per-node `amounts` over the leaves below it."""
@@ -524,60 +514,13 @@ class Tree:
         return csr(entries, shape=(len(starts) - 1, self.node_count))
 
 
-def joined(top: Tree, subtrees: dict[int, Records], run: Callable[..., Any] = map) -> Records:
-    """The records of `top` with valid subtrees in place of some nodes. `run` may use threads."""
-    is_cut = np.zeros(top.node_count, np.uint8)
-    is_cut[list(subtrees)] = True
-    room = {node: tuple(map(len, part)) for node, part in subtrees.items()}
-    arrays, _, gaps = walk.renumber(top, is_cut, room)
-    list(run(lambda node: walk.fill_gap(arrays, subtrees[node], gaps[node]), gaps))
-    return Records(*arrays)
-
-
-def trusted_tree(
-    records: Records,
-    n_features: int,
-    n_classes: ArrayLike,
-    is_classifier: bool,
-    extras: Extras | None = None,
-) -> Tree:
-    """A tree from records that a kernel wrote, without the constructor's copy and check."""
-    tree = Tree.__new__(Tree)
-    vars(tree).update(
-        zip(Records._fields, map(_frozen, records), strict=True),
-        n_features=n_features,
-        n_classes=_frozen(np.array(n_classes, np.intp)),
-        is_classifier=is_classifier,
-        extras={name: _frozen(array) for name, array in (extras or {}).items()},
-    )
-    return tree
-
-
-def flatten_tree(tree: Tree) -> tuple[list[Any], list[NDArray[np.uint8]]]:
-    """What `restore_tree` needs: a few plain values, and four arrays of bytes.
-
-    The bytes of any extras follow those of the last array, and the plain values give their sizes.
-    """
-    sizes = {name: array.nbytes for name, array in tree.extras.items()}
-    shape = [int(tree.n_features), tree.n_classes.tolist(), bool(tree.is_classifier), sizes]
-    buffers = list(map(to_bytes, tree.records))
-    buffers[-1] = np.concatenate([buffers[-1], *map(to_bytes, tree.extras.values())])
-    return shape, buffers
+# A tree from records that a kernel wrote, without the constructor's copy and check.
+trusted_tree = partial(unchecked, Tree)
 
 
 def restore_tree(version: int, shape: list[Any], buffers: Sequence[Any]) -> Tree:
     """A checked tree from a pickle or a file. Pickles name this function, so it must stay here."""
-    check_version(version, "This pickled Tree")
-    extras: Extras = {}
-    if isinstance(shape, list) and len(shape) == 4:  # Format 1 has no sizes of extras.
-        *shape, sizes = shape
-        buffers, extras = split_extras(buffers, sizes)
-    tree = trusted_tree(records_from_bytes(buffers), *checked_shape(shape), extras)
-    check_links(tree, is_tidy=True)
-    check_extras(tree)
-    # Store what format 1 only implies, since pruning could remove the nodes that imply it.
-    is_unrecorded = "is_weighted" not in extras and tree.is_weighted
-    return tree.with_extras(is_weighted=True) if is_unrecorded else tree
+    return unflatten_tree(Tree, version, shape, buffers)
 
 
 def _as_table(X: Any) -> Table:

@@ -15,10 +15,11 @@ from .._core.grow.best_first import BestFirst
 from .._core.grow.depth_first import DepthFirst
 from .._core.split.splitter import Splitter
 from .._data.sample import Sample
+from .._tree.building import joined
 from .._tree.records import DTYPES, THRESHOLD, Records
 from .._utils.progress import Progress
 from .._utils.threads import ThreadPool, count_threads
-from ..tree import Tree, joined, trusted_tree
+from ..tree import Tree, trusted_tree
 from .lookahead import is_better, search_plan
 from .params import GrowParams
 from .plan import Plan

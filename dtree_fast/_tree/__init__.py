@@ -1,1 +1,1 @@
-"""The arrays behind a `Tree`, and their checks."""
+"""The arrays behind a `Tree`, and how they are built, checked and stored."""

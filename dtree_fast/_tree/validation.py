@@ -12,88 +12,56 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .extras import EXTRAS, Extras
+from .extras import EXTRAS
 from .records import DTYPES, LEVELS, Records, ranges
 
 _MAX_RECORDS = 2**31 - 1
 _MAX_FEATURES = 2**30  # The router keeps a flag in the next bit.
 
 
-def _invalid(cause: str) -> ValueError:
+def invalid(cause: str) -> ValueError:
     return ValueError(f"The tree is not valid: {cause}.")
 
 
 def native_records(records: Sequence[Any], *, copy: bool) -> Records:
     """The records as the kernels read them: contiguous, aligned and in native byte order."""
     if len(records) != len(DTYPES):
-        raise _invalid(f"it needs the four arrays {', '.join(Records._fields)}")
+        raise invalid(f"it needs the four arrays {', '.join(Records._fields)}")
     arrays = []
     for name, array, dtype in zip(Records._fields, records, DTYPES, strict=True):
         if not isinstance(array, np.ndarray) or not np.can_cast(array.dtype, dtype, "equiv"):
-            raise _invalid(f"its {name} must be an array of dtype {dtype}")
+            raise invalid(f"its {name} must be an array of dtype {dtype}")
         if array.ndim != 1 or len(array) > _MAX_RECORDS:
-            raise _invalid(f"its {name} must have one dimension and under 2**31 entries")
+            raise invalid(f"its {name} must have one dimension and under 2**31 entries")
         # NumPy calls a packed dtype aligned at any address.
         must_copy = copy or array.ctypes.data % 8 != 0
         arrays.append(np.array(array, dtype, order="C", copy=must_copy or None).view())
     if not len(arrays[0]):
-        raise _invalid("it has no root")
+        raise invalid("it has no root")
     return Records(*arrays)
-
-
-def to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """An array's bytes, little-endian on any machine."""
-    return array.astype(array.dtype.newbyteorder("<"), copy=False).view(np.uint8)
-
-
-def records_from_bytes(buffers: Sequence[Any]) -> Records:
-    """The reverse of `to_bytes` for each array. The arrays may share the buffers' memory."""
-    try:
-        pairs = zip(buffers, DTYPES, strict=True)
-        arrays = [np.frombuffer(buffer, dtype.newbyteorder("<")) for buffer, dtype in pairs]
-    except (TypeError, ValueError) as error:
-        raise _invalid("its bytes are not four arrays of whole records") from error
-    return native_records(arrays, copy=False)
-
-
-def split_extras(buffers: Sequence[Any], sizes: Any) -> tuple[list[Any], Extras]:
-    """The records' bytes alone, and the extras that followed them, whose sizes are given."""
-    try:
-        *others, last = buffers
-        tail, extras = np.frombuffer(last, np.uint8), {}
-        start = end_of_records = len(tail) - sum(sizes.values())
-        for name, size in sizes.items():
-            if min(start, size) < 0:
-                raise ValueError(size)
-            dtype = EXTRAS[name].dtype
-            extras[name] = tail[start : start + size].view(dtype.newbyteorder("<")).astype(dtype)
-            start += size
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise _invalid("its extras have unknown names or impossible sizes") from error
-    return [*others, tail[:end_of_records]], extras
 
 
 def check_extras(tree: Any) -> None:
     """Check that a valid tree's optional arrays fit it."""
     for name, array in tree.extras.items():
         if not EXTRAS[name].is_valid(array, tree):
-            raise _invalid(f"its extra array {name!r} does not fit it")
+            raise invalid(f"its extra array {name!r} does not fit it")
 
 
 def checked_shape(shape: list[Any]) -> tuple[int, Any, bool]:
     """The arguments of `Tree` that follow the records."""
     if not isinstance(shape, list) or len(shape) != 3:
-        raise _invalid("it needs n_features, n_classes and is_classifier")
+        raise invalid("it needs n_features, n_classes and is_classifier")
     n_features, n_classes, is_classifier = shape
     if not isinstance(n_features, Integral) or not 1 <= int(n_features) <= _MAX_FEATURES:
-        raise _invalid(f"n_features must be an int from 1 to 2**30, not {n_features!r}")
+        raise invalid(f"n_features must be an int from 1 to 2**30, not {n_features!r}")
     if not isinstance(is_classifier, (bool, np.bool_)):
-        raise _invalid(f"is_classifier must be a bool, not {is_classifier!r}")
+        raise invalid(f"is_classifier must be a bool, not {is_classifier!r}")
     counts = np.asarray(n_classes)
     if counts.ndim != 1 or counts.dtype.kind not in "iu" or not len(counts) or counts.min() < 1:
-        raise _invalid("n_classes must hold a positive int for each output")
+        raise invalid("n_classes must hold a positive int for each output")
     if counts.sum(dtype=np.float64) > _MAX_RECORDS or (not is_classifier and counts.max() > 1):
-        raise _invalid("n_classes must sum to under 2**31, and hold ones in regression")
+        raise invalid("n_classes must sum to under 2**31, and hold ones in regression")
     return int(n_features), counts, bool(is_classifier)
 
 
@@ -103,9 +71,9 @@ def check_columns(records: Records, n_levels: NDArray[np.int32]) -> None:
     known_levels = n_levels[splits["feature"]]
     is_nominal = splits["kind"] == LEVELS
     if (is_nominal != (known_levels > 0)).any():
-        raise _invalid("a split does not suit the kind of its column")
+        raise invalid("a split does not suit the kind of its column")
     counts = splits["n_branches"][is_nominal]
     codes = records.branches["key"][ranges(splits["first_branch"][is_nominal], counts)]
     limits = np.repeat(known_levels[is_nominal], counts)
     if ((codes < 0) | (codes >= limits) | (codes != np.floor(codes))).any():
-        raise _invalid("a split names a level that its column does not have")
+        raise invalid("a split names a level that its column does not have")

@@ -23,9 +23,10 @@ from numpy.typing import NDArray
 from sklearn import config_context, model_selection
 
 from .. import pruning
+from .._tree.storage import flatten_tree
 from .._utils import values as _values
 from .._utils.format import FORMAT_VERSION
-from ..tree import Tree, flatten_tree, restore_tree
+from ..tree import Tree, restore_tree
 
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 _EXACT_NUMBERS = {kind.__name__: kind for kind in (Decimal, Fraction)}

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 
 import dtree_fast as dt
 from dtree_fast import pruning
-from dtree_fast.tree import flatten_tree, restore_tree
+from dtree_fast._tree.storage import flatten_tree
+from dtree_fast.tree import restore_tree
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3)).round(1)

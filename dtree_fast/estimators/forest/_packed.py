@@ -13,7 +13,8 @@ from ..._core.tree.packed import PackedTree, unpack_records
 from ..._data.schema import Schema
 from ..._tree.extras import Extras
 from ..._tree.records import DTYPES, Records
-from ..._tree.validation import check_extras, split_extras, to_bytes
+from ..._tree.storage import join_extras, split_extras
+from ..._tree.validation import check_extras
 from ...tree import Tree, trusted_tree
 from .._state import check_tree
 
@@ -43,9 +44,7 @@ def unpack(packed: PackedTree, schema: Schema) -> Tree:
 
 def stored(packed: PackedTree) -> list[Any]:
     """A tree's counts of records, the sizes of its extras, and arrays of little-endian bytes."""
-    *buffers, last = map(to_bytes, _arrays(packed))
-    buffers.append(np.concatenate([last, *map(to_bytes, packed.extras.values())]))
-    sizes = {name: array.nbytes for name, array in packed.extras.items()}
+    buffers, sizes = join_extras(_arrays(packed), packed.extras)
     return [list(packed.counts), sizes, buffers]
 
 
