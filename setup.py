@@ -24,7 +24,7 @@ compile_flags += ["-fno-tree-slp-vectorize"]
 compile_flags += ["-Wno-psabi"]  # Vectors are only passed to functions that are inlined.
 link_flags = []
 unrolling = ["-funroll-loops"]  # It pays in these modules, and slows some others.
-UNROLLED = {"few_values", "histograms", "means", "presorted", "sorting", "steps", "summary"}
+UNROLLED = {"discrete", "histograms", "means", "presorted", "sorting", "steps", "summary"}
 # The kernels rely on inlining to turn one loop into a version for each constant argument.
 inline = "inline __attribute__((always_inline, unused))"
 if sys.platform == "win32":

@@ -27,7 +27,7 @@ ROWS = {
     "picking_arcs": "weak",
     "lanes": "rows_1000_squared",
     "vector_partition": "rows_10000",
-    "counted_columns": "binary_columns",
+    "discrete_columns": "binary_columns",
     "compaction": "beyond_cache",
     "pairs": "wide_short",
     "interleaved_outputs": "outputs_50",

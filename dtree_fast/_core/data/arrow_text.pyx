@@ -66,15 +66,15 @@ cdef struct Text:
     const char* buffer_end  # Memory may be read up to here.
 
 
-cdef struct Slot:
+cdef struct TextBin:
     uint64_t digest
     int64_t start  # In `Vocabulary.letters`.
-    int64_t size  # Negative while the slot is free.
+    int64_t size  # Negative while the bin is free.
     int32_t code
 
 
 cdef struct Vocabulary:
-    Vector slots  # A hash table of 2**bits slots.
+    Vector bins  # A hash table of 2**bits bins.
     Vector letters  # The distinct texts, end to end.
     int bits
     int32_t count
@@ -122,33 +122,33 @@ cdef inline uint64_t digest_of(Text text) noexcept nogil:
 cdef int grow(Vocabulary* known) except -1 nogil:
     cdef Vector larger = Vector(NULL, 0, 0)
     cdef int bits = known.bits + 2 if known.bits else 8
-    cdef Slot* slots = <Slot*>reserve(&larger, 1LL << bits, sizeof(Slot))
-    cdef const Slot* old = <Slot*>known.slots.data
+    cdef TextBin* bins = <TextBin*>reserve(&larger, 1LL << bits, sizeof(TextBin))
+    cdef const TextBin* old = <TextBin*>known.bins.data
     cdef uint64_t at
     cdef int64_t i
-    memset(slots, 0xFF, sizeof(Slot) << bits)
+    memset(bins, 0xFF, sizeof(TextBin) << bits)
     for i in range(1LL << known.bits if known.bits else 0):
         if old[i].size >= 0:
             at = old[i].digest >> (64 - bits)
-            while slots[at].size >= 0:
+            while bins[at].size >= 0:
                 at = (at + 1) & ((1ULL << bits) - 1)
-            slots[at] = old[i]
-    release(&known.slots)
-    known.slots, known.bits = larger, bits
+            bins[at] = old[i]
+    release(&known.bins)
+    known.bins, known.bits = larger, bits
     return 0
 
 
 cdef inline int32_t code_of(Vocabulary* known, Text text) except -1 nogil:
-    cdef Slot* slots = <Slot*>known.slots.data
+    cdef TextBin* bins = <TextBin*>known.bins.data
     cdef uint64_t digest = digest_of(text), at = digest >> (64 - known.bits)
-    while slots[at].size >= 0:
-        if slots[at].digest == digest and slots[at].size == text.size and (
+    while bins[at].size >= 0:
+        if bins[at].digest == digest and bins[at].size == text.size and (
             text.size <= 8
-            or memcmp(text.data, <char*>known.letters.data + slots[at].start, text.size) == 0
+            or memcmp(text.data, <char*>known.letters.data + bins[at].start, text.size) == 0
         ):
-            return slots[at].code
+            return bins[at].code
         at = (at + 1) & ((1ULL << known.bits) - 1)
-    slots[at] = Slot(digest, known.letters.size, text.size, known.count)
+    bins[at] = TextBin(digest, known.letters.size, text.size, known.count)
     if text.size:
         memcpy(append(&known.letters, text.size, 1), text.data, text.size)
     known.count += 1
@@ -173,12 +173,12 @@ cdef inline int number_chunk(
 
 cdef list texts_of(const Vocabulary* known):
     cdef list texts = [""] * known.count
-    cdef const Slot* slots = <Slot*>known.slots.data
+    cdef const TextBin* bins = <TextBin*>known.bins.data
     cdef int64_t i
     for i in range(1LL << known.bits):
-        if slots[i].size > 0:
-            texts[slots[i].code] = PyUnicode_DecodeUTF8(
-                <char*>known.letters.data + slots[i].start, slots[i].size, NULL
+        if bins[i].size > 0:
+            texts[bins[i].code] = PyUnicode_DecodeUTF8(
+                <char*>known.letters.data + bins[i].start, bins[i].size, NULL
             )
     return texts
 
@@ -227,5 +227,5 @@ def factorize_text(column):
                 chunk.release(&chunk)
         return result, texts_of(&known)
     finally:
-        release(&known.slots)
+        release(&known.bins)
         release(&known.letters)

@@ -17,7 +17,7 @@ from ..support.hashing cimport hashed
 from ..support.lanes cimport vectorised
 from ..support.memory cimport make_room, prefetch, reallocate
 from .dataset cimport Dataset
-from .node cimport Columns
+from .node cimport Span
 from .rows cimport CodedColumns, RowBlock, add_storage, origin_of
 from .sorting cimport Keyed, float_key, held_value, hold_value, sort_key, sort_keyed
 from .table cimport Cells, Column, read
@@ -95,7 +95,7 @@ cdef void lay_out_steps(Coder* coder, const double* sample, Py_ssize_t count) no
         coder.steps[step], first = (end - first) << 16 | first, end
 
 
-cdef int fit_coders(Workspace* work, void* context, Columns columns) except -1 nogil:
+cdef int fit_coders(Workspace* work, void* context, Span columns) except -1 nogil:
     """Fit each ordered column's coder to a sample of its rows, and guess which buckets are pure."""
     cdef const Coding* job = <const Coding*>context
     cdef Py_ssize_t n_rows = job.block.n_rows, column, i, count
@@ -190,7 +190,7 @@ cdef inline void finish_column(
                 is_pure[leading] = False
 
 
-cdef int code_rows(Workspace* work, void* context, Columns tiles) except -1 nogil:
+cdef int code_rows(Workspace* work, void* context, Span tiles) except -1 nogil:
     """Write the codes of a range of tiles, each of `tile_rows` rows."""
     cdef const Coding* job = <const Coding*>context
     cdef const Cells* cells = work.data.cells
@@ -247,9 +247,9 @@ cdef int write_codes(Workspace* work, const RowBlock* block, uint8_t* space) exc
     cdef Coding job = Coding(
         block, <Coder*>work.scratch.coders, <uint16_t*>coded_at(work, space).codes, space, tile_rows
     )
-    share(work, fit_coders, &job, Columns(NULL, 0, n_columns), block.n_rows * n_columns // 4)
+    share(work, fit_coders, &job, Span(NULL, 0, n_columns), block.n_rows * n_columns // 4)
     return share(
-        work, code_rows, &job, Columns(NULL, 0, (block.n_rows - 1) // tile_rows + 1), block.n_rows * n_columns
+        work, code_rows, &job, Span(NULL, 0, (block.n_rows - 1) // tile_rows + 1), block.n_rows * n_columns
     )
 
 

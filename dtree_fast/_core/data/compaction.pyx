@@ -9,9 +9,9 @@ from libc.string cimport memcpy
 
 from ..support.memory cimport prefetch, prefetch_at
 from .codes cimport copy_codes
+from .discrete cimport copy_discrete
 from .entry cimport ENTRIES_AHEAD, Entry, count_below, rank_of, rerank, values_differ, with_row
-from .few_values cimport copy_counted
-from .node cimport Columns, column_at
+from .node cimport Span, column_at
 from .params cimport classifies, gaps_break_ties
 from .presort cimport note_repeats
 from .rows cimport (
@@ -112,7 +112,7 @@ cdef int copy_columns(const Workspace* work, const NodeRows* rows, RowBlock* blo
     result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
     result.entries = <Entry*>space
     for index in range(result.count):
-        column = column_at(Columns(result.listed, 0, 0), index)
+        column = column_at(Span(result.listed, 0, 0), index)
         entries, copied = column_of(rows, column), result.entries + column * result.stride
         if rows.n_shared:
             merge(entries, rows.count, entries + rows.shared_start - rows.start, rows.n_shared, copied)
@@ -124,7 +124,7 @@ cdef int copy_columns(const Workspace* work, const NodeRows* rows, RowBlock* blo
     return 0
 
 
-cdef int renumber_in_place(Workspace* work, void* context, Columns columns) except -1 nogil:
+cdef int renumber_in_place(Workspace* work, void* context, Span columns) except -1 nogil:
     cdef const NodeRows* rows = <const NodeRows*>context
     cdef Py_ssize_t index
     cdef Entry* entries
@@ -168,7 +168,7 @@ cdef int move_columns(Workspace* work, NodeRows* rows, RowBlock* block) except -
     if work.data.cells.storage == DENSE:
         block.sorted.entries = column_of(rows, 0)
         return share(
-            work, renumber_in_place, rows, Columns(old.sorted.listed, 0, old.sorted.count),
+            work, renumber_in_place, rows, Span(old.sorted.listed, 0, old.sorted.count),
             rows.count * old.sorted.count,
         )
     entries = old.sorted.entries + rows.first_entry
@@ -188,8 +188,8 @@ cdef int compact_rows(Workspace* work, NodeRows* rows, bint is_small, bint keeps
             copy_codes(work, rows.block.coded, rows.block.row_ids + rows.start, block)
         if is_sorted(rows.block) and not rows.is_final:
             move_columns(work, rows, block)
-            if rows.block.counted.count:
-                copy_counted(work, rows, block)
+            if rows.block.discrete.count:
+                copy_discrete(work, rows, block)
         block, rows.block = rows.block, block
         rows.start, rows.count, rows.n_shared = 0, rows.block.n_rows, 0
     finally:

@@ -31,9 +31,9 @@ cdef struct Items:
     Py_ssize_t size
 
 
-cdef struct Slot:
+cdef struct ItemBin:
     uint64_t digest
-    int32_t code  # Negative while the slot is free.
+    int32_t code  # Negative while the bin is free.
 
 
 ctypedef fused index:
@@ -87,47 +87,47 @@ cdef inline uint64_t digest_of(const char* item, Py_ssize_t size) noexcept nogil
     return digest
 
 
-cdef inline Slot* slot_for(
-    Slot* slots, int bits, const Items* items, const Py_ssize_t* firsts, Py_ssize_t row
+cdef inline ItemBin* slot_for(
+    ItemBin* bins, int bits, const Items* items, const Py_ssize_t* firsts, Py_ssize_t row
 ) noexcept nogil:
-    """The slot that holds this row's item, or the free one that now has its digest."""
+    """The bin that holds this row's item, or the free one that now has its digest."""
     cdef const char* item = items.data + row * items.stride
     cdef uint64_t digest = digest_of(item, items.size)
     cdef uint64_t at = digest >> (64 - bits)
-    while slots[at].code >= 0:
-        if slots[at].digest == digest and (
+    while bins[at].code >= 0:
+        if bins[at].digest == digest and (
             items.size <= 8
-            or memcmp(item, items.data + firsts[slots[at].code] * items.stride, items.size) == 0
+            or memcmp(item, items.data + firsts[bins[at].code] * items.stride, items.size) == 0
         ):
-            return &slots[at]
+            return &bins[at]
         at = (at + 1) & ((1ULL << bits) - 1)
-    slots[at].digest = digest
-    return &slots[at]
+    bins[at].digest = digest
+    return &bins[at]
 
 
 cdef int number_items(const Items* items, int32_t* codes, Vector* firsts) except -1 nogil:
     """Number the distinct items as they appear, and list the first row of each."""
     cdef Vector table = Vector(NULL, 0, 0)
-    cdef Slot* slots
-    cdef Slot* slot
+    cdef ItemBin* bins
+    cdef ItemBin* bin
     cdef int bits = 4
     cdef Py_ssize_t row = 0, code
     try:
         while row < items.count:
             bits += 2
-            slots = <Slot*>reserve(&table, 1LL << bits, sizeof(Slot))
-            memset(slots, 0xFF, sizeof(Slot) << bits)
+            bins = <ItemBin*>reserve(&table, 1LL << bits, sizeof(ItemBin))
+            memset(bins, 0xFF, sizeof(ItemBin) << bits)
             for code in range(firsts.size):
-                slot = slot_for(
-                    slots, bits, items, <Py_ssize_t*>firsts.data, (<Py_ssize_t*>firsts.data)[code]
+                bin = slot_for(
+                    bins, bits, items, <Py_ssize_t*>firsts.data, (<Py_ssize_t*>firsts.data)[code]
                 )
-                slot.code = <int32_t>code
+                bin.code = <int32_t>code
             while row < items.count and firsts.size < 1LL << (bits - 1):
-                slot = slot_for(slots, bits, items, <Py_ssize_t*>firsts.data, row)
-                if slot.code < 0:
-                    slot.code = <int32_t>firsts.size
+                bin = slot_for(bins, bits, items, <Py_ssize_t*>firsts.data, row)
+                if bin.code < 0:
+                    bin.code = <int32_t>firsts.size
                     (<Py_ssize_t*>append(firsts, 1, sizeof(Py_ssize_t)))[0] = row
-                codes[row] = slot.code
+                codes[row] = bin.code
                 row += 1
     finally:
         release(&table)

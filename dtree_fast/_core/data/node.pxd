@@ -56,7 +56,7 @@ cdef struct ColumnView:  # A node's cells in one column, sorted, with missing va
     double threshold  # The random splitter's. It ranks values 0 or 1 by their side of this.
 
 
-cdef struct Columns:  # A range of columns. `share` also uses it for ranges of rows and of tiles.
+cdef struct Span:  # A range of columns, or of whatever else threads share out.
     const int32_t* listed  # If not NULL, the range is of places in this list of columns.
     int32_t first
     int32_t end
@@ -94,7 +94,7 @@ cdef inline bint has_whole_weights(const NodeStats* node) noexcept nogil:
     return node.weights == NULL or node.counts != NULL
 
 
-cdef inline int32_t column_at(Columns columns, Py_ssize_t index) noexcept nogil:
+cdef inline int32_t column_at(Span columns, Py_ssize_t index) noexcept nogil:
     return columns.listed[index] if columns.listed != NULL else index
 
 

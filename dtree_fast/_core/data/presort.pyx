@@ -12,9 +12,9 @@ from libc.string cimport memcpy, memset
 from ..support.bits cimport highest_bit
 from ..support.memory cimport make_room, prefetch, reallocate
 from .dataset cimport Dataset
+from .discrete cimport find_discrete
 from .entry cimport MISSING_RANK, Entry, bits_of_entry, is_missing, label_of, new_entry, rank_of, rerank
-from .few_values cimport count_few_values
-from .node cimport Columns, column_at
+from .node cimport Span, column_at
 from .params cimport gaps_break_ties
 from .rows cimport NodeRows, RowBlock, SortedColumns, add_storage, carve, origin_of
 from .sorting cimport Keyed, float_key, rank_keyed, sort_key, sort_keyed, sort_words
@@ -53,7 +53,7 @@ cdef inline void prefetch_row(const Cells* cells, Py_ssize_t row) noexcept nogil
     prefetch(cells.columns[cells.n_columns - 1].data + row * cells.columns[cells.n_columns - 1].stride)
 
 
-cdef int write_words(Workspace* work, const RowBlock* block, Columns columns) except -1 nogil:
+cdef int write_words(Workspace* work, const RowBlock* block, Span columns) except -1 nogil:
     """Write each cell as a word to sort, and note in `scratch.is_truncated` which columns lost bits."""
     cdef Py_ssize_t start = 0, count, index, i
     cdef Py_ssize_t origins[<int>ROWS_AT_ONCE]
@@ -131,7 +131,7 @@ cdef uint32_t rank_words(
     return n_ranks
 
 
-cdef int sort_dense(Workspace* work, void* context, Columns columns) except -1 nogil:
+cdef int sort_dense(Workspace* work, void* context, Span columns) except -1 nogil:
     cdef RowBlock* block = <RowBlock*>context
     cdef Py_ssize_t index, column, n_rows = block.n_rows
     cdef int tail_bits
@@ -165,7 +165,7 @@ cdef struct Filtering:
     const int32_t* tails
 
 
-cdef int filter_sorted(Workspace* work, void* context, Columns columns) except -1 nogil:
+cdef int filter_sorted(Workspace* work, void* context, Span columns) except -1 nogil:
     """Take the block's rows from the sorted table."""
     cdef Filtering job = (<Filtering*>context)[0]
     cdef Py_ssize_t index, column, n_table_rows = work.data.cells.n_rows, n_rows = job.block.n_rows
@@ -228,13 +228,13 @@ cdef void note_repeats(const Workspace* work, RowBlock* block) noexcept nogil:
     cdef Py_ssize_t index, column
     columns.mostly_distinct, columns.has_repeats, columns.lacks_missing = block.n_rows // 2, False, True
     for index in range(columns.count):
-        column = column_at(Columns(columns.listed, 0, 0), index)
+        column = column_at(Span(columns.listed, 0, 0), index)
         columns.lacks_missing &= not is_missing(columns.entries[column * columns.stride + block.n_rows - 1])
         columns.has_repeats |= columns.n_distinct[column] <= columns.mostly_distinct
 
 
 cdef int sort_block(Workspace* work, NodeRows* rows) except -1 nogil:
-    """Give a block that holds just this node's rows its sorted and its counted columns."""
+    """Give a block that holds just this node's rows its sorted and its discrete columns."""
     if work.data.cells.storage != DENSE:
         return sort_sparse(work, rows)
     cdef RowBlock* block = rows.block
@@ -245,8 +245,8 @@ cdef int sort_block(Workspace* work, NodeRows* rows) except -1 nogil:
     cdef char* space = <char*>add_storage(block, n_columns * (result.stride * sizeof(Entry) + 4))
     result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
     result.entries = <Entry*>space
-    count_few_values(work, rows)
-    cdef Columns columns = Columns(result.listed, 0, result.count)
+    find_discrete(work, rows)
+    cdef Span columns = Span(result.listed, 0, result.count)
     cdef Filtering filtering = Filtering(block, (<Worker>work.worker).dataset.sorted_entries, NULL)
     if filtering.sorted_table != NULL and 6 * block.n_rows > work.data.cells.n_rows:
         filtering.tails = tails_by_origin(work, block)
@@ -270,7 +270,7 @@ cdef int sort_dataset(Workspace* work, Dataset dataset) except -1:
         whole.n_rows = whole.sorted.stride = n_rows
         try:
             with nogil:
-                share(work, sort_dense, &whole, Columns(NULL, 0, n_columns), 8 * n_columns * n_rows)
+                share(work, sort_dense, &whole, Span(NULL, 0, n_columns), 8 * n_columns * n_rows)
             dataset.sorted_entries, whole.sorted.entries = whole.sorted.entries, NULL
         finally:
             free(whole.sorted.entries)

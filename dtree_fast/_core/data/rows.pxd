@@ -23,13 +23,13 @@ cdef struct SortedColumns:
     bint lacks_missing
 
 
-cdef struct CountedColumns:  # Columns of so few values that a node adds its rows up by value.
-    uint8_t* ranks  # Row after row, with a slot for each of these columns.
+cdef struct DiscreteColumns:  # Columns of so few values that a node adds its rows up by value.
+    uint8_t* ranks  # Row after row, with a byte for each of these columns.
     Py_ssize_t stride
-    int32_t* listed  # By slot: the column,
+    int32_t* listed  # By index among them: the column,
     int32_t* n_values  # and a number above all its ranks. The largest come first.
     Py_ssize_t count
-    int32_t* slots  # By column, or -1.
+    int32_t* indices  # By column, or -1.
 
 
 cdef struct CodedColumns:  # Each cell as a 16-bit code that never falls as the value rises.
@@ -52,7 +52,7 @@ cdef struct RowBlock:
     uint32_t* branches  # and at any other.
     uint32_t* new_numbers  # Each row's number in the block that it moves to.
     SortedColumns sorted
-    CountedColumns counted
+    DiscreteColumns discrete
     CodedColumns coded
     bint is_small  # Its ranks count its own rows alone, and ties are broken by them.
     void* storage[4]  # What the block must free, beside itself.
@@ -73,7 +73,7 @@ cdef struct NodeRows:  # The rows of a node, and what they inherit from its ance
     double share
     double lower  # Monotonic bounds on the node's prediction.
     double upper
-    void* histogram  # Its `Buckets`, or NULL. The node owns them, and `drop_rows` releases them.
+    void* buckets  # Its `Buckets`, or NULL. The node owns them, and `drop_rows` releases them.
     uint64_t seed
     int32_t depth
     bint is_final  # It cannot be split, so its sorted columns were not kept up.
@@ -94,13 +94,13 @@ cdef inline void hold_block(RowBlock* block, Spares* keeper) noexcept nogil:
 
 cdef inline void drop_rows(NodeRows* rows, Spares* keeper) noexcept nogil:
     """Release a node's buckets and its use of its block."""
-    if rows.histogram != NULL:
-        give_back(keeper, rows.histogram)
+    if rows.buckets != NULL:
+        give_back(keeper, rows.buckets)
     if rows.block != NULL and rows.block.keeper == keeper and rows.block.n_users > 1:
         rows.block.n_users -= 1
     else:
         drop_block(rows.block, keeper)
-    rows.block, rows.histogram = NULL, NULL
+    rows.block, rows.buckets = NULL, NULL
 
 
 cdef inline void* carve(char** space, size_t n_bytes) noexcept nogil:
@@ -127,10 +127,10 @@ cdef inline Entry* column_of(const NodeRows* rows, Py_ssize_t column) noexcept n
     return rows.block.sorted.entries + column * rows.block.sorted.stride + rows.start
 
 
-cdef inline int32_t slot_of(const RowBlock* block, Py_ssize_t column) noexcept nogil:
-    """Where a counted column's ranks are, or -1 for any other column."""
-    return block.counted.slots[column] if block.counted.count else -1
+cdef inline int32_t discrete_index(const RowBlock* block, Py_ssize_t column) noexcept nogil:
+    """A column's index among the discrete ones, or -1 for any other column."""
+    return block.discrete.indices[column] if block.discrete.count else -1
 
 
 cdef inline const uint8_t* ranks_of(const RowBlock* block, Py_ssize_t row) noexcept nogil:
-    return block.counted.ranks + row * block.counted.stride
+    return block.discrete.ranks + row * block.discrete.stride

@@ -33,11 +33,11 @@ cdef RowBlock* new_block(
 
 cdef void* add_storage(RowBlock* block, size_t n_bytes) except NULL nogil:
     """Memory that lives as long as the block. It can have four such pieces."""
-    cdef void** slot = &block.storage[0]
-    while slot[0] != NULL:
-        slot += 1
-    slot[0] = obtain(block.keeper, n_bytes + 64)
-    return slot[0]
+    cdef void** piece = &block.storage[0]
+    while piece[0] != NULL:
+        piece += 1
+    piece[0] = obtain(block.keeper, n_bytes + 64)
+    return piece[0]
 
 
 cdef void drop_block(RowBlock* block, Spares* keeper) noexcept nogil:

@@ -32,10 +32,10 @@ cdef struct Pick:  # A row in a bucket that must be opened.
 
 cdef struct Scratch:  # Nothing but pointers, so that one loop can free them.
     Keyed* keyed  # Any sort.
-    # data.presort and data.few_values
+    # data.presort and data.discrete
     uint8_t* is_truncated
     uint8_t* sort_space
-    uint8_t* vocabularies
+    uint8_t* distinct_values
     int32_t* tails
     # data.codes
     uint8_t* coders

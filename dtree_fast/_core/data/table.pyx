@@ -33,7 +33,7 @@ cdef enum:  # What some cells hold.
     HAS_INFINITY = 2
 
 cdef enum:
-    BLOCK = 1024  # Cells that are checked at a time, so that a second look finds them in the cache.
+    CHUNK = 1024  # Cells that are checked at a time, so that a second look finds them in the cache.
 
 
 ctypedef fused float_bits:
@@ -78,7 +78,7 @@ cdef int scan_column(Column column, Py_ssize_t count) noexcept nogil:
             found |= HAS_NAN * (value != value) | HAS_INFINITY * (abs(value) == INFINITY)
         return found
     while start < count:
-        size = min(<Py_ssize_t>BLOCK, count - start)
+        size = min(<Py_ssize_t>CHUNK, count - start)
         if column.wide:
             found = scan_block(<const uint64_t*>column.data + start, size, <uint64_t*>NULL, found)
         else:
@@ -91,15 +91,15 @@ cdef int scan_rows(const Cells* cells, const float_bits* first, char* has_nan) e
     """Scan a matrix whose rows are contiguous, some whole rows at a time."""
     cdef Py_ssize_t i, width = cells.n_columns, stride = cells.columns[0].stride, row = 0
     cdef bint is_packed = stride == width * <Py_ssize_t>sizeof(float_bits)
-    cdef Py_ssize_t height = max(1, min(BLOCK // width, cells.n_rows)) if is_packed else 1
+    cdef Py_ssize_t height = max(1, min(CHUNK // width, cells.n_rows)) if is_packed else 1
     cdef Vector store = Vector(NULL, 0, 0)
     cdef float_bits* marks = <float_bits*>reserve(&store, height * width, sizeof(float_bits))
-    cdef const float_bits* block
+    cdef const float_bits* chunk
     cdef int found = 0
     memset(marks, 0, height * width * sizeof(float_bits))
     while row < cells.n_rows:
-        block = <const float_bits*>(<const char*>first + row * stride)
-        found = scan_block(block, min(height, cells.n_rows - row) * width, marks, found)
+        chunk = <const float_bits*>(<const char*>first + row * stride)
+        found = scan_block(chunk, min(height, cells.n_rows - row) * width, marks, found)
         row += height
     for i in range(height * width if found and has_nan != NULL else 0):
         has_nan[i % width] |= marks[i] >> (8 * sizeof(float_bits) - 1)
@@ -116,15 +116,15 @@ cdef int scan_dense(const Cells* cells, char* has_nan) except -1 nogil:
         return scan_rows(cells, <const uint32_t*>column.data, has_nan)
     cdef Py_ssize_t j, start = 0
     cdef int found = 0, in_column
-    while start < cells.n_rows:  # By blocks, so that columns which interleave are fetched once.
+    while start < cells.n_rows:  # By chunks, so that columns which interleave are fetched once.
         for j in range(cells.n_columns):
             column = cells.columns[j]
             column.data += start * column.stride
-            in_column = scan_column(column, min(<Py_ssize_t>(8 * BLOCK), cells.n_rows - start))
+            in_column = scan_column(column, min(<Py_ssize_t>(8 * CHUNK), cells.n_rows - start))
             found |= in_column
             if has_nan != NULL:
                 has_nan[j] |= in_column & HAS_NAN
-        start += 8 * BLOCK
+        start += 8 * CHUNK
     return found
 
 

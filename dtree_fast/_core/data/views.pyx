@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from ..support.memory cimport make_room
 from .entry cimport MISSING_RANK, Entry, count_missing, label_of, new_entry, rank_of
 from .node cimport ColumnView, NodeStats
-from .rows cimport NodeRows, column_of, is_sorted, origin_of, slot_of
+from .rows cimport NodeRows, column_of, discrete_index, is_sorted, origin_of
 from .scratch cimport Member
 from .sorting cimport Keyed, held_value, hold_value, rank_keyed, sort_values
 from .table cimport DENSE, Cells, Column, read
@@ -135,7 +135,7 @@ cdef int view_column(Workspace* work, int32_t column, bint at_random, ColumnView
     cdef const NodeRows* rows = &work.node.rows
     cdef Py_ssize_t low = rows.first_entry, high = low + rows.n_entries, middle
     view[0] = ColumnView(NULL, 0, 0, 0, column, 0)
-    if at_random or not is_sorted(rows.block) or slot_of(rows.block, column) >= 0:
+    if at_random or not is_sorted(rows.block) or discrete_index(rows.block, column) >= 0:
         sort_column(work, at_random, view)
     elif work.data.cells.storage == DENSE:
         view.entries, view.n_stored = column_of(rows, column), rows.count

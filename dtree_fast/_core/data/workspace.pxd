@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 from ..support.memory cimport Vector
 from ..support.recycling cimport Spares
 from .dataset cimport Dataset, TableFacts
-from .node cimport ZEROS, Columns, NodeStats
+from .node cimport ZEROS, NodeStats, Span
 from .params cimport GrowParams, sign_of
 from .rows cimport RowBlock, origin_of
 from .scratch cimport Scratch
@@ -22,7 +22,7 @@ cdef struct Workspace:
     Spares spares
     Vector candidates  # The splits of the node that may win,
     Vector proposals  # and their branches.
-    Vector counted_cuts  # Of `scan.histograms`.
+    Vector discrete_cuts  # Of `scan.histograms`.
     Vector open_buckets  # Of `split.bucket_search`, as is the next.
     Vector atoms
     int32_t gathered_column  # Whose codes `scratch.node_codes` holds for this node, or -1.
@@ -35,7 +35,7 @@ cdef struct Workspace:
 
 
 # Work on some of a node's columns, or on some runs of its rows.
-ctypedef int (*Task)(Workspace* work, void* context, Columns part) except -1 nogil
+ctypedef int (*Task)(Workspace* work, void* context, Span part) except -1 nogil
 
 
 cdef class Worker:
@@ -47,13 +47,13 @@ cdef class Worker:
     cdef list helpers
     cdef Task task
     cdef void* context
-    cdef Columns whole
+    cdef Span whole
 
     cdef int lead(self, pool, list helpers) except -1
 
 
 cdef int report(Workspace* work) except -1 nogil
-cdef int share(Workspace* work, Task task, void* context, Columns whole, Py_ssize_t n_cells) except -1 nogil
+cdef int share(Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells) except -1 nogil
 
 
 cdef inline int spend(Workspace* work, Py_ssize_t effort) except -1 nogil:

@@ -6,7 +6,7 @@ from ..support.fast_paths cimport usable_paths
 from ..support.memory cimport free_scratch, reallocate, release
 from ..support.recycling cimport free_spares
 from .dataset cimport Dataset
-from .node cimport Columns
+from .node cimport Span
 from .scratch cimport Scratch
 
 cdef enum:
@@ -29,7 +29,7 @@ cdef class Worker:
         release(&self.work.proposals)
         release(&self.work.open_buckets)
         release(&self.work.atoms)
-        release(&self.work.counted_cuts)
+        release(&self.work.discrete_cuts)
         free_spares(&self.work.spares)
         free(self.work.helpers)
 
@@ -43,7 +43,7 @@ cdef class Worker:
 
     def _help(self, Py_ssize_t index):
         cdef Workspace* work = self.work.helpers[index]
-        cdef Columns part = self.whole
+        cdef Span part = self.whole
         cdef Py_ssize_t count = part.end - part.first
         part.first = self.whole.first + count * index // self.work.n_helpers
         part.end = self.whole.first + count * (index + 1) // self.work.n_helpers
@@ -62,7 +62,7 @@ cdef int report(Workspace* work) except -1 nogil:
     return 0
 
 
-cdef int share(Workspace* work, Task task, void* context, Columns whole, Py_ssize_t n_cells) except -1 nogil:
+cdef int share(Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells) except -1 nogil:
     """Run a task that visits `n_cells` in all, on the helpers if that pays. Returns whether it did."""
     if work.n_helpers == 0 or whole.end - whole.first < 2 or n_cells < MIN_SHARED_CELLS:
         if whole.first < whole.end:
@@ -73,7 +73,7 @@ cdef int share(Workspace* work, Task task, void* context, Columns whole, Py_ssiz
     return True
 
 
-cdef int run_on_helpers(Worker lead, Task task, void* context, Columns whole) except -1:
+cdef int run_on_helpers(Worker lead, Task task, void* context, Span whole) except -1:
     lead.task, lead.context, lead.whole = task, context, whole
     lead.pool.map(lead._help, range(lead.work.n_helpers))
     return 0

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from ..criteria.criterion cimport Criterion
 from ..data.entry cimport rank_of
-from ..data.node cimport ColumnView, Columns
+from ..data.node cimport ColumnView, Span
 from ..data.table cimport Cells, Table
 from ..data.views cimport densify, view_column
 from ..data.workspace cimport Workspace, value_of
@@ -40,7 +40,7 @@ cdef class Survey(Grower):
             self.take_next()
             self.record()
             for column in range(work.data.n_columns if self.splitter.may_split() else 0):
-                self.splitter.best_splits(&self.current.rows, Columns(&column, 0, 1))
+                self.splitter.best_splits(&self.current.rows, Span(&column, 0, 1))
                 best = self.splitter.winner()
                 if best != NULL:
                     scores[column] = best.score

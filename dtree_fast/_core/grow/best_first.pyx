@@ -42,7 +42,7 @@ cdef class BestFirst(Grower):
                 item = pop_turn(&self.queue).item
                 node, chosen = <OpenNode*>self.decided.data + item, (<ChosenSplit*>self.splits.data)[item]
                 self.take_up(node)
-                node.rows.block, node.rows.histogram = NULL, NULL
+                node.rows.block, node.rows.buckets = NULL, NULL
                 if chosen.n_children - 1 <= n_spare:
                     n_spare -= chosen.n_children - 1
                     self.divide(&chosen)
@@ -58,7 +58,7 @@ cdef class BestFirst(Grower):
                 push_turn(&self.queue, Turn(chosen.split.improvement, self.current.index, self.decided.size))
                 (<ChosenSplit*>append(&self.splits, 1, sizeof(ChosenSplit)))[0] = chosen
                 (<OpenNode*>append(&self.decided, 1, sizeof(OpenNode)))[0] = self.current
-                self.current.rows.block, self.current.rows.histogram = NULL, NULL
+                self.current.rows.block, self.current.rows.buckets = NULL, NULL
         return 0
 
 

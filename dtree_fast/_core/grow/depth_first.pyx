@@ -45,7 +45,7 @@ cdef class DepthFirst(Grower):
                 self.take_next()
                 if not (self.splitter.work.n_helpers and self.defer()) and self.decide(&chosen):
                     self.divide(&chosen)
-            self.take_up(NULL)
+            self.let_go()
         self.grow_deferred()
         return self.take_tree()
 
@@ -57,7 +57,7 @@ cdef class DepthFirst(Grower):
         if self.current.rows.is_final or n_rows < MIN_DEFERRED_ROWS or n_rows * n_subtrees > self.root_rows:
             return False
         (<OpenNode*>append(&self.deferred, 1, sizeof(OpenNode)))[0] = self.current
-        self.current.rows.block, self.current.rows.histogram = NULL, NULL
+        self.current.rows.block, self.current.rows.buckets = NULL, NULL
         # Fractional rows keep copies of their parents' columns waiting, so let few of those pile up.
         if work.params.missing == FRACTIONS and self.deferred.size >= n_subtrees:
             with gil:
@@ -87,8 +87,8 @@ cdef class DepthFirst(Grower):
             while (index := self.claim()) >= 0:
                 node = <OpenNode*>self.deferred.data + index
                 helper.wait(&node.rows, add_nodes(&helper.tree, 1))
-                node.rows.histogram = NULL
+                node.rows.buckets = NULL
                 self.subtrees.append((node.index, helper.finish()))
         finally:  # An error's traceback could keep the helper alive longer than this tree's blocks.
-            helper.take_up(NULL)
+            helper.let_go()
             helper.drop_nodes(&helper.waiting)

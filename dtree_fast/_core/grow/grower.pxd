@@ -22,6 +22,7 @@ cdef class Grower:
     cdef int start(self, params, rows) except -1
     cdef int wait(self, const NodeRows* rows, int32_t index) except -1 nogil
     cdef void take_up(self, const OpenNode* node) noexcept nogil
+    cdef void let_go(self) noexcept nogil
     cdef void take_next(self) noexcept nogil
     cdef int record(self) except -1 nogil
     cdef int decide(self, ChosenSplit* chosen) except -1 nogil

@@ -19,7 +19,7 @@ cdef class Grower:
 
     def __dealloc__(self):
         if self.splitter is not None:
-            self.take_up(NULL)
+            self.let_go()
             self.drop_nodes(&self.waiting)
         release(&self.waiting)
         release_records(&self.tree)
@@ -41,9 +41,11 @@ cdef class Grower:
 
     cdef void take_up(self, const OpenNode* node) noexcept nogil:
         """Let go of the current node, and make this one current, with its use of its block."""
+        self.let_go()
+        self.current = node[0]
+
+    cdef void let_go(self) noexcept nogil:
         drop_rows(&self.current.rows, &self.splitter.work.spares)
-        if node != NULL:
-            self.current = node[0]
 
     cdef void take_next(self) noexcept nogil:
         self.waiting.size -= 1

@@ -10,12 +10,12 @@ from libc.string cimport memcpy, memset
 
 from ..tree.buffers cimport address, records_of
 from .flow cimport (
-    Entry, Flow, Frame, buckets_of, by_index, close_flow, divide, enter, leave, open_flow, push,
+    FlowRow, Flow, PathNode, parts_of, by_index, close_flow, divide, enter, leave, open_flow, push,
     tick_if_due, top,
 )
-from ..tree.layout cimport BLEND, PASS, Node, Records
-from ..support.memory cimport Vector, append, release
-from ..tree.route cimport Visit, choose_child
+from ..tree.layout cimport Node, Records
+from ..support.memory cimport release
+from ..tree.route cimport Route, Visit, blend_share, visit_nodes
 from ..data.table cimport Table
 
 import numpy as np
@@ -99,7 +99,7 @@ cdef class ErrorReducer:
     cdef object owner, tick
     cdef Table table
     cdef Flow flow
-    cdef Vector waiting
+    cdef Route route
     cdef Py_ssize_t n_classes
     cdef const int32_t[::1] labels
     cdef const double[::1] weights, whole_as_leaf, whole_at_node
@@ -119,7 +119,8 @@ cdef class ErrorReducer:
 
     def __dealloc__(self):
         close_flow(&self.flow)
-        release(&self.waiting)
+        release(&self.route.visits)
+        release(&self.route.waiting)
 
     def prune(self, whole_as_leaf, whole_at_node):
         """Each node's errors as a leaf and as a subtree, and the marks of those that are cut.
@@ -132,90 +133,74 @@ cdef class ErrorReducer:
         self.as_leaf = as_leaf = np.zeros(self.tree.n_nodes)
         self.as_subtree = as_subtree = np.zeros(self.tree.n_nodes)
         self.is_cut = marks = self.owner.is_leaf.astype(np.uint8)
+        self.route.tree, self.route.is_cut, self.route.ends_only = &self.tree, &self.is_cut[0], True
         with nogil:
             # A cut changes what other subtrees are worth, so go on until none is made.
             while n_cuts:
                 for row in range(self.labels.shape[0]):
-                    self.flow.entries[row] = Entry(row, 0, 1.0)
+                    self.flow.rows[row] = FlowRow(row, 0, 1.0)
                 n_cuts = self.sweep()
         return as_leaf, as_subtree, marks.view(bool)
 
     cdef Py_ssize_t sweep(self) except -1 nogil:
         cdef Flow* flow = &self.flow
-        cdef Frame* frame
+        cdef PathNode* current
         cdef const Node* node
         cdef Py_ssize_t child, n_cuts = 0
         push(flow, 0, 0, self.labels.shape[0])
-        while flow.frames.size:
+        while flow.path.size:
             tick_if_due(flow, self.tick)
-            frame = top(flow)
-            node = &self.tree.nodes[frame.node]
-            if self.is_cut[frame.node]:
+            current = top(flow)
+            node = &self.tree.nodes[current.node]
+            if self.is_cut[current.node]:
                 leave(flow, True)
-            elif frame.n_buckets == 0:
+            elif current.n_parts == 0:
                 divide(flow, node, self.tree.splits, self.tree.branches)
                 for child in range(node.n_children):
-                    buckets_of(flow, frame)[child].share = self.share_of(node, child)
-            elif frame.n_entered < node.n_children:
-                enter(flow, node.first_child + frame.n_entered)
+                    parts_of(flow, current)[child].share = blend_share(&self.tree, node, child)
+            elif current.n_entered < node.n_children:
+                enter(flow, node.first_child + current.n_entered)
             else:
-                n_cuts += self.decide(frame)
+                n_cuts += self.decide(current)
                 leave(flow, True)
         return n_cuts
 
-    cdef inline double share_of(self, const Node* node, Py_ssize_t child) noexcept nogil:
-        return self.tree.nodes[node.first_child + child].weight / node.weight
-
-    cdef int decide(self, const Frame* frame) except -1 nogil:
-        cdef const Node* node = &self.tree.nodes[frame.node]
-        cdef const Entry* entries = self.flow.entries + frame.start
+    cdef int decide(self, const PathNode* current) except -1 nogil:
+        cdef const Node* node = &self.tree.nodes[current.node]
+        cdef const FlowRow* rows = self.flow.rows + current.start
         cdef Py_ssize_t i, row, row_size = self.n_classes * sizeof(double)
         cdef double* if_cut
-        cdef double whole = self.whole_at_node[frame.node]
+        cdef double whole = self.whole_at_node[current.node]
         for i in range(node.first_child, node.first_child + node.n_children):
             whole += self.whole_cost[i]
-        cdef double as_leaf = self.whole_as_leaf[frame.node], as_subtree = whole
-        for i in range(frame.count):
-            row = entries[i].row
+        cdef double as_leaf = self.whole_as_leaf[current.node], as_subtree = whole
+        for i in range(current.count):
+            row = rows[i].row
             if_cut = &self.shares_if_cut[row, 0]
             memcpy(if_cut, &self.shares[row, 0], row_size)
-            self.add_answer(if_cut, row, Visit(-entries[i].weight, frame.node, 0))
-            add(if_cut, &self.answers[frame.node, 0], entries[i].weight, self.n_classes)
+            self.add_answer(if_cut, row, Visit(-rows[i].weight, current.node, 0))
+            add(if_cut, &self.answers[current.node, 0], rows[i].weight, self.n_classes)
             as_leaf += self.weights[row] * is_wrong(if_cut, self.n_classes, self.labels[row])
             if is_wrong(&self.shares[row, 0], self.n_classes, self.labels[row]):
                 as_subtree += self.weights[row]
-        self.as_leaf[frame.node], self.as_subtree[frame.node] = as_leaf, as_subtree
+        self.as_leaf[current.node], self.as_subtree[current.node] = as_leaf, as_subtree
         if as_leaf > as_subtree * (1 + rounding):
-            self.whole_cost[frame.node] = whole
+            self.whole_cost[current.node] = whole
             return False
-        self.is_cut[frame.node], self.whole_cost[frame.node] = True, self.whole_as_leaf[frame.node]
-        for i in range(frame.count):
-            row = entries[i].row
+        self.is_cut[current.node], self.whole_cost[current.node] = True, self.whole_as_leaf[current.node]
+        for i in range(current.count):
+            row = rows[i].row
             memcpy(&self.shares[row, 0], &self.shares_if_cut[row, 0], row_size)
         return True
 
     cdef int add_answer(self, double* total, Py_ssize_t row, Visit at) except -1 nogil:
         """Add a share of what a subtree, as pruned so far, answers to `row`."""
-        cdef const Node* node
-        cdef int32_t child, decider
-        while True:
-            node, child = &self.tree.nodes[at.node], PASS
-            self.flow.work += 1
-            if not self.is_cut[at.node]:
-                child = choose_child(
-                    node, self.tree.splits, self.tree.branches, self.flow.cells, row, &decider
-                )
-            if child >= 0:
-                at.node = node.first_child + child
-                continue
-            if child == BLEND:
-                for child in range(node.n_children):
-                    (<Visit*>append(&self.waiting, 1, sizeof(Visit)))[0] = Visit(
-                        at.share * self.share_of(node, child), node.first_child + child, 0
-                    )
-            else:
-                add(total, &self.answers[at.node, 0], at.share, self.n_classes)
-            if self.waiting.size == 0:
-                return 0
-            self.waiting.size -= 1
-            at = (<Visit*>self.waiting.data)[self.waiting.size]
+        cdef const Visit* end
+        cdef Py_ssize_t i
+        self.route.visits.size = 0
+        visit_nodes(&self.route, self.flow.cells, row, at)
+        for i in range(self.route.visits.size):
+            end = <const Visit*>self.route.visits.data + i
+            add(total, &self.answers[end.node, 0], end.share, self.n_classes)
+        self.flow.work += 8 * self.route.visits.size
+        return 0

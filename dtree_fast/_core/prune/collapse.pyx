@@ -38,7 +38,7 @@ def cheapest(tree, const double[::1] as_leaf, const double[::1] at_node, double 
     return costs, marks.view(bool)
 
 
-cdef struct Link:
+cdef struct WeakLink:
     # Splits that collapse together, as an entry of a pairing heap with the strongest on top.
     double gain
     int32_t n_leaves  # How many they add.
@@ -46,11 +46,11 @@ cdef struct Link:
     int32_t beside
 
 
-cdef inline bint is_weaker(const Link* link, const Link* other) noexcept nogil:
+cdef inline bint is_weaker(const WeakLink* link, const WeakLink* other) noexcept nogil:
     return link.gain * other.n_leaves < other.gain * link.n_leaves
 
 
-cdef inline int32_t meld(Link* links, int32_t heap, int32_t other) noexcept nogil:
+cdef inline int32_t meld(WeakLink* links, int32_t heap, int32_t other) noexcept nogil:
     if heap < 0:
         return other
     if is_weaker(&links[heap], &links[other]):
@@ -59,7 +59,7 @@ cdef inline int32_t meld(Link* links, int32_t heap, int32_t other) noexcept nogi
     return heap
 
 
-cdef inline int32_t pop(Link* links, int32_t heap) noexcept nogil:
+cdef inline int32_t pop(WeakLink* links, int32_t heap) noexcept nogil:
     """The heap without its top: meld what was below in pairs, and then the pairs, last first."""
     cdef int32_t rest = links[heap].below, pairs = -1, first, second
     while rest >= 0:
@@ -89,9 +89,9 @@ def weakest_links(tree, const double[::1] cost):
     cdef Py_ssize_t index, child
     cdef int32_t heap
     cdef double divisor, slack, total_weight = records.nodes[0].weight
-    cdef Link link
-    storage = np.empty(records.n_nodes * sizeof(Link), np.uint8)
-    cdef Link* links = <Link*>address(storage)
+    cdef WeakLink link
+    storage = np.empty(records.n_nodes * sizeof(WeakLink), np.uint8)
+    cdef WeakLink* links = <WeakLink*>address(storage)
     results = [np.empty(records.n_nodes, dtype) for dtype in (np.float64, np.float64, np.int32)]
     cdef double[::1] alpha = results[0], least = results[1]
     cdef int32_t[::1] parent = results[2]
@@ -100,7 +100,7 @@ def weakest_links(tree, const double[::1] cost):
         parent[0] = -1
         for index in reversed(range(records.n_nodes)):
             node = &records.nodes[index]
-            link, heap = Link(cost[index], max(node.n_children - 1, 0), -1, -1), -1
+            link, heap = WeakLink(cost[index], max(node.n_children - 1, 0), -1, -1), -1
             for child in range(node.first_child, node.first_child + node.n_children):
                 parent[child] = index
                 link.gain -= cost[child]

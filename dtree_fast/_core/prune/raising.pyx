@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from ..tree.buffers cimport address
 from .flow cimport (
-    Bucket, Entry, Flow, Frame, buckets_of, by_index, by_key, close_flow, divide, enter, leave,
+    ChildRows, FlowRow, Flow, PathNode, parts_of, by_index, by_key, close_flow, divide, enter, leave,
     open_flow, push, tick_if_due, top,
 )
 from ..tree.layout cimport LEVELS, Branch, Node, Split, Value
@@ -62,7 +62,7 @@ def estimates(const double[::1] n, const double[::1] errors, double confidence, 
     return result
 
 
-cdef struct Tally:
+cdef struct NodeTotals:
     # What the rows at a node come to. A row is whole if no split can blend it. Whole rows stay
     # where they are when other rows join them, so a trial need not send them down again.
     int32_t origin  # The grown node whose split this is, or -1.
@@ -116,8 +116,8 @@ cdef class Raiser:
     cdef bint has_partial
     cdef const unsigned char[::1] is_forced
     cdef Flow flow, trial
-    cdef Vector nodes, splits, branches, values, tallies, wholes
-    cdef Py_ssize_t raised_depth  # Of the highest open frame that was raised, or 0.
+    cdef Vector nodes, splits, branches, values, all_totals, wholes
+    cdef Py_ssize_t raised_depth  # Of the highest open node that was raised, or 0.
     # A sum of class weights, which lists the classes that it holds.
     cdef double[::1] amounts
     cdef int32_t[::1] present
@@ -142,16 +142,18 @@ cdef class Raiser:
         load(&self.values, tree.values)
         open_flow(&self.flow, &self.table.cells)
         open_flow(&self.trial, &self.table.cells)
-        cdef Tally* tallies = <Tally*>append(&self.tallies, self.nodes.size, sizeof(Tally))
+        cdef NodeTotals* all_totals = <NodeTotals*>append(
+            &self.all_totals, self.nodes.size, sizeof(NodeTotals)
+        )
         cdef Py_ssize_t i, count = 0
         for i in range(self.nodes.size):
-            tallies[i] = Tally(i, False, -1, 0, 0, 0, 0, 0, 0, 0)
+            all_totals[i] = NodeTotals(i, False, -1, 0, 0, 0, 0, 0, 0, 0)
         cdef const double[:] weights = sample.weights
         cdef double weight
         for i in range(self.table.cells.n_rows):
             weight = 1 if weights is None else weights[i]
             if weight > 0:
-                self.flow.entries[count] = Entry(i, 0, weight)
+                self.flow.rows[count] = FlowRow(i, 0, weight)
                 count += 1
         push(&self.flow, 0, 0, count)
 
@@ -162,7 +164,7 @@ cdef class Raiser:
         release(&self.splits)
         release(&self.branches)
         release(&self.values)
-        release(&self.tallies)
+        release(&self.all_totals)
         release(&self.wholes)
 
     def prune(self):
@@ -173,7 +175,7 @@ cdef class Raiser:
         self.compared = compared = np.zeros((self.nodes.size, 3))
         self.decisions = decisions = np.zeros(self.nodes.size, np.int8)
         with nogil:
-            while self.flow.frames.size:
+            while self.flow.path.size:
                 tick_if_due(&self.flow, self.tick)
                 self.advance(top(&self.flow))
         records = (
@@ -182,30 +184,30 @@ cdef class Raiser:
             unload(&self.branches, self.grown.branches.dtype),
             unload(&self.values, self.grown.values.dtype),
         )
-        fields = unload(&self.tallies, (np.int32, sizeof(Tally) // sizeof(int32_t)))
+        fields = unload(&self.all_totals, (np.int32, sizeof(NodeTotals) // sizeof(int32_t)))
         return records, fields[:, 0], fields[:, 1] != 0, compared, decisions
 
     cdef inline Node* node(self, Py_ssize_t index) noexcept nogil:
         return <Node*>self.nodes.data + index
 
-    cdef inline Tally* tally(self, Py_ssize_t index) noexcept nogil:
-        return <Tally*>self.tallies.data + index
+    cdef inline NodeTotals* totals(self, Py_ssize_t index) noexcept nogil:
+        return <NodeTotals*>self.all_totals.data + index
 
-    cdef int advance(self, Frame* frame) except -1 nogil:
+    cdef int advance(self, PathNode* current) except -1 nogil:
         """Take one step of the walk: open a node, enter its next child, or close it."""
-        cdef Tally* tally = self.tally(frame.node)
-        if frame.n_buckets == 0:
+        cdef NodeTotals* totals = self.totals(current.node)
+        if current.n_parts == 0:
             # Raising only adds rows, so as many whole rows as before are the same rows.
-            if tally.n_rows != frame.count or tally.n_partial:
-                self.count(frame)
-                if self.node(frame.node).n_children:
-                    return self.open(frame)
-        elif frame.n_entered < frame.n_buckets:
-            return enter(&self.flow, self.node(frame.node).first_child + frame.n_entered)
-        elif self.decide(frame) == RAISE:
-            self.raised_depth = self.raised_depth or self.flow.frames.size
-            return self.open(frame)
-        if self.raised_depth == self.flow.frames.size:
+            if totals.n_rows != current.count or totals.n_partial:
+                self.count(current)
+                if self.node(current.node).n_children:
+                    return self.open(current)
+        elif current.n_entered < current.n_parts:
+            return enter(&self.flow, self.node(current.node).first_child + current.n_entered)
+        elif self.decide(current) == RAISE:
+            self.raised_depth = self.raised_depth or self.flow.path.size
+            return self.open(current)
+        if self.raised_depth == self.flow.path.size:
             self.raised_depth = 0
         leave(&self.flow, True)
         return 0
@@ -230,7 +232,7 @@ cdef class Raiser:
             weight += self.amounts[self.present[i]]
         return weight
 
-    cdef double settle_sum(self) noexcept nogil:
+    cdef double close_sum(self) noexcept nogil:
         """Empty the sum of class weights, and return its estimate as a leaf."""
         cdef double most = 0, errors = 0, amount
         cdef Py_ssize_t i
@@ -241,79 +243,81 @@ cdef class Raiser:
         self.n_present = 0
         return estimate(self.bound, most + errors, errors)
 
-    cdef int count(self, const Frame* frame) except -1 nogil:
-        cdef const Entry* entries = self.flow.entries + frame.start
-        cdef Tally* tally = self.tally(frame.node)
-        cdef Node* node = self.node(frame.node)
+    cdef int count(self, const PathNode* current) except -1 nogil:
+        cdef const FlowRow* rows = self.flow.rows + current.start
+        cdef NodeTotals* totals = self.totals(current.node)
+        cdef Node* node = self.node(current.node)
         cdef Py_ssize_t i, row
-        tally.n_rows, tally.n_partial = frame.count, 0
+        totals.n_rows, totals.n_partial = current.count, 0
         if self.raised_depth or self.has_partial:
-            for i in range(frame.count):
-                row = entries[i].row
-                tally.n_partial += self.is_partial[row]
-                self.add(self.labels[row], entries[i].weight * (1 - self.is_partial[row]))
+            for i in range(current.count):
+                row = rows[i].row
+                totals.n_partial += self.is_partial[row]
+                self.add(self.labels[row], rows[i].weight * (1 - self.is_partial[row]))
         else:  # The grower has counted these rows.
             for i in range(node.first_value, node.first_value + node.n_values):
                 self.add((<Value*>self.values.data)[i].slot, (<Value*>self.values.data)[i].amount)
-        tally.first_whole, tally.n_whole = self.write_sum(&self.wholes), self.n_present
-        tally.whole_weight = self.sum_weight()
-        for i in range(frame.count if tally.n_partial else 0):
-            row = entries[i].row
-            self.add(self.labels[row], entries[i].weight * self.is_partial[row])
-        tally.weight = self.sum_weight()
+        totals.first_whole, totals.n_whole = self.write_sum(&self.wholes), self.n_present
+        totals.whole_weight = self.sum_weight()
+        for i in range(current.count if totals.n_partial else 0):
+            row = rows[i].row
+            self.add(self.labels[row], rows[i].weight * self.is_partial[row])
+        totals.weight = self.sum_weight()
         if self.raised_depth:
-            tally.is_changed = True
+            totals.is_changed = True
             qsort(&self.present[0], self.n_present, sizeof(int32_t), by_index)
             node.first_value, node.n_values = self.write_sum(&self.values), self.n_present
-            node.n_rows, node.weight = frame.count, tally.weight
-        tally.cost = tally.as_leaf = self.settle_sum()
+            node.n_rows, node.weight = current.count, totals.weight
+        totals.cost = totals.as_leaf = self.close_sum()
         return 0
 
     cdef int divide_rows(self, Flow* flow, bint with_wholes) except -1 nogil:
-        """Divide the top frame, and share its blended rows out as the known ones fall."""
-        cdef Frame* frame = top(flow)
-        cdef const Node* node = self.node(frame.node)
+        """Divide the top node, and share its blended rows out as the known ones fall."""
+        cdef PathNode* current = top(flow)
+        cdef const Node* node = self.node(current.node)
         divide(flow, node, <Split*>self.splits.data, <Branch*>self.branches.data)
-        cdef Bucket* buckets = buckets_of(flow, frame)
+        cdef ChildRows* parts = parts_of(flow, current)
         cdef double known = 0
         cdef Py_ssize_t child
-        if frame.n_blended == 0:
+        if current.n_blended == 0:
             return 0
-        for child in range(frame.n_buckets):
+        for child in range(current.n_parts):
             if with_wholes and child < node.n_children:
-                buckets[child].weight += self.tally(node.first_child + child).whole_weight
-            known += buckets[child].weight
-        for child in range(frame.n_buckets):
-            buckets[child].share = buckets[child].weight / known if known else 1.0 / frame.n_buckets
+                parts[child].weight += self.totals(node.first_child + child).whole_weight
+            known += parts[child].weight
+        for child in range(current.n_parts):
+            parts[child].share = parts[child].weight / known if known else 1.0 / current.n_parts
         return 0
 
-    cdef int open(self, Frame* frame) except -1 nogil:
+    cdef int open(self, PathNode* current) except -1 nogil:
         self.divide_rows(&self.flow, False)
-        if frame.n_buckets > self.node(frame.node).n_children:
-            self.add_leaves(frame)
+        if current.n_parts > self.node(current.node).n_children:
+            self.add_leaves(current)
         if self.raised_depth:
-            self.tally(frame.node).is_changed = True
-            self.find_neighbours(frame)
+            self.totals(current.node).is_changed = True
+            self.find_neighbours(current)
         return 0
 
-    cdef int add_leaves(self, const Frame* frame) except -1 nogil:
+    cdef int add_leaves(self, const PathNode* current) except -1 nogil:
         """Give a leaf to each value that raising brought to a split without a branch for it."""
-        cdef Node old = self.node(frame.node)[0]
+        cdef Node old = self.node(current.node)[0]
         cdef Split* split = <Split*>self.splits.data + old.first_split
         cdef Py_ssize_t child, row, first = self.nodes.size, first_branch = self.branches.size
         cdef double value
         # Siblings are adjacent, and so are branches, so the old ones move to the end too.
-        cdef Node* nodes = <Node*>append(&self.nodes, frame.n_buckets, sizeof(Node))
-        cdef Tally* tallies = <Tally*>append(&self.tallies, frame.n_buckets, sizeof(Tally))
+        cdef Node* nodes = <Node*>append(&self.nodes, current.n_parts, sizeof(Node))
+        cdef NodeTotals* all_totals = <NodeTotals*>append(
+            &self.all_totals, current.n_parts, sizeof(NodeTotals)
+        )
         cdef Branch* branches = <Branch*>append(&self.branches, split.n_branches, sizeof(Branch))
-        memset(nodes, 0, frame.n_buckets * sizeof(Node))
+        memset(nodes, 0, current.n_parts * sizeof(Node))
         memcpy(nodes, self.node(old.first_child), old.n_children * sizeof(Node))
-        memcpy(tallies, self.tally(old.first_child), old.n_children * sizeof(Tally))
+        memcpy(all_totals, self.totals(old.first_child), old.n_children * sizeof(NodeTotals))
         for child in range(split.n_branches):
             branches[child] = (<Branch*>self.branches.data)[split.first_branch + child]
-        for child in range(old.n_children, frame.n_buckets):
-            tallies[child] = Tally(-1, True, -1, 0, 0, 0, 0, 0, 0, 0)
-            row = self.flow.entries[buckets_of(&self.flow, frame)[child].start].row
+        for child in range(old.n_children, current.n_parts):
+            all_totals[child] = NodeTotals(-1, True, -1, 0, 0, 0, 0, 0, 0, 0)
+            row = self.flow.rows[parts_of(&self.flow, current)[child].start].row
             value = value_at(self.flow.cells, row, split.feature)
             if isnan(value):
                 split.on_missing = child
@@ -321,106 +325,106 @@ cdef class Raiser:
                 (<Branch*>append(&self.branches, 1, sizeof(Branch)))[0] = Branch(value, child)
         split.first_branch, split.n_branches = first_branch, self.branches.size - first_branch
         qsort(<Branch*>self.branches.data + first_branch, split.n_branches, sizeof(Branch), by_key)
-        self.node(frame.node).first_child, self.node(frame.node).n_children = first, frame.n_buckets
+        self.node(current.node).first_child, self.node(current.node).n_children = first, current.n_parts
         return 0
 
-    cdef void find_neighbours(self, const Frame* frame) noexcept nogil:
+    cdef void find_neighbours(self, const PathNode* current) noexcept nogil:
         """Update the values next to each of the node's thresholds."""
-        cdef const Node* node = self.node(frame.node)
+        cdef const Node* node = self.node(current.node)
         cdef Split* split
         cdef Py_ssize_t rank, i
         cdef double value
         for rank in range(node.n_splits):
             split = <Split*>self.splits.data + node.first_split + rank
-            for i in range(frame.start, frame.start + frame.count * (split.kind < LEVELS)):
-                value = value_at(self.flow.cells, self.flow.entries[i].row, split.feature)
+            for i in range(current.start, current.start + current.count * (split.kind < LEVELS)):
+                value = value_at(self.flow.cells, self.flow.rows[i].row, split.feature)
                 if (split.low < value) & (value <= split.threshold):
                     split.low = value
                 if (split.threshold < value) & (value < split.high):
                     split.high = value
 
-    cdef int decide(self, const Frame* frame) except -1 nogil:
-        cdef Node* node = self.node(frame.node)
-        cdef Tally* tally = self.tally(frame.node)
+    cdef int decide(self, const PathNode* current) except -1 nogil:
+        cdef Node* node = self.node(current.node)
+        cdef NodeTotals* totals = self.totals(current.node)
         cdef Py_ssize_t child, largest = 0
-        cdef double as_subtree = 0, as_raised = tally.as_leaf, most = 0
+        cdef double as_subtree = 0, as_raised = totals.as_leaf, most = 0
         cdef int decision = KEEP
         for child in range(node.first_child, node.first_child + node.n_children):
-            as_subtree += self.tally(child).cost
-            if (most - self.tally(child).weight) * self.rows_per_weight < negligible:
-                largest, most = child, self.tally(child).weight
+            as_subtree += self.totals(child).cost
+            if (most - self.totals(child).weight) * self.rows_per_weight < negligible:
+                largest, most = child, self.totals(child).weight
         if self.node(largest).n_children:
-            as_raised = self.try_raising(frame, largest)
-        if self.is_forced[tally.origin]:
+            as_raised = self.try_raising(current, largest)
+        if self.is_forced[totals.origin]:
             decision = KEEP
-        elif tally.as_leaf <= min(as_subtree, as_raised) * (1 + rounding) + margin:
+        elif totals.as_leaf <= min(as_subtree, as_raised) * (1 + rounding) + margin:
             decision = PRUNE
         elif as_raised <= as_subtree * (1 + rounding) + margin:
             decision = RAISE
-        self.compared[tally.origin, 0] = tally.as_leaf
-        self.compared[tally.origin, 1] = as_subtree
-        self.compared[tally.origin, 2] = as_raised
-        self.decisions[tally.origin] = decision
+        self.compared[totals.origin, 0] = totals.as_leaf
+        self.compared[totals.origin, 1] = as_subtree
+        self.compared[totals.origin, 2] = as_raised
+        self.decisions[totals.origin] = decision
         cdef Node raised = self.node(largest)[0]
-        tally.cost = as_subtree
+        totals.cost = as_subtree
         if decision == PRUNE:
-            node.n_children, tally.cost = 0, tally.as_leaf
+            node.n_children, totals.cost = 0, totals.as_leaf
         elif decision == RAISE:
             node.first_child, node.n_children = raised.first_child, raised.n_children
             node.first_split, node.n_splits = raised.first_split, raised.n_splits
-            node.fallback, tally.origin = raised.fallback, self.tally(largest).origin
+            node.fallback, totals.origin = raised.fallback, self.totals(largest).origin
         return decision
 
-    cdef double try_raising(self, const Frame* parent, Py_ssize_t largest) except -1 nogil:
+    cdef double try_raising(self, const PathNode* parent, Py_ssize_t largest) except -1 nogil:
         """The estimate of the largest child's subtree, were it to take all its parent's rows."""
         cdef Flow* trial = &self.trial
         cdef Py_ssize_t rank = largest - self.node(parent.node).first_child
-        cdef Bucket own = buckets_of(&self.flow, parent)[rank]
-        cdef const Entry* entries = self.flow.entries
+        cdef ChildRows own = parts_of(&self.flow, parent)[rank]
+        cdef const FlowRow* rows = self.flow.rows
         cdef const Node* node
-        cdef Frame* frame
+        cdef PathNode* current
         cdef Py_ssize_t i, count = 0, own_end = own.start + own.count
         cdef double total = 0
-        cdef bint skips_own = self.tally(largest).n_partial == 0
+        cdef bint skips_own = self.totals(largest).n_partial == 0
         i = parent.start
         while i < parent.start + parent.count:
             if i == own.start and skips_own and own.count:
                 i = own_end
                 continue
-            trial.entries[count] = Entry(entries[i].row, 0, entries[i].weight)
-            count += (i < own.start) | (i >= own_end) | self.is_partial[entries[i].row]
+            trial.rows[count] = FlowRow(rows[i].row, 0, rows[i].weight)
+            count += (i < own.start) | (i >= own_end) | self.is_partial[rows[i].row]
             i += 1
         push(trial, largest, 0, count)
-        while trial.frames.size:
+        while trial.path.size:
             tick_if_due(trial, self.tick)
-            frame = top(trial)
-            if frame.n_entered < frame.n_buckets:
-                node = self.node(frame.node)
+            current = top(trial)
+            if current.n_entered < current.n_parts:
+                node = self.node(current.node)
                 # A value without a branch would get a new leaf, which is node -1 here.
-                i = node.first_child + frame.n_entered if frame.n_entered < node.n_children else -1
+                i = node.first_child + current.n_entered if current.n_entered < node.n_children else -1
                 enter(trial, i)
-            elif frame.n_buckets:
+            elif current.n_parts:
                 leave(trial, False)
-            elif frame.node < 0 or self.node(frame.node).n_children == 0:
-                total += self.try_leaf(frame)
+            elif current.node < 0 or self.node(current.node).n_children == 0:
+                total += self.try_leaf(current)
                 leave(trial, False)
-            elif frame.count or self.tally(frame.node).n_partial:
+            elif current.count or self.totals(current.node).n_partial:
                 self.divide_rows(trial, True)
             else:
-                total += self.tally(frame.node).cost
+                total += self.totals(current.node).cost
                 leave(trial, False)
         return total
 
-    cdef double try_leaf(self, const Frame* frame) noexcept nogil:
+    cdef double try_leaf(self, const PathNode* current) noexcept nogil:
         cdef const Value* wholes = <const Value*>self.wholes.data
-        cdef const Tally* tally
+        cdef const NodeTotals* totals
         cdef Py_ssize_t i
-        if frame.node >= 0:
-            tally = self.tally(frame.node)
-            if frame.count == 0 and tally.n_partial == 0:
-                return tally.cost
-            for i in range(tally.first_whole, tally.first_whole + tally.n_whole):
+        if current.node >= 0:
+            totals = self.totals(current.node)
+            if current.count == 0 and totals.n_partial == 0:
+                return totals.cost
+            for i in range(totals.first_whole, totals.first_whole + totals.n_whole):
                 self.add(wholes[i].slot, wholes[i].amount)
-        for i in range(frame.start, frame.start + frame.count):
-            self.add(self.labels[self.trial.entries[i].row], self.trial.entries[i].weight)
-        return self.settle_sum()
+        for i in range(current.start, current.start + current.count):
+            self.add(self.labels[self.trial.rows[i].row], self.trial.rows[i].weight)
+        return self.close_sum()

@@ -42,12 +42,16 @@ cdef bint start_bounding(const Workspace* work, const Buckets* buckets, Bounding
         else:
             node.factors[i] = M_LOG2E / mean if stats.outputs.class_rows[i] else 0
         largest_factor = max(largest_factor, node.factors[i] if node.factors[i] >= 0 else INFINITY)
+    # A sum of n terms errs like a random walk, by about sqrt(n) roundings of its size. The factors here
+    # and below are margins over that. Margins that are too wide only open more buckets.
     cdef double rounding = DBL_EPSILON * (64 + 16 * sqrt(buckets.first_rows))
     cdef bint sums_are_exact = has_whole_weights(stats)
     node.weight_error = 0 if sums_are_exact else rounding * buckets.first_weight
     node.squares_error = 0 if sums_are_exact and node.has_classes else 4 * rounding * buckets.first_squares
     node.total_error = sqrt(node.squares_error * rounding) * sqrt(buckets.first_weight)
+    # A side this heavy has its weight right to 1 in 100,000, within the share that `raise_floor` takes off.
     node.safe_weight = max(stats.lightest_weight / 2, 1e5 * node.weight_error)
+    # A gain is excess² / weight, so an error e in the excess moves it by about 2e × sqrt(gain / weight).
     node.slack = 4 * stats.tolerance + node.n_totals * largest_factor * node.squares_error + (
         8 * node.total_error * sqrt(node.n_totals * largest_factor) * sqrt(stats.cost / node.safe_weight)
     )

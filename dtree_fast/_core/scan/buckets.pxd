@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.params cimport classifies
 from ..data.rows cimport NodeRows, RowBlock
 from ..data.workspace cimport Workspace
@@ -41,7 +41,7 @@ cdef struct RowFigures:  # What a row adds to a bucket: its weight, and its figu
 
 
 cdef Buckets* fill_buckets(
-    Workspace* work, const NodeRows* rows, Columns columns, int bits, double centre
+    Workspace* work, const NodeRows* rows, Span columns, int bits, double centre
 ) except NULL nogil
 cdef void subtract_buckets(Buckets* whole, const Buckets* part) noexcept nogil
 
@@ -54,8 +54,8 @@ cdef inline Py_ssize_t bucket_width(const Workspace* work) noexcept nogil:
     return TOTAL + work.data.slot_starts[1] if has_many_classes(work) else 4
 
 
-cdef inline double* sums_of(const Buckets* buckets, Py_ssize_t slot) noexcept nogil:
-    return buckets.sums + slot * ((1 << buckets.bits) + 1) * buckets.width
+cdef inline double* sums_of(const Buckets* buckets, Py_ssize_t position) noexcept nogil:
+    return buckets.sums + position * ((1 << buckets.bits) + 1) * buckets.width
 
 
 cdef inline RowFigures figures_of(const Workspace* work, const RowBlock* block, double centre) noexcept nogil:

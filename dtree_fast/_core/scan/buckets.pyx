@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..data.codes cimport ROWS_AHEAD
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.params cimport classifies
 from ..data.rows cimport NodeRows, weight_of
 from ..data.workspace cimport Worker, Workspace, share, spend
@@ -24,17 +24,17 @@ cdef enum:
 
 cdef struct Filling:
     const NodeRows* rows
-    Columns columns
+    Span columns
     Buckets* buckets
     RowFigures figures
 
 
 cdef inline void copy_quads(
-    const Workspace* work, const Filling* job, const uint32_t* rows, Py_ssize_t count, Py_ssize_t first_slot,
-    Py_ssize_t n_quads,
+    const Workspace* work, const Filling* job, const uint32_t* rows, Py_ssize_t count,
+    Py_ssize_t first_position, Py_ssize_t n_quads,
 ) noexcept nogil:
     """Copy the codes of some rows into `scratch.code_quads`, with a word for each four columns."""
-    cdef Py_ssize_t i, quad, at, stride = work.data.n_columns, first = job.columns.first + first_slot
+    cdef Py_ssize_t i, quad, at, stride = work.data.n_columns, first = job.columns.first + first_position
     cdef const uint16_t* codes = job.rows.block.coded.codes
     cdef uint64_t* quads = work.scratch.code_quads
     cdef const uint16_t* row
@@ -81,7 +81,7 @@ cdef vectorised add_run(
     cdef RowFigures source = job.figures
     cdef double* figures = work.scratch.row_figures
     cdef double* weights = figures + RUN_ROWS + 8
-    cdef Py_ssize_t i, quad, slot = 0, n_quads, width = buckets.width
+    cdef Py_ssize_t i, quad, position = 0, n_quads, width = buckets.width
     cdef int shift = 16 - buckets.bits
     cdef const uint16_t* codes
     cdef double* sums[4]
@@ -89,13 +89,13 @@ cdef vectorised add_run(
         figures[i] = figure_of(source, rows[i])
     for i in range(count if source.weights != NULL or source.has_many_classes else 0):
         weights[i] = weight_of(source.weights, rows[i])
-    while slot < buckets.n_columns:
-        n_quads = min((buckets.n_columns - slot + 3) >> 2, <Py_ssize_t>MAX_QUADS)
-        copy_quads(work, job, rows, count, slot, n_quads)
+    while position < buckets.n_columns:
+        n_quads = min((buckets.n_columns - position + 3) >> 2, <Py_ssize_t>MAX_QUADS)
+        copy_quads(work, job, rows, count, position, n_quads)
         for quad in range(n_quads):
             codes = <const uint16_t*>(work.scratch.code_quads + quad * (RUN_ROWS + 8))
             for i in range(4):
-                sums[i] = sums_of(buckets, slot + i) + width
+                sums[i] = sums_of(buckets, position + i) + width
             # Constant arguments give the common cases loops of their own.
             if source.has_many_classes:
                 add_quad(codes, figures, weights, count, sums, shift, width, True)
@@ -105,7 +105,7 @@ cdef vectorised add_run(
                 )
             else:
                 add_quad(codes, figures, NULL, count, sums, 8, 4, False)
-            slot += 4
+            position += 4
 
 
 cdef inline Py_ssize_t n_sums(const Buckets* buckets, Py_ssize_t n_columns) noexcept nogil:
@@ -122,7 +122,7 @@ cdef Buckets* new_buckets(Workspace* work, Buckets like) except NULL nogil:
     return buckets
 
 
-cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns part) except -1 nogil:
+cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Span part) except -1 nogil:
     """Add a range of the node's rows to the buckets."""
     cdef const uint32_t* rows = job.rows.block.row_ids + job.rows.start
     cdef Py_ssize_t count
@@ -136,7 +136,7 @@ cdef int add_part(Workspace* work, const Filling* job, Buckets* buckets, Columns
     return 0
 
 
-cdef int add_share(Workspace* work, void* context, Columns part) except -1 nogil:
+cdef int add_share(Workspace* work, void* context, Span part) except -1 nogil:
     """A helper sums its rows apart, and then adds them to the node's, one helper at a time."""
     cdef const Filling* job = <const Filling*>context
     cdef Py_ssize_t i
@@ -154,13 +154,13 @@ cdef int add_share(Workspace* work, void* context, Columns part) except -1 nogil
 
 
 cdef vectorised add_up_columns(Buckets* buckets) noexcept nogil:
-    cdef Py_ssize_t slot
-    for slot in range(buckets.n_columns):
-        add_up_buckets(sums_of(buckets, slot), 1 << buckets.bits, buckets.width)
+    cdef Py_ssize_t position
+    for position in range(buckets.n_columns):
+        add_up_buckets(sums_of(buckets, position), 1 << buckets.bits, buckets.width)
 
 
 cdef Buckets* fill_buckets(
-    Workspace* work, const NodeRows* rows, Columns columns, int bits, double centre
+    Workspace* work, const NodeRows* rows, Span columns, int bits, double centre
 ) except NULL nogil:
     """The buckets of these columns, in their order, which the caller must give back."""
     cdef Py_ssize_t n_columns = columns.end - columns.first, width = bucket_width(work)
@@ -170,7 +170,7 @@ cdef Buckets* fill_buckets(
     # Each helper needs buckets of its own, which must be small beside its rows.
     cdef bint is_shared = rows.count >= 2 * work.n_helpers * (width << bits)
     try:
-        share(work, add_share, &job, Columns(NULL, 0, rows.count), rows.count * n_columns // 2 * is_shared)
+        share(work, add_share, &job, Span(NULL, 0, rows.count), rows.count * n_columns // 2 * is_shared)
         add_up_columns(job.buckets)
         result, job.buckets = job.buckets, NULL
     finally:

@@ -8,7 +8,7 @@ cdef struct Atom:  # One value of a column, just before or after which the best 
     double bound  # Neither of those cuts gains more.
     double value  # NaN if it has a pure bucket to itself, so that its code identifies it.
     uint32_t code
-    int32_t slot  # The column's place among those searched.
+    int32_t position  # The column's place among those searched.
 
 
 cdef int group_levels(Workspace* work, int32_t column, Groups* result) except -1 nogil

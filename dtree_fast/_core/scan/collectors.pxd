@@ -49,7 +49,7 @@ cdef struct ScanInputs:  # What the scanners need of a node.
     bint samples_first  # The floor may be far below the peak.
     double by_label[2]  # The residuals of two classes, read as 0 and 1.
     double fixed_point  # The scale at which entropy's terms are summed.
-    bint skips_blocks
+    bint skips_chunks
     Py_ssize_t width  # If not 0, each row has this many residuals in `scratch.interleaved`,
     double squares_scale  # and their squares must be multiplied by this.
 

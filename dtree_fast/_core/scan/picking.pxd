@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..data.codes cimport ROWS_AHEAD
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.scratch cimport Pick
 from ..data.workspace cimport Workspace, share, spend
 from ..support.fast_paths cimport PICKING_ARCS
@@ -133,7 +133,7 @@ cdef inline void pick_from(
         place[0] += 1
 
 
-cdef inline int pick_part(Workspace* work, void* context, Columns part) except -1 nogil:
+cdef inline int pick_part(Workspace* work, void* context, Span part) except -1 nogil:
     """Pick the rows of the open buckets, in a range of the job's columns."""
     cdef Picking job = (<Picking*>context)[0]
     cdef const uint16_t* codes = work.node.rows.block.coded.codes
@@ -166,6 +166,6 @@ cdef inline int pick_part(Workspace* work, void* context, Columns part) except -
 cdef inline int pick_rows(Workspace* work, Picking* job) except -1 nogil:
     if job.n_columns:
         draw_arcs(work, job)
-        share(work, pick_part, job, Columns(NULL, 0, job.n_columns), 2 * job.n_columns * work.node.rows.count)
+        share(work, pick_part, job, Span(NULL, 0, job.n_columns), 2 * job.n_columns * work.node.rows.count)
         work.gathered_column = job.columns[0].column
     return 0

@@ -1,4 +1,4 @@
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.workspace cimport Workspace
 
 
@@ -8,4 +8,4 @@ cdef enum Found:  # What `bound_random_cuts` could give.
     GAINS  # The bounds of the ordered columns are their gains.
 
 
-cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil
+cdef int bound_random_cuts(Workspace* work, Span columns, double* bounds) except -1 nogil

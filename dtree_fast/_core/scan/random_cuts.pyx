@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, M_LOG2E
 from libc.stdint cimport uint32_t
 
 from ..criteria.formulas cimport squared_gain
-from ..data.node cimport Columns, NodeStats, OutputStats, column_at, has_whole_weights
+from ..data.node cimport NodeStats, OutputStats, Span, column_at, has_whole_weights
 from ..data.params cimport ENTROPY, GINI, LEARN, OTHER_FORMULA, POISSON, SQUARED_ERROR, classifies
 from ..data.rows cimport RowBlock, origin_of, weight_of
 from ..data.table cimport Column, read
@@ -79,7 +79,7 @@ cdef vectorised load_rows(CutTile* tile, Py_ssize_t first_row) noexcept nogil:
 
 
 cdef inline bint draw_thresholds(
-    const Workspace* work, CutTile* tile, Columns columns, double* thresholds
+    const Workspace* work, CutTile* tile, Span columns, double* thresholds
 ) noexcept nogil:
     """Draw each column's threshold between its extremes, and return whether any value is missing."""
     cdef Lanes negated_least[<int>MAX_VECTORS]
@@ -171,7 +171,7 @@ cdef inline void raise_bounds(
 
 
 cdef vectorised bound_tile(
-    const Workspace* work, CutTile* tile, Columns columns, double* bounds
+    const Workspace* work, CutTile* tile, Span columns, double* bounds
 ) noexcept nogil:
     cdef double* thresholds = work.scratch.random_thresholds + columns.first
     cdef Lanes found[<int>MAX_VECTORS]
@@ -192,7 +192,7 @@ cdef vectorised bound_tile(
             bounds[i] = bounds[i] * 1.001 + tile.node.tolerance
 
 
-cdef int bound_random_cuts(Workspace* work, Columns columns, double* bounds) except -1 nogil:
+cdef int bound_random_cuts(Workspace* work, Span columns, double* bounds) except -1 nogil:
     """Draw each column's threshold into `scratch.random_thresholds`, and bound its gain in `bounds`.
 
     Returns a `Found`.

@@ -68,7 +68,7 @@ cdef inline int prepare(Workspace* work, Scanner scanner, ScanInputs* scan) exce
     scan.weights, scan.min_weight, scan.scratch = node.weights, work.params.min_leaf_weight, &work.scratch
     scan.scanner = scanner
     scan.reciprocals, scan.n_log_n = node.reciprocals, node.n_log_n
-    scan.samples_first, scan.skips_blocks = True, n_slots <= MAX_SKIPPING_CLASSES
+    scan.samples_first, scan.skips_chunks = True, n_slots <= MAX_SKIPPING_CLASSES
     scan.width = scan.fixed_point = scan.squares_scale = 0
     if scanner == WEIGHTED_TWO or scanner == COUNTED_TWO or scanner == TWO_GINI:
         scan.by_label[0] = -node.outputs.class_weights[1] / node.weight

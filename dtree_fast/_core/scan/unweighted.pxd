@@ -13,7 +13,7 @@ from ..support.memory cimport prefetch_at
 from .collectors cimport Profile, Run, ScanInputs, collector, consider, residual_of
 
 cdef enum:
-    MAX_SKIPPING_CLASSES = 16  # A block's counts then fit in one vector register.
+    MAX_SKIPPING_CLASSES = 16  # A chunk's counts then fit in one vector register.
 
 
 cdef extern from *:
@@ -109,10 +109,10 @@ cdef inline double two_class_gain(TwoClasses both, int64_t left, int64_t ones) n
 cdef inline void scan_two_classes(
     const ScanInputs* scan, Run run, bint is_entropy, collector* best
 ) noexcept nogil:
-    """Skip each block of rows in which no cut can reach the floor.
+    """Skip each chunk of rows in which no cut can reach the floor.
 
-    Gain is convex in the class counts on the left. Within a block it is therefore at most its
-    value at a corner: with none or all of the block's zeros, and none or all of its ones.
+    Gain is convex in the class counts on the left. Within a chunk it is therefore at most its
+    value at a corner: with none or all of the chunk's zeros, and none or all of its ones.
     """
     cdef const Entry* entries = run.entries
     cdef int64_t count = run.count, last = last_cut(run)
@@ -123,39 +123,39 @@ cdef inline void scan_two_classes(
         both.constant = table[count] - (table[both.ones] + table[count - both.ones])
     else:
         both.constant = 2 * table[count] * table[count]
-    cdef int64_t left = first_cut(run) - 1, ones, end, block_ones, line
+    cdef int64_t left = first_cut(run) - 1, ones, end, chunk_ones, line
     if 2 * left <= count:
         ones = count_ones(entries, left)
     else:
         ones = both.ones - count_ones(entries + left, count - left)
-    cdef int64_t block = 16 if count < 512 else 32 if count < 4096 else 128, size = block
+    cdef int64_t chunk = 16 if count < 512 else 32 if count < 4096 else 128, size = chunk
     cdef double bound, at_start = two_class_gain(both, left, ones), at_end
     while left < last:
         end = min(left + size, last)
         if end - left > 8:
             if end - left == 16:
-                block_ones = count_ones(entries + left, 16)
+                chunk_ones = count_ones(entries + left, 16)
             elif end - left == 32:
-                block_ones = count_ones(entries + left, 32)
+                chunk_ones = count_ones(entries + left, 32)
             elif end - left == 128:
                 for line in range(16):
                     prefetch_at(entries, (left + 4 * ENTRIES_AHEAD + 8 * line) * sizeof(Entry))
-                block_ones = (
+                chunk_ones = (
                     count_ones(entries + left, 32) + count_ones(entries + left + 32, 32)
                     + count_ones(entries + left + 64, 32) + count_ones(entries + left + 96, 32)
                 )
             else:
-                block_ones = count_ones(entries + left, end - left)
-            at_end = two_class_gain(both, end, ones + block_ones)
+                chunk_ones = count_ones(entries + left, end - left)
+            at_end = two_class_gain(both, end, ones + chunk_ones)
             bound = max(
                 max(at_start, at_end),
                 max(
-                    two_class_gain(both, left + block_ones, ones + block_ones),
-                    two_class_gain(both, end - block_ones, ones),
+                    two_class_gain(both, left + chunk_ones, ones + chunk_ones),
+                    two_class_gain(both, end - chunk_ones, ones),
                 ),
             )
             if bound < best.floor or rank_of(entries[left]) == rank_of(entries[end]):
-                left, ones, at_start, size = end, ones + block_ones, at_end, block
+                left, ones, at_start, size = end, ones + chunk_ones, at_end, chunk
                 continue
             if size > 32:
                 size = 32
@@ -224,16 +224,16 @@ cdef inline void step_gini(
 cdef inline bint skip_gini(
     const ScanInputs* scan, Run run, const uint32_t* counts, Pairs* pairs, int64_t end, double floor
 ) noexcept nogil:
-    """Pass over a block if none of its cuts can reach the floor.
+    """Pass over a chunk if none of its cuts can reach the floor.
 
     Gain is the sum of each class's squared excess on the left, over the sides' sizes. Within the
-    block, an excess is largest if the class's rows all come first or all come last.
+    chunk, an excess is largest if the class's rows all come first or all come last.
     """
     cdef const OutputStats* stats = scan.stats
     cdef const double* reciprocals = scan.reciprocals
     cdef int64_t i, start = pairs.left_weight, reached = start, total = pairs.total, rows, added
     cdef int64_t left_squares = 0, right_squares = 0
-    cdef uint8_t in_block[<int>MAX_SKIPPING_CLASSES]
+    cdef uint8_t in_chunk[<int>MAX_SKIPPING_CLASSES]
     cdef uint64_t one_hot[2]
     cdef uint64_t sums[2]  # Bytes add up side by side in these.
     cdef ClassCount* counted
@@ -247,10 +247,10 @@ cdef inline bint skip_gini(
         reached += added
     if reached - start > 255:
         return False
-    memcpy(in_block, sums, 16)
+    memcpy(in_chunk, sums, 16)
     if values_differ(run.entries[pairs.n_left], run.entries[end]):
         for i in range(stats.n_present):
-            counted, rows = &scan.scratch.class_counts[stats.present[i]], in_block[stats.present[i]]
+            counted, rows = &scan.scratch.class_counts[stats.present[i]], in_chunk[stats.present[i]]
             excess = max(
                 (counted.left + rows) * total - (start + rows) * counted.total,
                 (reached - rows) * counted.total - counted.left * total,
@@ -263,7 +263,7 @@ cdef inline bint skip_gini(
             return False
     for i in range(stats.n_present):
         counted = &scan.scratch.class_counts[stats.present[i]]
-        counted.left += in_block[stats.present[i]]
+        counted.left += in_chunk[stats.present[i]]
         left_squares += <int64_t>counted.left * counted.left
         right_squares += <int64_t>(counted.total - counted.left) * (counted.total - counted.left)
     pairs.n_left, pairs.left_weight, pairs.left = end, reached, (reached * reached - left_squares) >> 1
@@ -276,23 +276,23 @@ cdef inline void scan_many_gini(
 ) noexcept nogil:
     cdef const OutputStats* stats = scan.stats
     cdef int64_t i, size, count = run.count, last = count - run.min_rows, end, start = 0
-    cdef int64_t block = 32 if count < 4096 else 96, total = reset_counts(scan, run, counts)
+    cdef int64_t chunk = 32 if count < 4096 else 96, total = reset_counts(scan, run, counts)
     cdef Pairs pairs = Pairs(0, 0, total, 0, total * total, 0)
     for i in range(stats.n_present):
         size = scan.scratch.class_counts[stats.present[i]].total
         pairs.right -= size * size
     pairs.right >>= 1
     pairs.whole = pairs.right * scan.reciprocals[total]
-    if collector is Profile or not scan.skips_blocks:
-        block = count
+    if collector is Profile or not scan.skips_chunks:
+        chunk = count
     else:
         start, last = first_cut(run) - 1, last_cut(run)
-        block = count if count < 96 else block
+        chunk = count if count < 96 else chunk
     while pairs.n_left < last:
-        end = min(pairs.n_left + block, last)
+        end = min(pairs.n_left + chunk, last)
         if pairs.n_left < start:  # These are all equal, so no cut lies among them.
             end = min(pairs.n_left + (255 if counts == NULL else 96), start)
-        if (block == count and end > start) or not skip_gini(scan, run, counts, &pairs, end, best.floor):
+        if (chunk == count and end > start) or not skip_gini(scan, run, counts, &pairs, end, best.floor):
             step_gini(scan, run, counts, &pairs, end, best)
 
 

@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from ..data.codes cimport LAST_CODE, N_LEADING, level_shift
-from ..data.node cimport Columns, Groups, column_at
+from ..data.node cimport Groups, Span, column_at
 from ..data.params cimport BINARY, CART, LEARN, OTHER_FORMULA, GrowParams, classifies, sign_of
 from ..data.rows cimport NodeRows, weight_of
 from ..data.scratch cimport Pick
@@ -44,17 +44,17 @@ cdef enum:
 
 cdef struct OpenBucket:
     double bound
-    int32_t slot  # The column's place among those searched.
+    int32_t position  # The column's place among those searched.
     int32_t index
 
 
 cdef struct BucketSearch:
     Workspace* work
-    Columns columns
+    Span columns
     const Buckets* buckets
     RowFigures figures
     Bounding node
-    int32_t slot
+    int32_t position
     double missing[<int>MAX_WIDTH]
 
 
@@ -72,24 +72,24 @@ cdef bint buckets_apply(const Workspace* work) noexcept nogil:
     )
 
 
-cdef inline int32_t column_in(const BucketSearch* search, Py_ssize_t slot) noexcept nogil:
-    return column_at(search.columns, search.columns.first + slot)
+cdef inline int32_t column_in(const BucketSearch* search, Py_ssize_t position) noexcept nogil:
+    return column_at(search.columns, search.columns.first + position)
 
 
-cdef inline const uint8_t* pure_flags(const BucketSearch* search, Py_ssize_t slot) noexcept nogil:
-    return search.work.node.rows.block.coded.is_pure + column_in(search, slot) * N_LEADING
+cdef inline const uint8_t* pure_flags(const BucketSearch* search, Py_ssize_t position) noexcept nogil:
+    return search.work.node.rows.block.coded.is_pure + column_in(search, position) * N_LEADING
 
 
 cdef inline Py_ssize_t n_known_buckets(const Buckets* buckets) noexcept nogil:
     return (N_LEADING - 1) << (buckets.bits - COARSE_BITS)
 
 
-cdef const double* select_column(BucketSearch* search, Py_ssize_t slot) noexcept nogil:
+cdef const double* select_column(BucketSearch* search, Py_ssize_t position) noexcept nogil:
     """Make a column the current one, and return its running totals."""
-    cdef const double* sums = sums_of(search.buckets, slot)
+    cdef const double* sums = sums_of(search.buckets, position)
     cdef const double* known = sums + n_known_buckets(search.buckets) * search.node.width
     cdef Py_ssize_t i
-    search.slot, search.node.missing = slot, NULL
+    search.position, search.node.missing = position, NULL
     if known[<int>ROWS] < search.node.whole[<int>ROWS]:
         for i in range(search.node.width):
             search.missing[i] = search.node.whole[i] - known[i]
@@ -115,7 +115,7 @@ cdef int screen(
         return 0
     if end - first == 1:
         (<OpenBucket*>append(&search.work.open_buckets, 1, sizeof(OpenBucket)))[0] = OpenBucket(
-            bound, search.slot, first
+            bound, search.position, first
         )
         return 0
     raise_floor(&search.node, sums + middle * width)
@@ -128,7 +128,7 @@ cdef inline OpenBucket open_at(const Workspace* work, Py_ssize_t index) noexcept
 
 
 cdef inline int add_atom(BucketSearch* search, double bound, double value, uint32_t code) except -1 nogil:
-    (<Atom*>append(&search.work.atoms, 1, sizeof(Atom)))[0] = Atom(bound, value, code, search.slot)
+    (<Atom*>append(&search.work.atoms, 1, sizeof(Atom)))[0] = Atom(bound, value, code, search.position)
     return 0
 
 
@@ -142,7 +142,7 @@ cdef int open_by_value(
 ) except -1 nogil:
     """Sort some rows, which follow those that `left` sums, and list their values that may be atoms."""
     cdef Workspace* work = search.work
-    cdef int32_t column = column_in(search, search.slot)
+    cdef int32_t column = column_in(search, search.position)
     cdef Py_ssize_t i, n_values = 0, width = search.node.width, first_open = work.open_buckets.size
     cdef uint8_t is_pure = True
     make_room(&work.scratch.keyed, 2 * count, sizeof(Keyed))
@@ -208,9 +208,9 @@ cdef int open_by_code(
 
 cdef inline Py_ssize_t rows_to_pick(const BucketSearch* search, OpenBucket bucket) noexcept nogil:
     """A bucket's number of rows, or 0 if it is pure, since it is then an atom as it stands."""
-    if pure_flags(search, bucket.slot)[bucket.index >> (search.buckets.bits - COARSE_BITS)]:
+    if pure_flags(search, bucket.position)[bucket.index >> (search.buckets.bits - COARSE_BITS)]:
         return 0
-    cdef const double* sums = sums_of(search.buckets, bucket.slot) + bucket.index * search.node.width
+    cdef const double* sums = sums_of(search.buckets, bucket.position) + bucket.index * search.node.width
     return <Py_ssize_t>(sums[search.node.width] - sums[<int>ROWS])
 
 
@@ -227,13 +227,15 @@ cdef int find_atoms(BucketSearch* search, Py_ssize_t n_picks) except -1 nogil:
         bucket = open_at(work, i)
         count = rows_to_pick(search, bucket)
         if count:
-            sums = sums_of(search.buckets, bucket.slot) + bucket.index * search.node.width
-            ask_for(&job, column_in(search, bucket.slot), bucket.index, <Py_ssize_t>sums[<int>ROWS], count)
+            sums = sums_of(search.buckets, bucket.position) + bucket.index * search.node.width
+            ask_for(
+                &job, column_in(search, bucket.position), bucket.index, <Py_ssize_t>sums[<int>ROWS], count
+            )
     pick_rows(work, &job)
     for i in range(n_open):
         bucket = open_at(work, i)
         count = rows_to_pick(search, bucket)
-        sums = select_column(search, bucket.slot) + bucket.index * search.node.width
+        sums = select_column(search, bucket.position) + bucket.index * search.node.width
         if bucket.bound < search.node.floor:
             pass
         elif count == 0:
@@ -248,33 +250,33 @@ cdef int find_atoms(BucketSearch* search, Py_ssize_t n_picks) except -1 nogil:
 
 cdef Py_ssize_t seed_floor(BucketSearch* search) noexcept nogil:
     """Set a first floor from a few edges of each ordered column. Returns the likeliest column, or -1."""
-    cdef Py_ssize_t slot, i, favourite = -1, step = search.node.width << (search.buckets.bits - 4)
+    cdef Py_ssize_t position, i, favourite = -1, step = search.node.width << (search.buckets.bits - 4)
     cdef const double* best = NULL
     cdef const double* sums
     cdef double top = -INFINITY, gain
-    for slot in range(search.buckets.n_columns):
-        sums = sums_of(search.buckets, slot)
-        for i in range(1, 0 if search.work.data.n_levels[column_in(search, slot)] else 16):
+    for position in range(search.buckets.n_columns):
+        sums = sums_of(search.buckets, position)
+        for i in range(1, 0 if search.work.data.n_levels[column_in(search, position)] else 16):
             gain = estimated_gain(&search.node, sums + i * step)
             if gain > top:
-                top, best, favourite = gain, sums + i * step, slot
+                top, best, favourite = gain, sums + i * step, position
     if favourite >= 0:
         select_column(search, favourite)
         raise_floor(&search.node, best)
     return favourite
 
 
-cdef int screen_column(BucketSearch* search, Py_ssize_t slot) except -1 nogil:
-    cdef const double* sums = select_column(search, slot)
+cdef int screen_column(BucketSearch* search, Py_ssize_t position) except -1 nogil:
+    cdef const double* sums = select_column(search, position)
     cdef Py_ssize_t n_known = n_known_buckets(search.buckets)
     raise_floor(&search.node, sums + n_known * search.node.width)  # The test for presence.
-    return screen(search, sums, 0, n_known, pure_flags(search, slot), search.buckets.bits - COARSE_BITS)
+    return screen(search, sums, 0, n_known, pure_flags(search, position), search.buckets.bits - COARSE_BITS)
 
 
-cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* groups) except -1 nogil:
+cdef int nominate_from(BucketSearch* search, Py_ssize_t position, const Groups* groups) except -1 nogil:
     """Nominate the best split of a column's groups if it reaches the floor, and raise the floor."""
     cdef Workspace* work = search.work
-    cdef Candidate candidate = blank_candidate(work, column_in(search, slot))
+    cdef Candidate candidate = blank_candidate(work, column_in(search, position))
     cdef double margin
     if work.data.n_levels[candidate.column]:
         best_subset(work, groups, search.node.floor, &candidate)
@@ -290,34 +292,34 @@ cdef int nominate_from(BucketSearch* search, Py_ssize_t slot, const Groups* grou
 
 cdef int search_levels(BucketSearch* search) except -1 nogil:
     """Nominate the best subset of each nominal column that may reach the floor."""
-    cdef Py_ssize_t slot, n_buckets = 1 << search.buckets.bits
+    cdef Py_ssize_t position, n_buckets = 1 << search.buckets.bits
     cdef const double* sums
     cdef int32_t n_levels
     cdef Groups groups
-    for slot in range(search.buckets.n_columns):
-        n_levels = search.work.data.n_levels[column_in(search, slot)]
+    for position in range(search.buckets.n_columns):
+        n_levels = search.work.data.n_levels[column_in(search, position)]
         if n_levels == 0:
             continue
-        sums = sums_of(search.buckets, slot)
+        sums = sums_of(search.buckets, position)
         # Too many levels share buckets, which then bound nothing.
         if level_shift(n_levels) == 0 or search.node.floor <= bound_subsets(&search.node, sums, n_buckets):
-            group_levels(search.work, column_in(search, slot), &groups)
-            nominate_from(search, slot, &groups)
+            group_levels(search.work, column_in(search, position), &groups)
+            nominate_from(search, position, &groups)
     return 0
 
 
 cdef Py_ssize_t screen_columns(BucketSearch* search) except -1 nogil:
     """List the open buckets column by column, and return how many rows must be picked from them."""
     cdef Workspace* work = search.work
-    cdef Py_ssize_t slot, i, n_open = 0, n_picks = 0
+    cdef Py_ssize_t position, i, n_open = 0, n_picks = 0
     work.open_buckets.size = work.candidates.size = work.proposals.size = 0
     cdef Py_ssize_t favourite = seed_floor(search)
     if favourite >= 0:
         screen_column(search, favourite)
     search_levels(search)
-    for slot in range(search.buckets.n_columns):
-        if slot != favourite and work.data.n_levels[column_in(search, slot)] == 0:
-            screen_column(search, slot)
+    for position in range(search.buckets.n_columns):
+        if position != favourite and work.data.n_levels[column_in(search, position)] == 0:
+            screen_column(search, position)
     for i in range(work.open_buckets.size):
         if open_at(work, i).bound >= search.node.floor:
             n_picks += rows_to_pick(search, open_at(work, i))
@@ -332,16 +334,16 @@ cdef int nominate_atoms(BucketSearch* search) except -1 nogil:
     """Nominate the best cut of each column that still has atoms at the floor."""
     cdef Atom* atoms = <Atom*>search.work.atoms.data
     cdef Py_ssize_t i, count = 0, n_atoms = search.work.atoms.size
-    cdef int32_t slot
+    cdef int32_t position
     cdef Groups groups
     for i in range(n_atoms):
-        slot = atoms[i].slot
+        position = atoms[i].position
         if atoms[i].bound >= search.node.floor:
             atoms[count] = atoms[i]
             count += 1
-        if count and (i + 1 == n_atoms or atoms[i + 1].slot != slot):
-            group_around(search.work, column_in(search, slot), atoms, count, &groups)
-            nominate_from(search, slot, &groups)
+        if count and (i + 1 == n_atoms or atoms[i + 1].position != position):
+            group_around(search.work, column_in(search, position), atoms, count, &groups)
+            nominate_from(search, position, &groups)
             count = 0
     return 0
 
@@ -350,27 +352,27 @@ cdef inline bint is_fine_enough(Py_ssize_t n_rows, int bits) noexcept nogil:
     return bits >= FINEST_BITS or n_rows < MIN_ROWS_PER_BUCKET << (bits + 2)
 
 
-cdef int refill(Workspace* work, NodeRows* rows, Columns columns, int bits) except -1 nogil:
-    give_back(&work.spares, rows.histogram)
-    rows.histogram = NULL
-    rows.histogram = fill_buckets(
+cdef int refill(Workspace* work, NodeRows* rows, Span columns, int bits) except -1 nogil:
+    give_back(&work.spares, rows.buckets)
+    rows.buckets = NULL
+    rows.buckets = fill_buckets(
         work, rows, columns, bits, 0 if classifies(&work.params) else work.node.outputs.prediction
     )
     return 0
 
 
-cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except -1 nogil:
+cdef int search_buckets(Workspace* work, NodeRows* rows, Span columns) except -1 nogil:
     """Nominate the splits that may win. Returns False, with none, if the bounds rule out too few rows."""
     cdef BucketSearch search
     cdef Py_ssize_t n_picks, n_cells = rows.count * (columns.end - columns.first)
     # Picking more rows than this costs as much as filling finer buckets.
     cdef Py_ssize_t few_picks = max(n_cells // 28, rows.count * 2 // 3)
-    cdef bint is_inherited = rows.histogram != NULL and columns.listed == NULL
+    cdef bint is_inherited = rows.buckets != NULL and columns.listed == NULL
     if not is_inherited:
         refill(work, rows, columns, COARSE_BITS)
     search.work, search.columns, work.atoms.size = work, columns, 0
     while True:
-        search.buckets = <const Buckets*>rows.histogram
+        search.buckets = <const Buckets*>rows.buckets
         if start_bounding(work, search.buckets, &search.node):
             n_picks = screen_columns(&search)
             if n_picks <= few_picks or is_fine_enough(rows.count, search.buckets.bits):
@@ -392,22 +394,22 @@ cdef int search_buckets(Workspace* work, NodeRows* rows, Columns columns) except
 
 cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children) except -1 nogil:
     """Give the larger child its parent's buckets less the smaller's, which halves the rows to sum."""
-    cdef Buckets* buckets = <Buckets*>parent.histogram
+    cdef Buckets* buckets = <Buckets*>parent.buckets
     cdef NodeRows* big = &children[children[1].count > children[0].count]
     cdef NodeRows* little = &children[children[1].count <= children[0].count]
     cdef Py_ssize_t least = max(MIN_ROWS_PER_BUCKET << buckets.bits, work.params.small_node_rows + 1)
     if big.is_final or big.count < least or work.params.max_features:
         return 0
     cdef Buckets* part = fill_buckets(
-        work, little, Columns(NULL, 0, buckets.n_columns), buckets.bits, buckets.centre
+        work, little, Span(NULL, 0, buckets.n_columns), buckets.bits, buckets.centre
     )
     subtract_buckets(buckets, part)
-    big.histogram, parent.histogram = buckets, NULL
+    big.buckets, parent.buckets = buckets, NULL
     if (
         little.is_final or little.count <= work.params.small_node_rows
         or (little.count < least and buckets.bits > COARSE_BITS)
     ):
         give_back(&work.spares, part)
     else:
-        little.histogram = part
+        little.buckets = part
     return 0

@@ -1,10 +1,10 @@
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.workspace cimport Task, Workspace
 from .candidates cimport Candidate
 
 
 cdef int gather_candidates(
-    Workspace* work, Task task, void* context, Columns columns, Py_ssize_t n_cells
+    Workspace* work, Task task, void* context, Span columns, Py_ssize_t n_cells
 ) except -1 nogil
-cdef int search_shared(Workspace* work, Task task, void* context, Columns columns) except -1 nogil
+cdef int search_shared(Workspace* work, Task task, void* context, Span columns) except -1 nogil
 cdef const Candidate* choose(const Workspace* work) noexcept nogil

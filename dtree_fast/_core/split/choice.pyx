@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.params cimport CART
 from ..data.workspace cimport Task, Workspace, share
 from ..scan.ties cimport Leader, no_leader, takes_lead
@@ -32,7 +32,7 @@ cdef bint has_near_tie(const Workspace* work) noexcept nogil:
 
 
 cdef int gather_candidates(
-    Workspace* work, Task task, void* context, Columns columns, Py_ssize_t n_cells
+    Workspace* work, Task task, void* context, Span columns, Py_ssize_t n_cells
 ) except -1 nogil:
     """As `share`, for a task that nominates. This thread ends up with all the candidates."""
     cdef Py_ssize_t index
@@ -49,7 +49,7 @@ cdef int gather_candidates(
     return True
 
 
-cdef int search_shared(Workspace* work, Task task, void* context, Columns columns) except -1 nogil:
+cdef int search_shared(Workspace* work, Task task, void* context, Span columns) except -1 nogil:
     """Run a search so that the winner is the same for any number of threads."""
     cdef Py_ssize_t n_before = work.candidates.size
     cdef Py_ssize_t n_cells = (columns.end - columns.first) * work.node.rows.count

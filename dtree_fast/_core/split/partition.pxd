@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.workspace cimport Workspace
 from ..tree.layout cimport Branch, Split
 
@@ -31,4 +31,4 @@ cdef int mark_rows(Workspace* work, Division* division) except -1 nogil
 cdef void weigh_parts(const Workspace* work, Division* division) noexcept nogil
 cdef int partition_coded(Workspace* work, Division* division) except -1 nogil
 cdef int partition_rows(Workspace* work, Division* division) except -1 nogil
-cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil
+cdef int partition_columns(Workspace* work, void* context, Span columns) except -1 nogil

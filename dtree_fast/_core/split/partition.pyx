@@ -5,9 +5,11 @@ from libc.string cimport memcpy, memset
 
 from ..data.codes cimport MISSING_CODE, N_LEADING, level_shift, node_codes
 from ..data.entry cimport MISSING_RANK, Entry, count_below, is_missing, rank_of, values_differ
-from ..data.node cimport ColumnView, Columns, NodeStats, column_at, has_whole_weights
+from ..data.node cimport ColumnView, NodeStats, Span, column_at, has_whole_weights
 from ..data.params cimport RANDOM
-from ..data.rows cimport NodeRows, RowBlock, column_of, is_sorted, origin_of, ranks_of, slot_of, weight_of
+from ..data.rows cimport (
+    NodeRows, RowBlock, column_of, discrete_index, is_sorted, origin_of, ranks_of, weight_of,
+)
 from ..data.table cimport DENSE, Column, read
 from ..data.views cimport view_column
 from ..data.workspace cimport Workspace, spend, value_of
@@ -43,18 +45,18 @@ cdef int write_marks(Workspace* work, const Division* division, mark* marks) exc
     cdef const NodeStats* node = work.node
     cdef const RowBlock* block = node.rows.block
     cdef const uint32_t* rows = node.row_ids
-    cdef int32_t column = division.split.feature, part = 0, slot = slot_of(block, column)
+    cdef int32_t column = division.split.feature, part = 0, discrete_at = discrete_index(block, column)
     cdef int32_t rank = NO_RANK, low_rank = division.low_rank
     cdef Py_ssize_t i, n_known
     cdef bint is_threshold = division.split.kind == THRESHOLD
     cdef double value, threshold
     cdef Column source
     cdef ColumnView view
-    if slot >= 0 and low_rank != NO_RANK:
+    if discrete_at >= 0 and low_rank != NO_RANK:
         for i in range(node.rows.count):
-            marks[rows[i]] = ranks_of(block, rows[i])[slot] > low_rank
+            marks[rows[i]] = ranks_of(block, rows[i])[discrete_at] > low_rank
         return 0
-    if work.data.cells.storage == DENSE and (slot >= 0 or not is_sorted(block)):
+    if work.data.cells.storage == DENSE and (discrete_at >= 0 or not is_sorted(block)):
         source, threshold = work.data.cells.columns[column], division.split.threshold
         for i in range(node.rows.count):
             value = read(&source, origin_of(block, rows[i]))
@@ -91,7 +93,7 @@ cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) no
     cdef Py_ssize_t i, count = node.rows.count, column = division.split.feature
     if not (
         is_sorted(node.rows.block) and work.data.cells.storage == DENSE
-        and slot_of(node.rows.block, column) < 0 and division.split.kind == THRESHOLD
+        and discrete_index(node.rows.block, column) < 0 and division.split.kind == THRESHOLD
         and division.low_rank != NO_RANK and division.n_parts == 2 and has_whole_weights(node)
     ):
         return False
@@ -318,7 +320,7 @@ cdef int partition_coded(Workspace* work, Division* division) except -1 nogil:
     return spend(work, 2 * work.node.rows.count)
 
 
-cdef int partition_columns(Workspace* work, void* context, Columns columns) except -1 nogil:
+cdef int partition_columns(Workspace* work, void* context, Span columns) except -1 nogil:
     """Reorder dense, sorted columns."""
     cdef const Division* division = <const Division*>context
     cdef const NodeRows* rows = &work.node.rows

@@ -7,7 +7,7 @@ both after the left side and before the right side, which grows backwards in `sp
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..data.entry cimport ENTRIES_AHEAD, Entry
-from ..data.node cimport Columns, column_at
+from ..data.node cimport Span, column_at
 from ..data.rows cimport NodeRows, column_of
 from ..support.lanes cimport vectorised
 from ..support.memory cimport prefetch_at
@@ -80,7 +80,7 @@ cdef void shuffle_in_two(Entry* entries, Py_ssize_t count, const uint8_t* sides,
     shuffle_run(entries, count, sides, spare)
 
 
-cdef inline void shuffle_each(const NodeRows* rows, Columns columns, Py_ssize_t count) noexcept nogil:
+cdef inline void shuffle_each(const NodeRows* rows, Span columns, Py_ssize_t count) noexcept nogil:
     cdef const uint8_t* sides = rows.block.sides
     cdef Entry* first = column_of(rows, 0)
     cdef Py_ssize_t index, i, stride = rows.block.sorted.stride
@@ -93,7 +93,7 @@ cdef inline void shuffle_each(const NodeRows* rows, Columns columns, Py_ssize_t 
         shuffle_eight(entries, stable_orders[mask & 255])
 
 
-cdef vectorised shuffle_few(const NodeRows* rows, Columns columns) noexcept nogil:
+cdef vectorised shuffle_few(const NodeRows* rows, Span columns) noexcept nogil:
     if rows.count == 3:  # Constant arguments give the commonest sizes loops of their own.
         shuffle_each(rows, columns, 3)
     elif rows.count == 4:
@@ -102,6 +102,6 @@ cdef vectorised shuffle_few(const NodeRows* rows, Columns columns) noexcept nogi
         shuffle_each(rows, columns, rows.count)
 
 
-cdef void shuffle_columns(const NodeRows* rows, Columns columns) noexcept nogil:
+cdef void shuffle_columns(const NodeRows* rows, Span columns) noexcept nogil:
     """Partition every column of a node of up to eight rows. Its block must be this thread's own."""
     shuffle_few(rows, columns)

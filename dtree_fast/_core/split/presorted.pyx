@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..data.entry cimport MISSING_RANK, Entry, is_missing, rank_of, values_differ
-from ..data.node cimport ColumnView, Columns, column_at
+from ..data.node cimport ColumnView, Span, column_at
 from ..data.params cimport ENTROPY
 from ..data.rows cimport RowBlock, SortedColumns, column_of
 from ..data.views cimport dense_view
@@ -37,7 +37,7 @@ cdef struct PeakSearch:  # One search. Columns are named by their index in `colu
     Workspace* work
     Scanner scanner
     const ScanInputs* scan
-    Columns columns
+    Span columns
     Run run
     double* peaks
     int32_t* picked  # Room for a list of indices.
@@ -47,7 +47,7 @@ cdef inline const Entry* entries_of(const PeakSearch* search, Py_ssize_t index) 
     return column_of(&search.work.node.rows, column_at(search.columns, index))
 
 
-cdef inline int scan_in_lanes(const PeakSearch* search, Columns picked, bint checks_ranks) except -1 nogil:
+cdef inline int scan_in_lanes(const PeakSearch* search, Span picked, bint checks_ranks) except -1 nogil:
     """Find the peaks at some indices. In a large node, return to Python between vectors."""
     cdef Py_ssize_t end = picked.end, n_rows = search.run.count
     while picked.first < end:
@@ -85,7 +85,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
     cdef const SortedColumns* sorted_columns = &work.node.rows.block.sorted
     cdef Scanner scanner = search.scanner
     cdef Run run = search.run
-    cdef bint is_loose = scanner == TWO_GINI  # Its lanes only bound blocks of rows.
+    cdef bint is_loose = scanner == TWO_GINI  # Its lanes only bound chunks of rows.
     cdef bint uses_lanes = work.fast_paths & LANES and N_LANES > 1 and (
         scanner == SQUARES or COUNTED_SQUARES <= scanner <= WEIGHTED_TWO
         or (is_loose and run.count >= 8)
@@ -99,7 +99,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
     cdef ColumnView view
     if uses_lanes and not is_loose and work.all_plain and sorted_columns.lacks_missing and run.count < 32:
         # Leaving out the constant columns would cost more than it saves.
-        return scan_in_lanes(search, Columns(NULL, search.columns.first, end), sorted_columns.has_repeats)
+        return scan_in_lanes(search, Span(NULL, search.columns.first, end), sorted_columns.has_repeats)
     for index in range(search.columns.first, end):
         column, run.entries = column_at(search.columns, index), entries_of(search, index)
         last_rank = rank_of(run.entries[run.count - 1])
@@ -126,8 +126,8 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
         if run.count * work.data.n_outputs > 4096:
             spend(work, run.count * work.data.n_outputs)
     if uses_lanes:
-        scan_in_lanes(search, Columns(search.picked, 0, n_distinct), False)
-        scan_in_lanes(search, Columns(search.picked, end + 1 - n_repeating, end + 1), True)
+        scan_in_lanes(search, Span(search.picked, 0, n_distinct), False)
+        scan_in_lanes(search, Span(search.picked, end + 1 - n_repeating, end + 1), True)
     if uses_lanes and is_loose:
         tighten_bounds(search, n_distinct, met)
     return 0
@@ -188,7 +188,7 @@ cdef inline int nominate_widest(const PeakSearch* search, double top) except -1 
 
 
 cdef int lower_peaks(
-    Workspace* work, Columns columns, double floor, bint of_all, double* peaks
+    Workspace* work, Span columns, double floor, bint of_all, double* peaks
 ) except -1 nogil:
     """No cut reached `floor`, so the peaks above it lay between equal values. Find the true ones."""
     cdef double peak
@@ -204,7 +204,7 @@ cdef int lower_peaks(
 
 
 cdef inline double search_with(
-    Workspace* work, Scanner scanner, Columns columns, double* peaks
+    Workspace* work, Scanner scanner, Span columns, double* peaks
 ) except? -2 nogil:
     cdef Run run = Run(NULL, work.node.rows.count, 0, rows_needed(work, work.params.min_leaf_weight), 0)
     make_room(&work.scratch.picked, columns.end + 1, sizeof(int32_t))
@@ -228,39 +228,39 @@ cdef inline double search_with(
 
 
 # Each common scanner gets a function of its own. Merged into one, they run out of registers.
-cdef double search_squares(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_squares(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, SQUARES, columns, peaks)
 
 
-cdef double search_two_gini(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_two_gini(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, TWO_GINI, columns, peaks)
 
 
-cdef double search_many_gini(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_many_gini(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, MANY_GINI, columns, peaks)
 
 
-cdef double search_weighted_squares(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_weighted_squares(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, WEIGHTED_SQUARES, columns, peaks)
 
 
-cdef double search_counted_squares(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_counted_squares(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, COUNTED_SQUARES, columns, peaks)
 
 
-cdef double search_counted_two(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_counted_two(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, COUNTED_TWO, columns, peaks)
 
 
-cdef double search_counted_gini(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_counted_gini(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, COUNTED_GINI, columns, peaks)
 
 
-cdef double search_any(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double search_any(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     return search_with(work, scanner_for(work), columns, peaks)
 
 
-ctypedef double (*Searcher)(Workspace* work, Columns columns, double* peaks) except? -2 nogil
+ctypedef double (*Searcher)(Workspace* work, Span columns, double* peaks) except? -2 nogil
 cdef Searcher searchers[<int>N_SCANNERS]
 cdef int index
 for index in range(<int>N_SCANNERS):
@@ -271,13 +271,13 @@ searchers[<int>COUNTED_GINI] = search_counted_gini
 searchers[<int>TWO_GINI], searchers[<int>MANY_GINI] = search_two_gini, search_many_gini
 
 
-cdef double best_plain_cut(Workspace* work, Columns columns, double* peaks) except? -2 nogil:
+cdef double best_plain_cut(Workspace* work, Span columns, double* peaks) except? -2 nogil:
     """Nominate the best cut, and return its gain. `peaks` is scratch, with a place for each index."""
     spend(work, work.node.rows.count * (columns.end - columns.first) * work.data.n_outputs)
     return searchers[<int>scanner_for(work)](work, columns, peaks)
 
 
-cdef Py_ssize_t widest_pair(const Workspace* work, Columns columns) noexcept nogil:
+cdef Py_ssize_t widest_pair(const Workspace* work, Span columns) noexcept nogil:
     """The index of the column that wins at a node of two rows, or -1.
 
     Every column that tells them apart has the same gain, so only the gaps count.

@@ -1,5 +1,5 @@
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.workspace cimport Workspace
 
 
-cdef int search_node(Workspace* work, Columns columns) except -1 nogil
+cdef int search_node(Workspace* work, Span columns) except -1 nogil

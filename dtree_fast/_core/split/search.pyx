@@ -3,16 +3,16 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t
 
-from ..data.node cimport ColumnView, Columns, Groups, NodeStats, column_at
+from ..data.node cimport ColumnView, Groups, NodeStats, Span, column_at
 from ..data.params cimport CART, RANDOM
-from ..data.rows cimport RowBlock, is_sorted, origin_of, ranks_of, slot_of
+from ..data.rows cimport RowBlock, discrete_index, is_sorted, origin_of, ranks_of
 from ..data.table cimport DENSE, Cells, Column
 from ..data.views cimport cut_run_at_random, dense_view, densify, is_constant, view_column, view_run
 from ..data.workspace cimport Workspace, is_plain, spend
 from ..scan.coded_groups cimport group_at_threshold
 from ..scan.column cimport bound_slack, locate_cut, peak_gain, scans_exactly
 from ..scan.groups cimport group_view
-from ..scan.histograms cimport CountedCut, best_counted_cuts
+from ..scan.histograms cimport DiscreteCut, best_discrete_cuts
 from ..scan.limits cimport is_pair
 from ..scan.random_cuts cimport BOUNDS, NOTHING, bound_random_cuts
 from ..scan.ties cimport BestCut, no_cut, widest_gap_of
@@ -77,7 +77,7 @@ cdef double examine_threshold(
 
 
 cdef inline double examine_bounded(
-    Workspace* work, Columns columns, Py_ssize_t index, double bound, double floor
+    Workspace* work, Span columns, Py_ssize_t index, double bound, double floor
 ) except? -2 nogil:
     """As `examine`, for a column of a dense table that has no view yet."""
     cdef int32_t column = column_at(columns, index)
@@ -93,7 +93,7 @@ cdef inline double examine_bounded(
 
 
 cdef int examine_by_bounds(
-    Workspace* work, Columns columns, const double* bounds, double floor
+    Workspace* work, Span columns, const double* bounds, double floor
 ) except -1 nogil:
     """Examine the most promising column first, so that its gain rules out most of the others."""
     cdef double top = -INFINITY, tolerance = work.node.tolerance
@@ -113,7 +113,7 @@ cdef int examine_by_bounds(
     return 0
 
 
-cdef int search_sorted(Workspace* work, Columns columns, double* bounds) except -1 nogil:
+cdef int search_sorted(Workspace* work, Span columns, double* bounds) except -1 nogil:
     cdef double floor = -INFINITY
     cdef bint has_exact_scanner = scans_exactly(work)
     cdef Py_ssize_t index
@@ -134,7 +134,7 @@ cdef int search_sorted(Workspace* work, Columns columns, double* bounds) except 
     return examine_by_bounds(work, columns, bounds, floor)
 
 
-cdef int search_pair(Workspace* work, Columns columns) except -1 nogil:
+cdef int search_pair(Workspace* work, Span columns) except -1 nogil:
     cdef Py_ssize_t winner = widest_pair(work, columns)
     if winner < 0:
         return 0
@@ -158,7 +158,7 @@ cdef double search_view(Workspace* work, ColumnView* view, double floor) except?
     return examine(work, view, bound, floor)
 
 
-cdef int search_random(Workspace* work, Columns columns, double* gains) except -1 nogil:
+cdef int search_random(Workspace* work, Span columns, double* gains) except -1 nogil:
     cdef int found = bound_random_cuts(work, columns, gains)
     if found == NOTHING:
         return search_in_turn(work, columns)
@@ -178,7 +178,7 @@ cdef int search_random(Workspace* work, Columns columns, double* gains) except -
     return 0
 
 
-cdef int search_dense(Workspace* work, Columns columns) except -1 nogil:
+cdef int search_dense(Workspace* work, Span columns) except -1 nogil:
     """CART in sorted columns, or with the random splitter."""
     make_room(&work.scratch.bounds, columns.end, sizeof(double))
     cdef double* bounds = work.scratch.bounds
@@ -202,7 +202,7 @@ cdef int search_runs(Workspace* work) except -1 nogil:
     return 0
 
 
-cdef inline void prefetch_after(const Workspace* work, Columns columns, Py_ssize_t index) noexcept nogil:
+cdef inline void prefetch_after(const Workspace* work, Span columns, Py_ssize_t index) noexcept nogil:
     """Drawn columns lie far apart, so fetch the next while this one is sorted."""
     cdef const Cells* cells = work.data.cells
     cdef const NodeStats* node = work.node
@@ -217,7 +217,7 @@ cdef inline void prefetch_after(const Workspace* work, Columns columns, Py_ssize
             prefetch(source.data + origin_of(node.rows.block, node.row_ids[i]) * source.stride)
 
 
-cdef int search_in_turn(Workspace* work, Columns columns) except -1 nogil:
+cdef int search_in_turn(Workspace* work, Span columns) except -1 nogil:
     cdef double floor = -INFINITY
     cdef Py_ssize_t index
     cdef ColumnView view
@@ -229,7 +229,7 @@ cdef int search_in_turn(Workspace* work, Columns columns) except -1 nogil:
     return 0
 
 
-cdef int search_columns(Workspace* work, void* unused, Columns columns) except -1 nogil:
+cdef int search_columns(Workspace* work, void* unused, Span columns) except -1 nogil:
     cdef bint has_entries = is_sorted(work.node.rows.block)
     if work.data.cells.storage != DENSE:
         if has_entries and work.params.max_features == 0:
@@ -239,59 +239,61 @@ cdef int search_columns(Workspace* work, void* unused, Columns columns) except -
     return search_in_turn(work, columns)
 
 
-cdef int32_t row_with(const NodeStats* node, Py_ssize_t slot, uint32_t rank) noexcept nogil:
+cdef int32_t row_with(const NodeStats* node, Py_ssize_t discrete_at, uint32_t rank) noexcept nogil:
     cdef Py_ssize_t i = 0
-    while ranks_of(node.rows.block, node.row_ids[i])[slot] != rank:
+    while ranks_of(node.rows.block, node.row_ids[i])[discrete_at] != rank:
         i += 1
     return node.row_ids[i]
 
 
-cdef int search_counted(Workspace* work, void* unused, Columns slots) except -1 nogil:
-    cdef CountedCut cut
+cdef int search_discrete(Workspace* work, void* unused, Span indices) except -1 nogil:
+    cdef DiscreteCut cut
     cdef Candidate candidate
-    cdef Py_ssize_t i, slot
-    best_counted_cuts(work, slots)
-    for i in range(work.counted_cuts.size):
-        cut = (<CountedCut*>work.counted_cuts.data)[i]
-        candidate, slot = blank_candidate(work, cut.column), slot_of(work.node.rows.block, cut.column)
+    cdef Py_ssize_t i, discrete_at
+    best_discrete_cuts(work, indices)
+    for i in range(work.discrete_cuts.size):
+        cut = (<DiscreteCut*>work.discrete_cuts.data)[i]
+        candidate, discrete_at = blank_candidate(work, cut.column), discrete_index(
+            work.node.rows.block, cut.column
+        )
         candidate.score, candidate.gain, candidate.low_rank = cut.gain, cut.gain, cut.low_rank
-        candidate.low_row = row_with(work.node, slot, cut.low_rank)
-        candidate.high_row = row_with(work.node, slot, cut.high_rank)
+        candidate.low_row = row_with(work.node, discrete_at, cut.low_rank)
+        candidate.high_row = row_with(work.node, discrete_at, cut.high_rank)
         measure_gap(work, &candidate, cut.high_rank - cut.low_rank)
         nominate(work, &candidate)
     return 0
 
 
-cdef int set_counted_apart(Workspace* work, Columns* drawn, Columns* counted) except -1 nogil:
-    """Take the counted columns out of the drawn ones, and list their slots in rising order."""
+cdef int set_discrete_apart(Workspace* work, Span* drawn, Span* discrete) except -1 nogil:
+    """Take the discrete columns out of the drawn ones, and list their indices in rising order."""
     cdef Py_ssize_t index, at, count = drawn.end - drawn.first
     make_room(&work.scratch.drawn_apart, 2 * count, sizeof(int32_t))
-    cdef int32_t* slots = work.scratch.drawn_apart
-    cdef int32_t* others = slots + count
-    cdef int32_t slot, n_slots = 0, n_others = 0
+    cdef int32_t* indices = work.scratch.drawn_apart
+    cdef int32_t* others = indices + count
+    cdef int32_t discrete_at, n_discrete = 0, n_others = 0
     for index in range(drawn.first, drawn.end):
-        slot, at = slot_of(work.node.rows.block, drawn.listed[index]), n_slots
-        if slot < 0:
+        discrete_at, at = discrete_index(work.node.rows.block, drawn.listed[index]), n_discrete
+        if discrete_at < 0:
             others[n_others] = drawn.listed[index]
             n_others += 1
             continue
-        while at and slots[at - 1] > slot:
-            slots[at] = slots[at - 1]
+        while at and indices[at - 1] > discrete_at:
+            indices[at] = indices[at - 1]
             at -= 1
-        slots[at] = slot
-        n_slots += 1
-    drawn[0], counted[0] = Columns(others, 0, n_others), Columns(slots, 0, n_slots)
+        indices[at] = discrete_at
+        n_discrete += 1
+    drawn[0], discrete[0] = Span(others, 0, n_others), Span(indices, 0, n_discrete)
     return 0
 
 
-cdef int search_node(Workspace* work, Columns columns) except -1 nogil:
+cdef int search_node(Workspace* work, Span columns) except -1 nogil:
     """Nominate the splits that may win, in some drawn columns or in all."""
     cdef const RowBlock* block = work.node.rows.block
-    cdef Columns slots = Columns(NULL, 0, block.counted.count)
-    if block.counted.count:
+    cdef Span indices = Span(NULL, 0, block.discrete.count)
+    if block.discrete.count:
         if columns.listed == NULL:
-            columns = Columns(block.sorted.listed, 0, block.sorted.count)
+            columns = Span(block.sorted.listed, 0, block.sorted.count)
         else:
-            set_counted_apart(work, &columns, &slots)
-        search_shared(work, search_counted, NULL, slots)
+            set_discrete_apart(work, &columns, &indices)
+        search_shared(work, search_discrete, NULL, indices)
     return search_shared(work, search_columns, NULL, columns)

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t
 
-from ..data.node cimport Columns, NodeStats
+from ..data.node cimport NodeStats, Span
 from ..data.rows cimport NodeRows
 from ..data.workspace cimport Worker
 from ..support.memory cimport Vector
@@ -37,7 +37,7 @@ cdef class Splitter(Worker):
     cdef NodeRows start_tree(self, params, rows) except *
     cdef int summarise(self, NodeRows* rows, Vector* values) except -1 nogil
     cdef bint may_split(self) noexcept nogil
-    cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil
+    cdef int best_splits(self, NodeRows* rows, Span columns) except -1 nogil
     cdef int prepare_views(self, NodeRows* rows) except -1 nogil
     cdef const Candidate* winner(self) noexcept nogil
     cdef int describe(

@@ -14,8 +14,8 @@ from ..criteria.summary cimport summarise_node
 from ..data.codes cimport code_block, code_dataset
 from ..data.compaction cimport compact_rows
 from ..data.dataset cimport Dataset
-from ..data.few_values cimport has_mostly_few_values
-from ..data.node cimport Columns, NodeStats, has_whole_weights
+from ..data.discrete cimport is_mostly_discrete
+from ..data.node cimport NodeStats, Span, has_whole_weights
 from ..data.params cimport (
     C45, ENTROPY, FRACTIONS, SURROGATE, GrowParams, classifies, gaps_break_ties, sign_of,
 )
@@ -103,8 +103,8 @@ cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
 
 cdef int give_up_buckets(Splitter self, NodeRows* rows) except -1 nogil:
     """Drop the current node's buckets, and make it ready to be sorted instead."""
-    give_back(&self.work.spares, rows.histogram)
-    rows.histogram, self.unused_values.size = NULL, 0
+    give_back(&self.work.spares, rows.buckets)
+    rows.buckets, self.unused_values.size = NULL, 0
     if self.keeps_sorted and rows.count < rows.block.n_rows:
         compact_rows(&self.work, rows, False, False)
         enter(self, rows)
@@ -154,7 +154,7 @@ cdef int search_drawn_columns(Splitter self, NodeRows* rows) except -1 nogil:
             drawn[n_drawn], drawn[other] = drawn[other], drawn[n_drawn]
             drawn[n_columns + n_drawn], drawn[2 * n_columns + drawn[n_drawn]] = other, n_drawn
             n_drawn += 1
-        self.best_splits(rows, Columns(drawn, first, n_drawn))
+        self.best_splits(rows, Span(drawn, first, n_drawn))
     for first in reversed(range(n_drawn)):
         other = drawn[n_columns + first]
         drawn[first], drawn[other] = drawn[other], drawn[first]
@@ -171,7 +171,7 @@ cdef int add_surrogates(
     primary.weights[0], primary.weights[1] = division.parts[0].weight, division.parts[1].weight
     work.candidates.size = work.proposals.size = 0
     gather_candidates(
-        work, search_surrogates, &primary, Columns(NULL, 0, work.data.n_columns),
+        work, search_surrogates, &primary, Span(NULL, 0, work.data.n_columns),
         work.data.n_columns * node.rows.count,
     )
     cdef double majority = max(primary.weights[0], primary.weights[1])
@@ -215,7 +215,7 @@ cdef inline int list_children(
     for index in range(n_children if shared.n_rows else 0):
         known_weight += parts[index].weight
     for index in range(n_children):
-        child.block, child.histogram, child.depth = parent.block, NULL, parent.depth + 1
+        child.block, child.buckets, child.depth = parent.block, NULL, parent.depth + 1
         child.start, child.count, child.weight = parts[index].start, parts[index].n_rows, parts[index].weight
         child.first_entry, child.n_entries = parts[index].first_entry, parts[index].n_entries
         child.seed, child.n_shared = random_bits(parent.seed, index), 0
@@ -235,7 +235,7 @@ cdef int choose_search(Splitter self, const NodeRows* root) except -1:
     """Decide between buckets and sorting, and do what trees that share the dataset do once."""
     cdef Workspace* work = &self.work
     self.uses_buckets = self.may_use_buckets and not root.block.is_small and buckets_apply(work)
-    if self.uses_buckets and has_mostly_few_values(work, root):
+    if self.uses_buckets and is_mostly_discrete(work, root):
         self.uses_buckets = False
     for helper in self.helpers or ():
         (<Splitter>helper).uses_buckets = self.uses_buckets
@@ -328,7 +328,7 @@ cdef class Splitter(Worker):
             node.weight - node.outputs.class_weights[node.outputs.present[0]] >= epsilon() * params.row_weight
         )
 
-    cdef int best_splits(self, NodeRows* rows, Columns columns) except -1 nogil:
+    cdef int best_splits(self, NodeRows* rows, Span columns) except -1 nogil:
         """Leave in `work.candidates` each split of the current node, in these columns, that may win."""
         self.work.candidates.size = self.work.proposals.size = 0
         if takes_buckets(self, rows):
@@ -385,7 +385,7 @@ cdef class Splitter(Worker):
         if self.work.params.max_features:
             search_drawn_columns(self, rows)
         else:
-            self.best_splits(rows, Columns(NULL, 0, self.work.data.n_columns))
+            self.best_splits(rows, Span(NULL, 0, self.work.data.n_columns))
         cdef const Candidate* best = self.winner()
         if best != NULL:
             self.describe(best, chosen, branches, self.work.params.missing != SURROGATE)
@@ -426,9 +426,9 @@ cdef class Splitter(Worker):
             partition_rows(work, &division)
         if list_children(self, chosen, &division) and columns.entries != NULL and columns.owners == NULL:
             share(
-                work, partition_columns, &division, Columns(columns.listed, 0, columns.count),
+                work, partition_columns, &division, Span(columns.listed, 0, columns.count),
                 columns.count * rows.count,
             )
-        if rows.histogram != NULL:
+        if rows.buckets != NULL:
             pass_buckets_down(work, rows, <NodeRows*>self.children.data)
         return 0

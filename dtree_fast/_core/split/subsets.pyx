@@ -37,13 +37,13 @@ cdef struct SubsetSearch:
     uint8_t* sides  # which gives each group this side.
     double* keys  # By group: what to order them by,
     double* costs  # and each one's cost alone.
-    double* blocks
+    double* stats_space
     int32_t* order
     Py_ssize_t single  # The level set against the rest.
 
 
-cdef inline double* block_at(const SubsetSearch* search, Py_ssize_t index) noexcept nogil:
-    return search.blocks + index * child_words(search.work)
+cdef inline double* stats_at(const SubsetSearch* search, Py_ssize_t index) noexcept nogil:
+    return search.stats_space + index * child_words(search.work)
 
 
 cdef inline bint improves(SubsetSearch* search, double gain) noexcept nogil:
@@ -53,9 +53,9 @@ cdef inline bint improves(SubsetSearch* search, double gain) noexcept nogil:
     return False
 
 
-cdef int reserve_blocks(SubsetSearch* search, Py_ssize_t count) except -1 nogil:
+cdef int reserve_stats(SubsetSearch* search, Py_ssize_t count) except -1 nogil:
     make_room(&search.work.scratch.child_stats, count * child_words(search.work), sizeof(double))
-    search.blocks = search.work.scratch.child_stats
+    search.stats_space = search.work.scratch.child_stats
     return 0
 
 
@@ -66,15 +66,15 @@ cdef double weigh_levels(SubsetSearch* search) except? -1 nogil:
     cdef double bound = 0
     cdef Measuring on
     cdef ChildStats side
-    reserve_blocks(search, 1)
+    reserve_stats(search, 1)
     for group in range(search.count):
-        side = empty_child(work, search.blocks)
+        side = empty_child(work, search.stats_space)
         join_group(work, &side, &search.groups, group)
         on = measuring_child(work, &side, 0)
         search.keys[group] = (<Criterion>work.params.criterion).order_key(&on, side.outputs)
         search.costs[group] = side.cost
         bound -= side.cost
-    side = empty_child(work, search.blocks)
+    side = empty_child(work, search.stats_space)
     for group in range(search.count):
         join_group(work, &side, &search.groups, group)
     search.whole = side.cost
@@ -152,11 +152,11 @@ cdef int enumerate_from(
     group = search.order[depth]
     cost_to_come -= search.costs[group]
     spend(work, 16 * (search.groups.starts[group + 1] - search.groups.starts[group]))
-    grown = copied_child(work, left, block_at(search, depth + 1))
+    grown = copied_child(work, left, stats_at(search, depth + 1))
     join_group(work, &grown, &search.groups, group)
     enumerate_from(search, depth + 1, grown, right, rights, cost_to_come)
     if depth:
-        grown = copied_child(work, right, block_at(search, depth + 1))
+        grown = copied_child(work, right, stats_at(search, depth + 1))
         join_group(work, &grown, &search.groups, group)
         enumerate_from(search, depth + 1, left, grown, rights | (<uint64_t>1 << depth), cost_to_come)
     return 0
@@ -169,8 +169,8 @@ cdef int enumerate_subsets(SubsetSearch* search) except -1 nogil:
         search.keys[group] = -group_weight(&search.groups, group)
         cost_to_come += search.costs[group]
     order_by_keys(search)
-    reserve_blocks(search, search.count + 1)
-    cdef ChildStats nothing = empty_child(search.work, search.blocks)
+    reserve_stats(search, search.count + 1)
+    cdef ChildStats nothing = empty_child(search.work, search.stats_space)
     return enumerate_from(search, 0, nothing, nothing, 0, cost_to_come)
 
 
@@ -250,13 +250,13 @@ cdef int leave_one_out(
     if bound < max(search.floor, search.gain) - search.work.node.tolerance:
         return 0
     if end - first == 1:
-        side = copied_child(search.work, beside, block_at(search, depth))
+        side = copied_child(search.work, beside, stats_at(search, depth))
         join_group(search.work, &side, &search.groups, first)
         if improves(search, split_gain(search.work, &side, &rest, search.limits, search.whole)):
             search.single = first
         return spend(search.work, 64 + child_words(search.work))
     for half in range(2):
-        side = copied_child(search.work, rest, block_at(search, depth))
+        side = copied_child(search.work, rest, stats_at(search, depth))
         for group in range(first if half else middle, middle if half else end):
             join_group(search.work, &side, &search.groups, group)
         leave_one_out(search, side, beside, middle if half else first, end if half else middle, depth + 1)
@@ -266,9 +266,9 @@ cdef int leave_one_out(
 cdef int best_single_level(SubsetSearch* search) except -1 nogil:
     cdef Py_ssize_t n_known = search.groups.n_known
     cdef double missing_with_rest
-    reserve_blocks(search, MAX_BLOCKS)
-    cdef ChildStats nothing = empty_child(search.work, block_at(search, 0))
-    cdef ChildStats missing = empty_child(search.work, block_at(search, 1))
+    reserve_stats(search, MAX_BLOCKS)
+    cdef ChildStats nothing = empty_child(search.work, stats_at(search, 0))
+    cdef ChildStats missing = empty_child(search.work, stats_at(search, 1))
     leave_one_out(search, nothing, nothing, 0, search.count, 2)
     missing_with_rest = search.gain
     if search.count > n_known:
@@ -287,8 +287,8 @@ cdef int draw_subset(SubsetSearch* search, int32_t column) except -1 nogil:
     cdef Py_ssize_t group, single = seed % search.count
     cdef Py_ssize_t other = (single + 1 + (seed >> 32) % (search.count - 1)) % search.count
     cdef ChildStats children[2]
-    reserve_blocks(search, 2)
-    children[0], children[1] = empty_child(work, block_at(search, 0)), empty_child(work, block_at(search, 1))
+    reserve_stats(search, 2)
+    children[0], children[1] = empty_child(work, stats_at(search, 0)), empty_child(work, stats_at(search, 1))
     for group in range(search.count):
         search.sides[group] = group != single and (
             group == other or work.params.nominal == ONE_VS_REST or random_bits(seed, group) & 1

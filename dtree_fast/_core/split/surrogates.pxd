@@ -1,4 +1,4 @@
-from ..data.node cimport Columns
+from ..data.node cimport Span
 from ..data.workspace cimport Workspace
 from .candidates cimport Candidate
 
@@ -13,5 +13,5 @@ cdef struct Primary:
     bint places_all
 
 
-cdef int search_surrogates(Workspace* work, void* primary_split, Columns columns) except -1 nogil
+cdef int search_surrogates(Workspace* work, void* primary_split, Span columns) except -1 nogil
 cdef bint take_best_surrogate(Workspace* work, Candidate* best) noexcept nogil

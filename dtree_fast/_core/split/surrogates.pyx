@@ -9,7 +9,7 @@ from libc.string cimport memmove
 
 from ..criteria.formulas cimport reaches
 from ..data.entry cimport Entry, rank_of
-from ..data.node cimport ColumnView, Columns
+from ..data.node cimport ColumnView, Span
 from ..data.rows cimport weight_of
 from ..data.views cimport densify, is_constant, view_column
 from ..data.workspace cimport Workspace, spend
@@ -97,7 +97,7 @@ cdef int find_overlap(
     return 0
 
 
-cdef int search_surrogates(Workspace* work, void* primary_split, Columns columns) except -1 nogil:
+cdef int search_surrogates(Workspace* work, void* primary_split, Span columns) except -1 nogil:
     """Nominate each column that agrees on more weight than the primary's heavier side has."""
     cdef const Primary* primary = <const Primary*>primary_split
     cdef Overlap both

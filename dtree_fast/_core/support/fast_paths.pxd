@@ -4,7 +4,7 @@ cdef enum FastPath:
     SCANNERS = 1  # Without these, every column goes through the general scanner.
     LANES = 2
     VECTOR_PARTITION = 4
-    COUNTED_COLUMNS = 8
+    DISCRETE_COLUMNS = 8
     COMPACTION = 16
     PAIRS = 32
     INTERLEAVED_OUTPUTS = 64

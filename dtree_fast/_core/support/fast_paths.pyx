@@ -8,7 +8,7 @@ FLAGS = {
     "scanners": SCANNERS,
     "lanes": LANES,
     "vector_partition": VECTOR_PARTITION,
-    "counted_columns": COUNTED_COLUMNS,
+    "discrete_columns": DISCRETE_COLUMNS,
     "compaction": COMPACTION,
     "pairs": PAIRS,
     "interleaved_outputs": INTERLEAVED_OUTPUTS,
@@ -37,6 +37,6 @@ cdef int usable_paths() noexcept:
     cdef int paths = ~switched_off
     if not (paths & LANES and has_lanes()):
         paths &= ~(
-            LANES | VECTOR_PARTITION | COUNTED_COLUMNS | INTERLEAVED_OUTPUTS | BUCKETS | RANDOM_CUT_BOUNDS
+            LANES | VECTOR_PARTITION | DISCRETE_COLUMNS | INTERLEAVED_OUTPUTS | BUCKETS | RANDOM_CUT_BOUNDS
         )
     return paths

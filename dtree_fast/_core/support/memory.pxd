@@ -8,13 +8,13 @@ cdef extern from * nogil:
     /* As NumPy does: faulting in small pages would take a tenth of the time of a large tree. */
     #ifdef __linux__
     #include <sys/mman.h>
-    #define prefer_huge_pages(block, n_bytes) \
-        madvise((void*)((size_t)(block) & ~(size_t)4095), n_bytes + ((size_t)(block) & 4095), MADV_HUGEPAGE)
+    #define prefer_huge_pages(memory, n_bytes) \
+        madvise((void*)((size_t)(memory) & ~(size_t)4095), n_bytes + ((size_t)(memory) & 4095), MADV_HUGEPAGE)
     #else
-    #define prefer_huge_pages(block, n_bytes)
+    #define prefer_huge_pages(memory, n_bytes)
     #endif
     """
-    void prefer_huge_pages(void* block, size_t n_bytes)
+    void prefer_huge_pages(void* memory, size_t n_bytes)
 
 
 cdef extern from "support/bits.h" nogil:
@@ -32,19 +32,19 @@ cdef inline void prefetch_at(const void* start, Py_ssize_t n_bytes) noexcept nog
     prefetch(<const void*>(<size_t>start + <size_t>n_bytes))
 
 
-cdef inline void* allocated(void* block, size_t n_bytes) except NULL nogil:
-    if block == NULL:
+cdef inline void* allocated(void* memory, size_t n_bytes) except NULL nogil:
+    if memory == NULL:
         with gil:
             raise MemoryError(f"Could not allocate {n_bytes:,} bytes.")
     if n_bytes >= 1 << 22:
-        prefer_huge_pages(block, n_bytes)
-    return block
+        prefer_huge_pages(memory, n_bytes)
+    return memory
 
 
 cdef inline int reallocate(void* pointer, size_t n_bytes) except -1 nogil:
-    """Resize the block that `pointer` points to. On failure the old block stays valid."""
-    cdef void* block = allocated(realloc((<void**>pointer)[0], n_bytes + 1), n_bytes)
-    (<void**>pointer)[0] = block
+    """Resize the memory that `pointer` points to. On failure the old memory stays valid."""
+    cdef void* memory = allocated(realloc((<void**>pointer)[0], n_bytes + 1), n_bytes)
+    (<void**>pointer)[0] = memory
     return 0
 
 
@@ -92,9 +92,9 @@ cdef inline int make_room(void* pointer, Py_ssize_t count, size_t item_size) exc
 
 cdef inline int enlarge_scratch(void** array, size_t n_bytes) except -1 nogil:
     free_scratch(array)
-    cdef size_t block = <size_t>allocated(calloc(n_bytes + 128, 1), n_bytes)
-    cdef size_t* start = <size_t*>(block + 80 & ~<size_t>63)
-    (start - 1)[0], (start - 2)[0] = n_bytes, block
+    cdef size_t memory = <size_t>allocated(calloc(n_bytes + 128, 1), n_bytes)
+    cdef size_t* start = <size_t*>(memory + 80 & ~<size_t>63)
+    (start - 1)[0], (start - 2)[0] = n_bytes, memory
     array[0] = start
     return 0
 

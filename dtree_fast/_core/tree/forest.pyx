@@ -1,7 +1,7 @@
 """Send rows down all the trees of a forest in one call.
 
 Pairs of a tree and a row advance together, without branches, so that their cache misses overlap.
-They are taken tree by tree, which keeps a tree in the cache for many rows, fills the lanes even
+They are taken tree by tree, which keeps a tree in the cache for many rows, fills the descents even
 for one row, and sums each row's answers in the same order however the rows are divided.
 """
 
@@ -18,15 +18,15 @@ from .packed cimport (
     UNLISTED_GO_RIGHT,
     PackedTree,
     Packing,
-    Step,
-    Test,
+    ForestStep,
+    ForestTest,
 )
 from .route cimport choose_child
 from ..data.table cimport DENSE, Cells, Column, Table, read
 from ..support.memory cimport Vector, append, release
 
 cdef enum:
-    LANES = 256
+    BATCH = 256
     # A table that is not a row-major matrix is copied into one, once for all the trees, in parts of
     # this many cells.
     COPIED_CELLS = 1 << 17
@@ -39,16 +39,16 @@ cdef enum Loop:  # From the quickest to the most general. All but the first read
     WITH_BITS_AND_NAN
     ANY_STEP
 
-cdef struct Lane:
-    const Step* step
+cdef struct Descent:
+    const ForestStep* step
     const char* cells  # The row's.
-    Py_ssize_t place  # In the arrays of a `Block`.
+    Py_ssize_t place  # In the arrays of a `Batch`.
 
-cdef struct Block:
-    Lane lanes[<int>LANES]
-    const Step* leaves[<int>LANES]
-    int32_t trees[<int>LANES]
-    int32_t rows[<int>LANES]
+cdef struct Batch:
+    Descent descents[<int>BATCH]
+    const ForestStep* leaves[<int>BATCH]
+    int32_t trees[<int>BATCH]
+    int32_t rows[<int>BATCH]
 
 cdef struct Pass:  # Some rows on their way through the forest.
     const Packing** trees
@@ -65,7 +65,7 @@ cdef struct Pass:  # Some rows on their way through the forest.
 
 cdef inline uint64_t bit_of(double code) noexcept nogil:
     """A level's code, or 63 if it is larger or unseen. Any other value gives some bit, harmlessly."""
-    cdef Test word
+    cdef ForestTest word
     # Adding 1.5 × 2**52 leaves a whole number in the low bits, where a cast of NaN would be undefined.
     word.threshold = code + 6755399441055744.0
     return min(<uint32_t>word.bits, <uint32_t>63)
@@ -80,15 +80,17 @@ cdef inline bint is_listed(const float* codes, Py_ssize_t count, double value) n
     return count and codes[0] == value
 
 
-cdef uint32_t looked_up(const Pass* rows, const Block* block, const Lane* lane, double value) noexcept nogil:
+cdef uint32_t looked_up(
+    const Pass* rows, const Batch* batch, const Descent* descent, double value
+) noexcept nogil:
     """The child at a step that asks or has a list."""
-    cdef const Step* step = lane.step
-    cdef const Packing* tree = rows.trees[block.trees[lane.place]]
+    cdef const ForestStep* step = descent.step
+    cdef const Packing* tree = rows.trees[batch.trees[descent.place]]
     cdef int32_t decider
     if step.column & ASKS:
         return choose_child(
-            tree.records.nodes + (step - <const Step*>tree.steps.data), tree.records.splits,
-            tree.records.branches, rows.cells, rows.first_row + block.rows[lane.place], &decider,
+            tree.records.nodes + (step - <const ForestStep*>tree.steps.data), tree.records.splits,
+            tree.records.branches, rows.cells, rows.first_row + batch.rows[descent.place], &decider,
         )
     if value != value:
         return step.column & NAN_GOES_RIGHT != 0
@@ -97,17 +99,19 @@ cdef uint32_t looked_up(const Pass* rows, const Block* block, const Lane* lane, 
     )
 
 
-cdef inline size_t chosen(const Pass* rows, Loop loop, const Block* block, const Lane* lane) noexcept nogil:
-    """The child that a lane takes, or 0 at a leaf."""
-    cdef const Step* step = lane.step
+cdef inline size_t chosen(
+    const Pass* rows, Loop loop, const Batch* batch, const Descent* descent
+) noexcept nogil:
+    """The child that a descent takes, or 0 at a leaf."""
+    cdef const ForestStep* step = descent.step
     if loop == FLOATS:
-        return (<const float*>lane.cells)[step.column & COLUMN_MASK] > step.test.threshold
-    cdef double value = (<const double*>lane.cells)[step.column & COLUMN_MASK]
+        return (<const float*>descent.cells)[step.column & COLUMN_MASK] > step.test.threshold
+    cdef double value = (<const double*>descent.cells)[step.column & COLUMN_MASK]
     cdef size_t child = value > step.test.threshold, of_level
     if loop == DOUBLES:
         return child
     if loop == ANY_STEP and step.column & (HAS_LIST | ASKS):
-        return looked_up(rows, block, lane, value)
+        return looked_up(rows, batch, descent, value)
     if loop >= WITH_BITS:
         of_level = step.test.bits >> bit_of(value)
         child ^= (child ^ of_level) & (step.column & HAS_BITS != 0)
@@ -116,27 +120,27 @@ cdef inline size_t chosen(const Pass* rows, Loop loop, const Block* block, const
     return child ^ ((child ^ (step.column & NAN_GOES_RIGHT != 0)) & (value != value))
 
 
-cdef inline void descend(const Pass* rows, Loop loop, Block* block, Py_ssize_t count) noexcept nogil:
-    """Find the leaves of a block's first `count` lanes."""
-    cdef double depth = rows.trees[block.trees[0]].mean_depth
+cdef inline void descend(const Pass* rows, Loop loop, Batch* batch, Py_ssize_t count) noexcept nogil:
+    """Find the leaves of a batch's first `count` descents."""
+    cdef double depth = rows.trees[batch.trees[0]].mean_depth
     # These shares of the mean depth balance looks at who has arrived against steps wasted at leaves.
     cdef int _, n_levels = 1 + <int>min(0.75 * depth, 31.0)
     cdef Py_ssize_t i, moving
-    cdef Lane* lane
+    cdef Descent* descent
     while count:
         for _ in range(n_levels):
             for i in range(count):
-                lane = &block.lanes[i]
-                lane.step += lane.step.to_children + chosen(rows, loop, block, lane)
+                descent = &batch.descents[i]
+                descent.step += descent.step.to_children + chosen(rows, loop, batch, descent)
         moving, n_levels = 0, 1 + <int>min(0.2 * depth, 7.0)
         for i in range(count):
-            lane = &block.lanes[i]
-            block.leaves[lane.place], block.lanes[moving] = lane.step, lane[0]
-            moving += block.lanes[moving].step.to_children != 0
+            descent = &batch.descents[i]
+            batch.leaves[descent.place], batch.descents[moving] = descent.step, descent[0]
+            moving += batch.descents[moving].step.to_children != 0
         count = moving
 
 
-cdef inline void add_answers(const Pass* rows, const Block* block, Py_ssize_t count) noexcept nogil:
+cdef inline void add_answers(const Pass* rows, const Batch* batch, Py_ssize_t count) noexcept nogil:
     cdef const Packing* tree
     cdef const double* answers
     cdef const int32_t* slots
@@ -144,8 +148,8 @@ cdef inline void add_answers(const Pass* rows, const Block* block, Py_ssize_t co
     cdef uint64_t bits
     cdef Py_ssize_t i, k
     for i in range(count):
-        tree, bits = rows.trees[block.trees[i]], block.leaves[i].test.bits
-        sums = rows.sums + block.rows[i] * rows.width
+        tree, bits = rows.trees[batch.trees[i]], batch.leaves[i].test.bits
+        sums = rows.sums + batch.rows[i] * rows.width
         if bits >> 32 & 1:
             sums[<uint32_t>bits] += 1
             continue
@@ -162,36 +166,37 @@ cdef inline void add_answers(const Pass* rows, const Block* block, Py_ssize_t co
 
 
 cdef void route_matrix(const Pass* rows) noexcept nogil:
-    cdef Block block
+    cdef Batch batch
     cdef Py_ssize_t count, i, tree = 0, row = 0
     while tree < rows.n_trees:
         count = 0
-        while count < LANES and tree < rows.n_trees:
-            block.lanes[count] = Lane(
-                <const Step*>rows.trees[tree].steps.data, rows.matrix.data + row * rows.matrix.stride, count
+        while count < BATCH and tree < rows.n_trees:
+            batch.descents[count] = Descent(
+                <const ForestStep*>rows.trees[tree].steps.data, rows.matrix.data + row * rows.matrix.stride,
+                count,
             )
-            block.trees[count], block.rows[count] = tree, row
+            batch.trees[count], batch.rows[count] = tree, row
             count, row = count + 1, row + 1
             if row == rows.n_rows:
                 tree, row = tree + 1, 0
         if not rows.matrix.wide:
-            descend(rows, FLOATS, &block, count)
+            descend(rows, FLOATS, &batch, count)
         elif rows.all_flags & (HAS_LIST | ASKS):
-            descend(rows, ANY_STEP, &block, count)
+            descend(rows, ANY_STEP, &batch, count)
         elif rows.all_flags & HAS_BITS and rows.cells.lacks_nan:
-            descend(rows, WITH_BITS, &block, count)
+            descend(rows, WITH_BITS, &batch, count)
         elif rows.all_flags & HAS_BITS:
-            descend(rows, WITH_BITS_AND_NAN, &block, count)
+            descend(rows, WITH_BITS_AND_NAN, &batch, count)
         elif rows.cells.lacks_nan:
-            descend(rows, DOUBLES, &block, count)
+            descend(rows, DOUBLES, &batch, count)
         else:
-            descend(rows, WITH_NAN, &block, count)
+            descend(rows, WITH_NAN, &batch, count)
         if rows.sums:
-            add_answers(rows, &block, count)
+            add_answers(rows, &batch, count)
             continue
         for i in range(count):
-            rows.leaves[block.rows[i] * rows.width + block.trees[i]] = (
-                block.leaves[i] - <const Step*>rows.trees[block.trees[i]].steps.data
+            rows.leaves[batch.rows[i] * rows.width + batch.trees[i]] = (
+                batch.leaves[i] - <const ForestStep*>rows.trees[batch.trees[i]].steps.data
             )
 
 

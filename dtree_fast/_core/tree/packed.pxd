@@ -8,7 +8,7 @@ from .layout cimport Records
 from ..support.memory cimport Vector
 
 
-cdef enum:  # The parts of `Step.column`.
+cdef enum:  # The parts of `ForestStep.column`.
     COLUMN_MASK = (1 << 26) - 1
     HAS_BITS = 1 << 26  # `test.bits` has a bit for each code below 63, and the last for all others.
     HAS_LIST = 1 << 27  # `test.levels` lists the codes that do not go where unlisted ones do.
@@ -16,19 +16,19 @@ cdef enum:  # The parts of `Step.column`.
     ASKS = 1 << 29  # Only the records can tell, as with surrogates.
     NAN_GOES_RIGHT = 1 << 30
 
-cdef struct Span:
+cdef struct LevelList:
     uint32_t first
     uint32_t count
 
-cdef union Test:
+cdef union ForestTest:
     double threshold
     uint64_t bits
-    Span levels
+    LevelList levels
 
-cdef struct Step:
+cdef struct ForestStep:
     # At a leaf, a NaN that no value exceeds. Its low 32 bits are the leaf's place in `answers`, or
     # if bit 32 is set, its only class.
-    Test test
+    ForestTest test
     uint32_t column
     uint32_t to_children  # How far on the first child is. 0 at a leaf.
 

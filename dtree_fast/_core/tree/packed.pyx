@@ -10,7 +10,7 @@ from .residuals cimport read_residuals, write_residuals
 from ..support.memory cimport append, reallocate, release
 
 
-cdef int pack_leaf(Packing* packing, const Node* node, const Value* values, Step* step) except -1 nogil:
+cdef int pack_leaf(Packing* packing, const Node* node, const Value* values, ForestStep* step) except -1 nogil:
     cdef Py_ssize_t k, count = node.n_values
     step.column = step.to_children = 0
     step.test.bits = 0x7FF8000000000000ULL
@@ -32,7 +32,7 @@ cdef int pack_leaf(Packing* packing, const Node* node, const Value* values, Step
 
 
 cdef int pack_levels(
-    Packing* packing, const Branch* branches, Py_ssize_t count, int32_t of_unlisted, Step* step
+    Packing* packing, const Branch* branches, Py_ssize_t count, int32_t of_unlisted, ForestStep* step
 ) except -1 nogil:
     cdef Py_ssize_t k, first = packing.levels.size
     if branches[count - 1].key < 63:
@@ -45,11 +45,11 @@ cdef int pack_levels(
         if branches[k].child != of_unlisted:
             (<float*>append(&packing.levels, 1, sizeof(float)))[0] = <float>branches[k].key
     step.column |= HAS_LIST | UNLISTED_GO_RIGHT * of_unlisted
-    step.test.levels = Span(first, packing.levels.size - first)
+    step.test.levels = LevelList(first, packing.levels.size - first)
     return 0
 
 
-cdef int pack_split(Packing* packing, Records tree, const Node* node, Step* step) except -1 nogil:
+cdef int pack_split(Packing* packing, Records tree, const Node* node, ForestStep* step) except -1 nogil:
     cdef const Split* split = &tree.splits[node.first_split]
     cdef int32_t of_unlisted = node.fallback if split.on_unlisted == PASS else split.on_unlisted
     cdef Split other
@@ -72,7 +72,7 @@ cdef int trim(Vector* vector, size_t item_size) except -1 nogil:
 
 
 cdef int pack_tree(Packing* packing, Records tree) except -1 nogil:
-    cdef Step* steps = <Step*>append(&packing.steps, tree.n_nodes, sizeof(Step))
+    cdef ForestStep* steps = <ForestStep*>append(&packing.steps, tree.n_nodes, sizeof(ForestStep))
     cdef const Node* node
     cdef Py_ssize_t index
     cdef double visits = 0
@@ -126,7 +126,7 @@ cdef class PackedTree:
         """The memory that the tree holds."""
         cdef Packing* packing = &self.packing
         return (
-            packing.steps.size * sizeof(Step) + packing.answers.size * sizeof(double)
+            packing.steps.size * sizeof(ForestStep) + packing.answers.size * sizeof(double)
             + 4 * (packing.levels.size + packing.slots.size) + packing.residuals.size
             + sum([array.nbytes for array in (*self.records, *self.extras.values())])
         )
@@ -134,7 +134,7 @@ cdef class PackedTree:
     def parts(self):
         """The bytes of the steps, answers and residuals that `unpack_records` needs."""
         answers = b"" if self.packing.is_classifier else copied(self.packing.answers, sizeof(double))
-        return copied(self.packing.steps, sizeof(Step)), answers, copied(self.packing.residuals, 1)
+        return copied(self.packing.steps, sizeof(ForestStep)), answers, copied(self.packing.residuals, 1)
 
 
 cdef Vector borrowed(array) except *:

@@ -14,7 +14,7 @@
 # column for all the leaves below at once, and takes back what the column's previous edge on the path
 # credits for them. No polynomial is expanded or divided, so depth costs no precision.
 #
-# A block of rows walks the tree together, one row in each lane of a vector. A lone row fills the
+# A batch of rows walks the tree together, one row in each lane of a vector. A lone row fills the
 # lanes with its points instead.
 
 from libc.stdint cimport int32_t
@@ -27,7 +27,7 @@ from ..support.lanes cimport Lanes, either, spread, summed, unless_above
 
 
 cdef enum:
-    BLOCK_ROWS = 32
+    BATCH_ROWS = 32
 
 
 cdef struct Level:  # An inner node on the current path.
@@ -37,9 +37,9 @@ cdef struct Level:  # An inner node on the current path.
     int32_t first_subtotal
     bint any_stops
     int32_t n_deciding
-    int32_t deciding[BLOCK_ROWS + 1]  # The different columns that placed the block's rows.
-    double decider[BLOCK_ROWS]  # For each row, the column that placed it.
-    double choice[BLOCK_ROWS]  # For each row, its child, or STOP or BLEND.
+    int32_t deciding[BATCH_ROWS + 1]  # The different columns that placed the batch's rows.
+    double decider[BATCH_ROWS]  # For each row, the column that placed it.
+    double choice[BATCH_ROWS]  # For each row, its child, or STOP or BLEND.
 
 
 cdef struct Link:  # An item of a stack, chained to the earlier one for the same column or slot.
@@ -103,7 +103,7 @@ cdef inline Lanes if_equal(Lanes a, Lanes b, Lanes x) noexcept nogil:
 
 
 cdef inline void enter(Walk* walk, Level* level, const Node* node) noexcept nogil:
-    """Route the block's rows at an inner node, whether or not they reach it."""
+    """Route the batch's rows at an inner node, whether or not they reach it."""
     cdef Node own = node[0]  # Copies, which the compiler can keep in registers.
     cdef Cells cells = walk.cells[0]
     cdef Records tree = walk.tree
@@ -215,7 +215,7 @@ cdef inline void finish_leaf(Walk* walk, const Level* level, const Node* answeri
     cdef const Lanes* reach = edge_at(walk, walk.last_edge) + 2
     cdef Py_ssize_t n = walk.n_points, vector, point
     cdef double unit = walk.scale / answering.weight if walk.is_classifier else walk.scale
-    cdef double credit[BLOCK_ROWS]
+    cdef double credit[BATCH_ROWS]
     cdef int32_t edge, at, slot, first = values[0].slot < walk.first_slot
     cdef Lanes* subtotal
     cdef Lanes answer, term
@@ -241,7 +241,7 @@ cdef inline void finish_leaf(Walk* walk, const Level* level, const Node* answeri
 
 cdef inline void finish_subtree(Walk* walk, const Level* level, int32_t first) noexcept nogil:
     """Credit the edges from `level` to an inner child, whose subtotals start at `first`."""
-    cdef double credit[BLOCK_ROWS]
+    cdef double credit[BATCH_ROWS]
     cdef Py_ssize_t at, size = walk.n_vectors * walk.n_points
     cdef int32_t edge, index, n_kept = first
     cdef const Lanes* subtotal

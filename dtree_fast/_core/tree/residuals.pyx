@@ -10,13 +10,13 @@ gives the same bits on every machine.
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 
 from .layout cimport LEVELS, PASS, THRESHOLD, Branch, Node, Split, Value
-from .packed cimport COLUMN_MASK, HAS_BITS, HAS_LIST, NAN_GOES_RIGHT, Step, Test
+from .packed cimport COLUMN_MASK, HAS_BITS, HAS_LIST, NAN_GOES_RIGHT, ForestStep, ForestTest
 from ..support.memory cimport reserve
 
 cdef enum:
     RECORD_BYTES = 128  # More than the fields of any one record can take.
 
-cdef struct Coder:
+cdef struct Residuals:
     Records tree
     Packing* packing
     uint8_t* stream
@@ -29,13 +29,13 @@ cdef struct Coder:
     bint is_damaged
 
 
-cdef inline uint8_t read_byte(Coder* coder) noexcept nogil:
+cdef inline uint8_t read_byte(Residuals* coder) noexcept nogil:
     coder.at += 1
     coder.is_damaged |= coder.at > coder.end
     return 0 if coder.is_damaged else coder.stream[coder.at - 1]
 
 
-cdef inline uint64_t read_difference(Coder* coder) noexcept nogil:
+cdef inline uint64_t read_difference(Residuals* coder) noexcept nogil:
     cdef uint64_t difference = 0
     cdef int k, present
     if coder.flag == 256:
@@ -50,7 +50,7 @@ cdef inline uint64_t read_difference(Coder* coder) noexcept nogil:
     return difference
 
 
-cdef inline void write_difference(Coder* coder, uint64_t difference) noexcept nogil:
+cdef inline void write_difference(Residuals* coder, uint64_t difference) noexcept nogil:
     cdef uint8_t* stream = coder.stream
     cdef Py_ssize_t at, start
     cdef int k, present = 0
@@ -70,7 +70,7 @@ cdef inline void write_difference(Coder* coder, uint64_t difference) noexcept no
     coder.flag <<= 1
 
 
-cdef inline int32_t code_int(Coder* coder, bint reads, int32_t actual, int32_t guess) noexcept nogil:
+cdef inline int32_t code_int(Residuals* coder, bint reads, int32_t actual, int32_t guess) noexcept nogil:
     """Write `actual`, or read it, and return it."""
     if reads:
         return guess ^ <int32_t>read_difference(coder)
@@ -78,8 +78,8 @@ cdef inline int32_t code_int(Coder* coder, bint reads, int32_t actual, int32_t g
     return actual
 
 
-cdef inline double code_float(Coder* coder, bint reads, double actual, double guess) noexcept nogil:
-    cdef Test word, guessed
+cdef inline double code_float(Residuals* coder, bint reads, double actual, double guess) noexcept nogil:
+    cdef ForestTest word, guessed
     word.threshold, guessed.threshold = actual, guess
     if guess != guess:  # Processors differ in the NaN that they make.
         guessed.bits = 0x7FF8000000000000ULL
@@ -91,19 +91,19 @@ cdef inline double code_float(Coder* coder, bint reads, double actual, double gu
 
 
 cdef inline double not_a_number() noexcept nogil:
-    cdef Test word
+    cdef ForestTest word
     word.bits = 0x7FF8000000000000ULL
     return word.threshold
 
 
-cdef inline int make_room(Coder* coder, bint reads) except -1 nogil:
+cdef inline int make_room(Residuals* coder, bint reads) except -1 nogil:
     if not reads and coder.at + RECORD_BYTES > coder.end:
         coder.stream = <uint8_t*>reserve(&coder.packing.residuals, coder.at + RECORD_BYTES, 1)
         coder.end = coder.packing.residuals.capacity
     return 0
 
 
-cdef inline bint take(Coder* coder, Py_ssize_t* n_left, int32_t count, int32_t* first) noexcept nogil:
+cdef inline bint take(Residuals* coder, Py_ssize_t* n_left, int32_t count, int32_t* first) noexcept nogil:
     """Give a node or a split the last `count` records that are not yet filled, if there are so many."""
     coder.is_damaged |= not 0 <= count <= n_left[0]
     if not coder.is_damaged:
@@ -113,7 +113,7 @@ cdef inline bint take(Coder* coder, Py_ssize_t* n_left, int32_t count, int32_t* 
 
 
 cdef inline int code_class_weights(
-    Coder* coder, bint reads, Node* node, const Node* children, double* impurity
+    Residuals* coder, bint reads, Node* node, const Node* children, double* impurity
 ) except -1 nogil:
     """A leaf's last class is guessed to have the remaining weight, and a parent's its children's."""
     cdef Value* values = <Value*>coder.tree.values
@@ -148,7 +148,7 @@ cdef inline int code_class_weights(
 
 
 cdef inline int code_predictions(
-    Coder* coder, bint reads, Node* node, const Node* children, double* impurity
+    Residuals* coder, bint reads, Node* node, const Node* children, double* impurity
 ) except -1 nogil:
     """A leaf's predictions are among the answers, and a parent's are guessed to be their mean."""
     cdef Value* values = <Value*>coder.tree.values
@@ -175,7 +175,7 @@ cdef inline int code_predictions(
     return 0
 
 
-cdef inline int code_branches(Coder* coder, bint reads, Split* split) except -1 nogil:
+cdef inline int code_branches(Residuals* coder, bint reads, Split* split) except -1 nogil:
     cdef Branch* branches = <Branch*>coder.tree.branches
     cdef Branch branch = Branch(-1, 0)
     cdef Py_ssize_t at
@@ -192,7 +192,7 @@ cdef inline int code_branches(Coder* coder, bint reads, Split* split) except -1 
 
 
 cdef inline int code_split(
-    Coder* coder, bint reads, Split* stored, const Step* step, double improvement
+    Residuals* coder, bint reads, Split* stored, const ForestStep* step, double improvement
 ) except -1 nogil:
     cdef Split split = stored[0]
     cdef bint has_levels = step.column & (HAS_BITS | HAS_LIST) != 0
@@ -216,8 +216,8 @@ cdef inline int code_split(
     return 0
 
 
-cdef inline int code_node(Coder* coder, bint reads, Py_ssize_t index) except -1 nogil:
-    cdef const Step* step = <const Step*>coder.packing.steps.data + index
+cdef inline int code_node(Residuals* coder, bint reads, Py_ssize_t index) except -1 nogil:
+    cdef const ForestStep* step = <const ForestStep*>coder.packing.steps.data + index
     cdef Node node = coder.tree.nodes[index]
     cdef const Node* children = NULL
     cdef int32_t rank, n_rows = 1, n_values = coder.packing.n_outputs
@@ -267,7 +267,7 @@ cdef inline int code_node(Coder* coder, bint reads, Py_ssize_t index) except -1 
     return 0
 
 
-cdef inline int code_tree(Coder* coder, bint reads) except -1 nogil:
+cdef inline int code_tree(Residuals* coder, bint reads) except -1 nogil:
     cdef const Node* root = coder.tree.nodes
     cdef Py_ssize_t index = coder.tree.n_nodes
     make_room(coder, reads)
@@ -280,7 +280,7 @@ cdef inline int code_tree(Coder* coder, bint reads) except -1 nogil:
 
 cdef int write_residuals(Records tree, Packing* packing) except -1 nogil:
     """Fill `packing.residuals`, given its steps and answers."""
-    cdef Coder coder = Coder(tree, packing, NULL, 0, 0, 0, 256, 0, 0, 0, 0, 0, False)
+    cdef Residuals coder = Residuals(tree, packing, NULL, 0, 0, 0, 256, 0, 0, 0, 0, 0, False)
     reserve(&packing.residuals, 16 * tree.n_nodes, 1)
     code_tree(&coder, False)
     packing.residuals.size = coder.at
@@ -291,7 +291,7 @@ cdef bint read_residuals(
     Records tree, Py_ssize_t n_splits, Py_ssize_t n_branches, Py_ssize_t n_values, Packing* packing
 ) except -1 nogil:
     """Fill records that are all zero, and return whether the bytes fitted them. Any bytes are safe."""
-    cdef Coder coder = Coder(
+    cdef Residuals coder = Residuals(
         tree, packing, <uint8_t*>packing.residuals.data, 0, packing.residuals.size, 0, 256, 0,
         n_splits, n_branches, n_values, 0, False,
     )

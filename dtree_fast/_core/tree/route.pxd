@@ -1,15 +1,24 @@
 # The one definition of where a row goes. Growing, pruning, predicting and explaining all use it.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
-from .layout cimport INTERVALS, LEVELS, PASS, REVERSED, Branch, Node, Split
 from ..data.table cimport Cells, value_at
+from ..support.memory cimport Vector, append
+from .layout cimport BLEND, INTERVALS, LEVELS, PASS, REVERSED, Branch, Node, Records, Split
 
 
 cdef struct Visit:  # As `Router.visits` lists them.
     double share
     int32_t node
     int32_t decider
+
+
+cdef struct Route:  # The settings and the result of `visit_nodes`.
+    const Records* tree
+    const uint8_t* is_cut  # By node: whether to treat it as a leaf. NULL for none.
+    bint ends_only  # Whether to list only the nodes that answer.
+    Vector visits
+    Vector waiting
 
 
 cdef inline int32_t direction(
@@ -56,3 +65,33 @@ cdef inline int32_t choose_child(
             return child
     decider[0] = node.n_splits
     return node.fallback
+
+
+cdef inline double blend_share(const Records* tree, const Node* node, Py_ssize_t child) noexcept nogil:
+    """The part of a blended row that takes a child: that of the node's training weight which did."""
+    return tree.nodes[node.first_child + child].weight / node.weight
+
+
+cdef inline int visit_nodes(Route* route, const Cells* cells, Py_ssize_t row, Visit at) except -1 nogil:
+    """Append the visits of a row from `at` down, parents first, following blends into every branch."""
+    cdef const Records* tree = route.tree
+    cdef const Node* node
+    cdef int32_t child
+    while True:
+        node, child, at.decider = &tree.nodes[at.node], PASS, 0
+        if node.n_children and not (route.is_cut != NULL and route.is_cut[at.node]):
+            child = choose_child(node, tree.splits, tree.branches, cells, row, &at.decider)
+        if not route.ends_only or (child < 0 and child != BLEND):
+            (<Visit*>append(&route.visits, 1, sizeof(Visit)))[0] = at
+        if child >= 0:
+            at.node = node.first_child + child
+            continue
+        for child in reversed(range(node.n_children if child == BLEND else 0)):
+            if tree.nodes[node.first_child + child].weight > 0:
+                (<Visit*>append(&route.waiting, 1, sizeof(Visit)))[0] = Visit(
+                    at.share * blend_share(tree, node, child), node.first_child + child, 0
+                )
+        if route.waiting.size == 0:
+            return 0
+        route.waiting.size -= 1
+        at = (<Visit*>route.waiting.data)[route.waiting.size]

@@ -6,8 +6,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .buffers cimport address, records_of
-from .layout cimport BLEND, Records
-from ..support.memory cimport Vector, append, release
+from .layout cimport Records
+from ..support.memory cimport Vector, release
 from .steps cimport Steps, find_stops, pack_steps, release_steps
 from ..data.table cimport DENSE, Column, Table
 
@@ -21,7 +21,7 @@ cdef enum:
 
 
 cdef inline void unpack(
-    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, floating* block,
+    const Cells* source, Py_ssize_t first, Py_ssize_t n_rows, const int32_t* places, floating* unpacked,
     Py_ssize_t width, bint erases,
 ) noexcept nogil:
     cdef const int32_t* indices = source.indices
@@ -29,28 +29,28 @@ cdef inline void unpack(
     cdef Py_ssize_t row, at, stride = source.stored.stride
     cdef Py_ssize_t n_bytes = n_rows * width * sizeof(floating)
     if erases and n_bytes < BYTES_PER_ENTRY * (source.starts[first + n_rows] - source.starts[first]):
-        memset(block, 0, n_bytes)
+        memset(unpacked, 0, n_bytes)
         return
     for row in range(first, first + n_rows):
         for at in range(source.starts[row], source.starts[row + 1]):
-            block[places[indices[at]]] = 0 if erases else (<const floating*>(stored + at * stride))[0]
-        block += width
+            unpacked[places[indices[at]]] = 0 if erases else (<const floating*>(stored + at * stride))[0]
+        unpacked += width
 
 
 cdef void route_unpacked(
-    const Steps* steps, const Cells* source, const int32_t* places, floating* block, Py_ssize_t width,
+    const Steps* steps, const Cells* source, const int32_t* places, floating* unpacked, Py_ssize_t width,
     Py_ssize_t* stops,
 ) noexcept nogil:
     cdef Py_ssize_t first = 0
-    cdef Column column = Column(<const char*>block, sizeof(floating) * width, source.stored.wide)
+    cdef Column column = Column(<const char*>unpacked, sizeof(floating) * width, source.stored.wide)
     cdef Cells cells
     cells.storage, cells.is_matrix, cells.columns = DENSE, True, &column
     cells.column_stride, cells.lacks_nan = sizeof(floating), source.lacks_nan
     while first < source.n_rows:
         cells.n_rows = min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows - first)
-        unpack(source, first, cells.n_rows, places, block, width, False)
+        unpack(source, first, cells.n_rows, places, unpacked, width, False)
         find_stops(steps, &cells, source, first, stops + first)
-        unpack(source, first, cells.n_rows, places, block, width, True)
+        unpack(source, first, cells.n_rows, places, unpacked, width, True)
         first += cells.n_rows
 
 
@@ -111,13 +111,13 @@ cdef class Router:
             if self.n_places == 0:
                 self.pack_sparse()
         cdef Py_ssize_t width = self.n_places
-        cdef double[::1] block = np.zeros(min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows) * width)
+        cdef double[::1] unpacked = np.zeros(min(<Py_ssize_t>UNPACKED_ROWS, source.n_rows) * width)
         cdef const int32_t* places = &self.places[0]
         with nogil:
             if source.stored.wide:
-                route_unpacked(&self.sparse_steps, source, places, &block[0], width, stops)
+                route_unpacked(&self.sparse_steps, source, places, &unpacked[0], width, stops)
             else:
-                route_unpacked(&self.sparse_steps, source, places, <float*>&block[0], width, stops)
+                route_unpacked(&self.sparse_steps, source, places, <float*>&unpacked[0], width, stops)
         return 0
 
     def visits(self, Table table not None, bint ends_only):
@@ -129,46 +129,17 @@ cdef class Router:
         table = self.checked(table)
         row_starts = np.zeros(table.cells.n_rows + 1, np.int64)
         cdef int64_t[::1] starts = row_starts
-        cdef Vector found = Vector(NULL, 0, 0), waiting = Vector(NULL, 0, 0)
+        cdef Route route = Route(&self.tree, NULL, ends_only, Vector(NULL, 0, 0), Vector(NULL, 0, 0))
         cdef Py_ssize_t row
         try:
             with nogil:
                 for row in range(table.cells.n_rows):
-                    self.visit(&table.cells, row, ends_only, &waiting, &found)
-                    starts[row + 1] = found.size
-            visits = empty(found.size, [("share", "f8"), ("node", "i4"), ("decider", "i4")])
-            if found.size:
-                memcpy(<void*>address(visits.view("u1")), found.data, found.size * sizeof(Visit))
+                    visit_nodes(&route, &table.cells, row, Visit(1.0, 0, 0))
+                    starts[row + 1] = route.visits.size
+            visits = empty(route.visits.size, [("share", "f8"), ("node", "i4"), ("decider", "i4")])
+            if len(visits):
+                memcpy(<void*>address(visits.view("u1")), route.visits.data, visits.nbytes)
         finally:
-            release(&found)
-            release(&waiting)
+            release(&route.visits)
+            release(&route.waiting)
         return row_starts, visits
-
-    cdef int visit(
-        self, const Cells* cells, Py_ssize_t row, bint ends_only, Vector* waiting, Vector* found
-    ) except -1 nogil:
-        cdef Visit at = Visit(1.0, 0, 0)
-        cdef const Node* node
-        cdef int32_t child, sibling
-        cdef double share
-        while True:
-            node = &self.tree.nodes[at.node]
-            child, at.decider = PASS, 0
-            if node.n_children:
-                child = choose_child(
-                    node, self.tree.splits, self.tree.branches, cells, row, &at.decider
-                )
-            if not ends_only or (child < 0 and child != BLEND):
-                (<Visit*>append(found, 1, sizeof(Visit)))[0] = at
-            if child >= 0:
-                at.node = node.first_child + child
-                continue
-            if child == BLEND:
-                for sibling in reversed(range(node.first_child, node.first_child + node.n_children)):
-                    if self.tree.nodes[sibling].weight > 0:
-                        share = at.share * (self.tree.nodes[sibling].weight / node.weight)
-                        (<Visit*>append(waiting, 1, sizeof(Visit)))[0] = Visit(share, sibling, 0)
-            if waiting.size == 0:
-                return 0
-            waiting.size -= 1
-            at = (<Visit*>waiting.data)[waiting.size]

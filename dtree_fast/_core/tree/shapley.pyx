@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from .buffers cimport records_of
 from .layout cimport Node, Records, Value
-from .quadrature cimport BLOCK_ROWS, Level, Link, Walk, stopping_cover, walk_block
+from .quadrature cimport BATCH_ROWS, Level, Link, Walk, stopping_cover, walk_block
 from ..data.table cimport Table
 from ..support.lanes cimport N_LANES, Lanes, has_lanes, vectorised
 from ..support.memory cimport Vector, append, release, reserve, reserve_aligned
@@ -14,7 +14,7 @@ from ..support.memory cimport Vector, append, release, reserve, reserve_aligned
 import numpy as np
 
 cdef enum:
-    CACHED_BYTES = 1 << 19  # A block is made smaller if its work space would exceed this.
+    CACHED_BYTES = 1 << 19  # A batch is made smaller if its work space would exceed this.
 
 
 cdef vectorised walk_block_vectorised(Walk* shared) noexcept nogil:
@@ -161,11 +161,11 @@ cdef class TreeShap:
         self, Walk* walk, Py_ssize_t stop, const double* rule, Py_ssize_t n_points,
         Py_ssize_t n_subtotals, Vector* space,
     ) except -1 nogil:
-        """Lay out the work space, and walk the tree with one block of rows after another."""
+        """Lay out the work space, and walk the tree with one batch of rows after another."""
         cdef Py_ssize_t n_edges = self.most_splits + 1, n = walk.n_points
         cdef Py_ssize_t edge_lanes = n_edges * (2 + 2 * n), lanes = edge_lanes + n_subtotals * n
         cdef Py_ssize_t n_vectors = CACHED_BYTES // (lanes * sizeof(Lanes))
-        n_vectors = max(1, min(n_vectors, BLOCK_ROWS // N_LANES, (stop - walk.first_row) // N_LANES + 1))
+        n_vectors = max(1, min(n_vectors, BATCH_ROWS // N_LANES, (stop - walk.first_row) // N_LANES + 1))
         cdef size_t n_bytes = (
             (n_vectors * lanes + 2 * n) * sizeof(Lanes)
             + self.depth * sizeof(Level)

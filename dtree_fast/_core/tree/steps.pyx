@@ -13,7 +13,7 @@ from .route cimport choose_child
 from ..data.table cimport Column, read
 
 cdef enum:
-    BLOCK = 256  # Rows that advance together, so that their cache misses overlap.
+    BATCH = 256  # Rows that advance together, so that their cache misses overlap.
 
 cdef enum:  # A step's flags.
     NAN_GOES_RIGHT = 1
@@ -43,7 +43,7 @@ cdef struct Step:
     uint32_t column
     uint32_t first_child  # A leaf is its own, and no value passes its threshold.
 
-cdef struct Lane:
+cdef struct Cursor:
     const char* cells  # The row, in a matrix.
     uint32_t row
     uint32_t node
@@ -120,14 +120,14 @@ cdef struct Reader:
     Py_ssize_t column_stride
 
 
-cdef inline double cell_for(Reader reader, const Lane* lane, const Step* step) noexcept nogil:
+cdef inline double cell_for(Reader reader, const Cursor* cursor, const Step* step) noexcept nogil:
     if reader.reading == FLOAT_ROWS:
-        return (<const float*>lane.cells)[step.column]
+        return (<const float*>cursor.cells)[step.column]
     if reader.reading == DOUBLE_ROWS:
-        return (<const double*>lane.cells)[step.column]
+        return (<const double*>cursor.cells)[step.column]
     if reader.reading == COLUMNS:
-        return read(&reader.cells.columns[step.column], lane.row)
-    cdef const char* cell = lane.cells + step.column * reader.column_stride
+        return read(&reader.cells.columns[step.column], cursor.row)
+    cdef const char* cell = cursor.cells + step.column * reader.column_stride
     return (<const double*>cell)[0] if reader.reading == DOUBLES else (<const float*>cell)[0]
 
 
@@ -136,34 +136,34 @@ cdef inline uint32_t compared(const Step* step, uint8_t flags, double value) noe
 
 
 cdef inline Py_ssize_t stride_down(
-    const Steps* packed, Reader reader, int n_levels, Lane* lanes, Py_ssize_t count, Py_ssize_t* stops
+    const Steps* packed, Reader reader, int n_levels, Cursor* cursors, Py_ssize_t count, Py_ssize_t* stops
 ) noexcept nogil:
-    """Advance each lane a few levels, and keep those that have not arrived."""
+    """Advance each cursor a few levels, and keep those that have not arrived."""
     cdef const Step* steps = <const Step*>packed.steps.data
     cdef const uint8_t* flags = <const uint8_t*>packed.flags.data
     cdef Py_ssize_t i, moving = 0
     cdef const Step* step
-    cdef Lane lane
+    cdef Cursor cursor
     cdef int _
     for _ in range(n_levels):  # One level a pass, so that no step waits for another.
         for i in range(count):
-            step = &steps[lanes[i].node]
-            lanes[i].node = step.first_child + compared(
-                step, flags[lanes[i].node] if reader.reading >= FLOATS else 0,
-                cell_for(reader, &lanes[i], step),
+            step = &steps[cursors[i].node]
+            cursors[i].node = step.first_child + compared(
+                step, flags[cursors[i].node] if reader.reading >= FLOATS else 0,
+                cell_for(reader, &cursors[i], step),
             )
     for i in range(count):
-        lane = lanes[i]
-        stops[lane.row], lanes[moving] = lane.node, lane
-        moving += steps[lane.node].first_child != lane.node
+        cursor = cursors[i]
+        stops[cursor.row], cursors[moving] = cursor.node, cursor
+        moving += steps[cursor.node].first_child != cursor.node
     return moving
 
 
 cdef inline Py_ssize_t step_down(
-    const Steps* packed, Reader reader, const Cells* source, Py_ssize_t source_row, Lane* lanes,
+    const Steps* packed, Reader reader, const Cells* source, Py_ssize_t source_row, Cursor* cursors,
     Py_ssize_t count, Py_ssize_t* stops,
 ) noexcept nogil:
-    """Advance each lane one level in any tree, and keep those that have not arrived."""
+    """Advance each cursor one level in any tree, and keep those that have not arrived."""
     cdef const Step* steps = <const Step*>packed.steps.data
     cdef const uint64_t* words = <const uint64_t*>packed.level_bits.data
     cdef Py_ssize_t i, moving = 0, code
@@ -171,18 +171,18 @@ cdef inline Py_ssize_t step_down(
     cdef int32_t child, decider
     cdef uint8_t flags
     cdef double value
-    cdef Lane lane
+    cdef Cursor cursor
     for i in range(count):
-        lane = lanes[i]
-        step, flags = &steps[lane.node], (<const uint8_t*>packed.flags.data)[lane.node]
-        value = cell_for(reader, &lane, step)
+        cursor = cursors[i]
+        step, flags = &steps[cursor.node], (<const uint8_t*>packed.flags.data)[cursor.node]
+        value = cell_for(reader, &cursor, step)
         if flags & ASKS or (value != value and flags & ASKS_ABOUT_NAN):
             child = choose_child(
-                &packed.tree.nodes[lane.node], packed.tree.splits, packed.tree.branches, source,
-                source_row + lane.row, &decider,
+                &packed.tree.nodes[cursor.node], packed.tree.splits, packed.tree.branches, source,
+                source_row + cursor.row, &decider,
             )
             if child < 0:
-                stops[lane.row] = lane.node
+                stops[cursor.row] = cursor.node
                 continue
         elif not flags & HAS_BITS:
             child = compared(step, flags, value)
@@ -191,9 +191,9 @@ cdef inline Py_ssize_t step_down(
             child = (words[step.test.bits.first_word + (code >> 6)] >> (code & 63)) & 1
         else:
             child = flags & (<int>NAN_GOES_RIGHT if value != value else <int>UNLISTED_GO_RIGHT) != 0
-        lane.node = step.first_child + child
-        stops[lane.row], lanes[moving] = lane.node, lane
-        moving += steps[lane.node].first_child != lane.node
+        cursor.node = step.first_child + child
+        stops[cursor.row], cursors[moving] = cursor.node, cursor
+        moving += steps[cursor.node].first_child != cursor.node
     return moving
 
 
@@ -206,20 +206,20 @@ cdef inline void find_by_reading(
     cdef bint only_compares = not packed.all_flags & (
         ASKS | HAS_BITS | (0 if cells.lacks_nan else <int>ASKS_ABOUT_NAN)
     )
-    cdef Lane lanes[<int>BLOCK]
+    cdef Cursor cursors[<int>BATCH]
     cdef Py_ssize_t first = 0, count, i
     cdef int n_levels
     while first < cells.n_rows:
-        count = min(<Py_ssize_t>BLOCK, cells.n_rows - first)
+        count = min(<Py_ssize_t>BATCH, cells.n_rows - first)
         for i in range(count):
-            lanes[i] = Lane(matrix.data + (first + i) * matrix.stride, first + i, 0)
+            cursors[i] = Cursor(matrix.data + (first + i) * matrix.stride, first + i, 0)
         first += count
         n_levels = packed.first_stride
         while count and only_compares:
-            count = stride_down(packed, reader, n_levels, lanes, count, stops)
+            count = stride_down(packed, reader, n_levels, cursors, count, stops)
             n_levels = packed.stride
         while count:
-            count = step_down(packed, reader, source, source_row, lanes, count, stops)
+            count = step_down(packed, reader, source, source_row, cursors, count, stops)
 
 
 cdef void find_stops(
