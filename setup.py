@@ -33,7 +33,10 @@ elif SANITIZE:
     link_flags = ["-fsanitize=address,undefined"]
     compile_flags += ["-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all", *link_flags]
 
-macros = [("CYTHON_INLINE", inline)] + ([("Py_LIMITED_API", "0x030B0000")] if LIMITED else [])
+macros = [("CYTHON_INLINE", inline)]
+if LIMITED:
+    macros += [("Py_LIMITED_API", "0x030B0000")]
+    compile_flags += ["/FI" if sys.platform == "win32" else "-include", "support/limited_api.h"]
 
 
 def module_name(source: Path) -> str:
