@@ -255,8 +255,7 @@ def _encode_any(X: Any, schema: Schema, estimator_name: str, tested: Tested) -> 
     if not isinstance(source, Frame) or n_rows > _FEW_ROWS:
         return Table([encode(*place) for place in places])
     cells: list[Any] = []
-    shortcuts = shortcuts_of(schema, source.parses_times)
-    for (index, position), shortcut in zip(places, shortcuts, strict=True):
+    for (index, position), shortcut in zip(places, shortcuts_of(schema), strict=True):
         values = source.values(position)
         found = [None] if values is None else list(map(shortcut, values))
         cells += encode(index, position).tolist() if None in found else found
@@ -274,7 +273,7 @@ def _encode_few_records(X: Any, schema: Schema, tested: Tested) -> Table | None:
         if type(record) is not dict:
             return None
         values = map(record.get, names, repeat(_ABSENT))
-        cells = list(map(call, shortcuts_of(schema, True), values))
+        cells = list(map(call, shortcuts_of(schema), values))
         if None in cells:
             if tested is None or record.keys().isdisjoint(names):
                 return None

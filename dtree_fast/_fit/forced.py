@@ -11,7 +11,7 @@ import numpy as np
 
 from .._data.reading.cells import Levels, Times, read_array, typed_cells
 from .._data.reading.columns import encode_column
-from .._data.reading.iso_times import parse_times, time_families
+from .._data.reading.iso_times import parse_times
 from .._data.reading.numbers import count_in
 from .._data.reading.selection import suggestion
 from .._data.reading.warn import held_warnings
@@ -88,9 +88,7 @@ def _with_test(plan: Plan, at: Any, column: Column) -> Plan:
 
 
 def _cells(value: Any, column: Column, where: str) -> Any:
-    cells = read_array(np.fromiter([value], object, 1), where)
-    is_time = isinstance(cells, Levels) and time_families(column)
-    return parse_times(cells, column, where) if is_time else cells  # type: ignore[arg-type]
+    return parse_times(read_array(np.fromiter([value], object, 1), where), column, where)
 
 
 def _code(value: Any, column: Column, name: str) -> int:

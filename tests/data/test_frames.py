@@ -164,7 +164,7 @@ def test_a_duplicated_column_is_named():
         (["True", "x"], [True], "the boolean True"),
         ([True, False], ["yes"], "was boolean .* the text 'yes'"),
         ([1, 2], VALUES["day"], "was numeric .* the date 2024-02-29"),
-        (VALUES["day"], ["2024-01-01"], "was date .* the text '2024-01-01'"),
+        (VALUES["day"], ["01/02/2024"], "held dates .* the text '01/02/2024'.*ISO 8601"),
         (VALUES["day"], [5], "was date .* the number 5"),
         (VALUES["moment"], VALUES["wait"], "was datetime .* the duration"),
         (VALUES["moment"], VALUES["zoned"], "was datetime .* without a time zone"),

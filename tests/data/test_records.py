@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -146,6 +147,21 @@ def test_untested_columns_may_be_absent_and_other_keys_are_ignored(stump, copies
     assert list(rows[1]) == ["age"]
     assert stump.predict(rows[0]).tolist() == ["yes"]
     assert stump.predict({"age": [45, 25], "request": 7}).tolist() == ["yes", "no"]
+
+
+@pytest.mark.parametrize("n_rows", [3, 40])
+@pytest.mark.parametrize("kinds", ["auto", "all"])
+@pytest.mark.parametrize(
+    "as_table", [pd.DataFrame, pl.DataFrame, pa.table, lambda c: pd.DataFrame(c, dtype="category")]
+)
+def test_a_frame_takes_times_as_text_as_records_do(as_table, kinds, n_rows):
+    days = pd.date_range("2024-01-01", periods=40, freq="25h")
+    for times in (days, days.normalize(), days.tz_localize("Asia/Shanghai"), days - days[0]):
+        model = dt.DecisionTreeRegressor(categorical_features=kinds).fit({"t": times}, range(40))
+        texts = [time.isoformat() for time in times[:n_rows]]
+        assert model.predict(as_table({"t": texts})).tolist() == list(range(n_rows))
+        gap = model.predict(as_table({"t": [texts[0], None]}))[1]
+        assert gap == model.predict({"t": None})[0]
 
 
 def test_a_column_that_only_a_surrogate_tests_is_needed():

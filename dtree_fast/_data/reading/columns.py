@@ -26,6 +26,7 @@ from .cells import (
     typed_cells,
 )
 from .input_warnings import unseen_warning
+from .iso_times import parse_times
 from .numbers import as_floats, choose_origin, choose_unit, count_in
 from .warn import warn
 
@@ -105,6 +106,7 @@ def infinite(where: str, value: float, row: int) -> ValueError:
 
 def encode_column(cells: Cells, column: Column, where: str) -> NDArray[Any]:
     """Later cells of a column, encoded as the training cells were."""
+    cells = parse_times(cells, column, where)
     if column.kind in ("nominal", "ordinal"):
         return _encode_levels(as_levels(cells), column, where)
     typed: Cells | None = cells

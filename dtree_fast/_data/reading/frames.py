@@ -21,6 +21,8 @@ from .numbers import may_be_rounded
 
 # Up to here, one call that copies a numeric frame is quicker than a call for each column.
 _SHORT = 4096
+# Polars wakes its threads to make a matrix, which takes longer than reading this many cells.
+_FEW_CELLS = 256
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64", "Int8", "Int16", "Int32", "Int64"}
 _POLARS_NUMBERS |= {"UInt8", "UInt16", "UInt32"}
 _POLARS_TEXT = {"String", "Categorical", "Enum"}
@@ -32,8 +34,6 @@ _EXACT_POWERS = range(23)  # The powers of ten that float64 holds.
 
 class Frame:
     """A table whose columns each have their own type."""
-
-    parses_times = False  # Whether text may stand for a time.
 
     def __init__(self, frame: Any, labels: Sequence[Any], n_rows: int) -> None:
         self.frame, self.labels, self.n_rows = frame, labels, n_rows
@@ -120,9 +120,12 @@ class _PolarsFrame(Frame):
         types = [type(dtype).__name__ for dtype in frame.dtypes]
         if not _POLARS_NUMBERS.issuperset(types):
             return None
-        # Polars finds a type that holds every column: objects, for booleans with a null.
-        matrix = frame.to_numpy()
-        matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
+        if self.n_rows * len(types) <= _FEW_CELLS:
+            rows = list(map(frame.row, range(self.n_rows)))
+            matrix = np.array(rows, np.float64)
+        else:  # Polars finds a type that holds every column: objects, for booleans with a null.
+            matrix = frame.to_numpy()
+            matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
         return _if_exact(matrix, [j for j, name in enumerate(types) if name == "Boolean"])
 
 

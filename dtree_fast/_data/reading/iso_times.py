@@ -1,4 +1,4 @@
-"""Dates, timestamps and durations written in ISO 8601, as JSON carries them."""
+"""Dates, timestamps and durations written in ISO 8601, as JSON and CSV files carry them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..schema import Column
-from .cells import Levels, describe, first_value
+from .cells import Cells, Levels, describe, first_value
 
 _PAST_MICROSECONDS = re.compile(r"[.,]\d{6}(\d{1,3})")
 # Years and months are left out, because they have no fixed length.
@@ -46,7 +46,7 @@ def parse_nanoseconds(text: str) -> tuple[str, int] | None:
     return family, count + (int(digits[1].ljust(3, "0")) if digits else 0)
 
 
-def time_families(column: Column) -> frozenset[str]:
+def _time_families(column: Column) -> frozenset[str]:
     """The families of time that text stands for in this column. Empty if it stays text."""
     if column.unit is not None:
         return frozenset({column.family})
@@ -54,9 +54,11 @@ def time_families(column: Column) -> frozenset[str]:
     return families - {"date"} | {"zoned timestamp"} if column.time_zone else families
 
 
-def parse_times(cells: Levels, column: Column, where: str) -> Levels:
-    """The same cells with their texts read as the times that the column held in fit."""
-    families, cells = time_families(column), cells.in_use()
+def parse_times(cells: Cells, column: Column, where: str) -> Cells:
+    """The same cells, with any text read as a time if the column held times in fit."""
+    if not isinstance(cells, Levels) or not (families := _time_families(column)):
+        return cells
+    cells = cells.in_use()
     values, zone = [], cells.zone
     for value in cells.values:
         if isinstance(value, str):
@@ -93,5 +95,5 @@ def _not_a_time(cells: Levels, text: str, family: str, where: str) -> ValueError
     assert found is not None
     return ValueError(
         f"{where} held {_EXAMPLES[family]}, but here holds {describe(*found)}. Write it in that "
-        "form (ISO 8601), or give null for a missing value."
+        "form (ISO 8601), or give None (null in JSON) for a missing value."
     )

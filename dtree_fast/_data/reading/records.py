@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..schema import Schema
-from .cells import Cells, Levels, UnsupportedTypeError, plain_values, read_array
+from .cells import Cells, UnsupportedTypeError, plain_values, read_array
 from .frames import Frame, is_series, read_series
-from .iso_times import parse_times, time_families
 from .selection import names_of, suggestion
 
 # Gives the columns that a model tests. It is called only if needed, as a forest has many trees.
@@ -21,22 +20,15 @@ Tested = Callable[[], Container[int]] | None
 class _Records(Frame):
     """`frame` is a list of dicts or a dict of columns, and `labels` are the keys to be read."""
 
-    parses_times = True
-    schema: Schema | None = None
     tested: Tested = None
 
     def column(self, position: int, where: str) -> Cells:
         values = self._values(position)
         if is_series(values):
-            cells = read_series(values, where)
-        elif isinstance(values, np.ndarray) and values.ndim == 1:
-            cells = read_array(values, where)
-        else:
-            cells = _read_list(values, where)
-        column = self.schema and self.schema.described.get(position)
-        if column and isinstance(cells, Levels) and time_families(column):
-            return parse_times(cells, column, where)
-        return cells
+            return read_series(values, where)
+        if isinstance(values, np.ndarray) and values.ndim == 1:
+            return read_array(values, where)
+        return _read_list(values, where)
 
     def values(self, position: int) -> list[Any] | None:
         values = self._values(position)
@@ -92,7 +84,7 @@ def as_records(X: Any, schema: Schema | None = None, tested: Tested = None) -> F
     keys = _keys_to_read(rows, schema)
     n_rows = _column_length(X, keys) if isinstance(X, Mapping) else None
     records = _Records(rows, keys, len(rows)) if n_rows is None else _Records(X, keys, n_rows)
-    records.schema, records.tested = schema, tested
+    records.tested = tested
     return records
 
 

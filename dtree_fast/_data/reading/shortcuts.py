@@ -20,25 +20,22 @@ from .iso_times import count_nanoseconds, parse_nanoseconds
 from .numbers import EXACT
 
 Shortcut = Callable[[Any], float | None]
-_made: WeakKeyDictionary[Schema, tuple[list[Shortcut], ...]] = WeakKeyDictionary()
+_made: WeakKeyDictionary[Schema, list[Shortcut]] = WeakKeyDictionary()
 
 
-def shortcuts_of(schema: Schema, parses_times: bool) -> list[Shortcut]:
-    """A shortcut for each column. Records may give times as text, and frames may not."""
+def shortcuts_of(schema: Schema) -> list[Shortcut]:
+    """A shortcut for each column."""
     if (made := _made.get(schema)) is None:
-        columns = list(schema.columns)
-        made = _made[schema] = tuple(
-            [_shortcut(c, flag) for c in columns] for flag in (False, True)
-        )
-    return made[parses_times]
+        made = _made[schema] = list(map(_shortcut, schema.columns))
+    return made
 
 
-def _shortcut(column: Column, parses_times: bool) -> Shortcut:
+def _shortcut(column: Column) -> Shortcut:
     if column.is_plain:
         return _number
     if column.kind in ("nominal", "ordinal"):
         return _level_shortcut(column)
-    return _gap if column.unit is None else _time_shortcut(column, parses_times)
+    return _gap if column.unit is None else _time_shortcut(column)
 
 
 def _gap(value: Any) -> float | None:
@@ -68,13 +65,13 @@ def _level_shortcut(column: Column) -> Shortcut:
     return encode
 
 
-def _time_shortcut(column: Column, parses_times: bool) -> Shortcut:
+def _time_shortcut(column: Column) -> Shortcut:
     assert column.unit is not None
     family, unit_length, origin = column.family, NANOSECONDS[column.unit], column.origin
 
     def encode(value: Any) -> float | None:
         kind = type(value)
-        if kind is str and parses_times:
+        if kind is str:
             counted = parse_nanoseconds(value)
         elif kind is datetime or kind is timedelta or kind is date:
             counted = count_nanoseconds(identity(value) if kind is date else value)
