@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.criteria.means import Deviance
+from .._core.criteria.registry import CRITERIA
 from . import _digits
 from ._arguments import fitted_parts, listed_names
 from ._conditions import SplitWording, printable
@@ -48,6 +50,13 @@ class Wording(SplitWording):
         if class_names is not None and tree.is_classifier and tree.n_outputs == 1:
             count = tree.max_n_classes
             self._class_names = listed_names(class_names, count, "class_names", "classes")
+
+    @cached_property
+    def variance_power(self) -> int | None:
+        """Under a deviance, the power of its mean that a target's variance grows as. Else None."""
+        criterion = CRITERIA.get(self.criterion)
+        # A deviance is in the unit of a squared error divided by that variance.
+        return 2 - criterion.degree if criterion and isinstance(criterion, Deviance) else None
 
     @cached_property
     def target_names(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from math import inf
 
@@ -16,17 +15,6 @@ from ._style import legible_strength, tint
 Array = NDArray[np.float64]
 _OUTPUTS_SHOWN = 4
 _FAINTEST, _CLASS_TINT, _DEEPEST_VALUE, _DEEPEST_RATE = 0.03, 0.16, 0.35, 0.85
-_STANDARD = "standard deviation", lambda impurity, _: np.sqrt(impurity)
-# What each criterion's impurity says of the spread around a prediction. Under any other
-# criterion the impurity's unit is unknown, so no spread is shown.
-_SPREADS: dict[str, tuple[str, Callable[[Array, Array], Array]]] = {
-    "squared_error": _STANDARD,
-    "friedman_mse": _STANDARD,
-    "absolute_error": ("mean deviation", lambda impurity, _: impurity),
-    # Half the deviance is about variance / (2 × mean), and for gamma variance / (2 × mean²).
-    "poisson": ("deviation, from the deviance", lambda half, mean: np.sqrt(2 * half * mean)),
-    "gamma": ("deviation, from the deviance", lambda half, mean: np.sqrt(2 * half) * mean),
-}
 
 
 class Figures:
@@ -83,22 +71,30 @@ class Figures:
         return tint(colour, _CLASS_TINT), colour, tint(colour, 0.5)
 
     @cached_property
+    def _spread(self) -> tuple[str, Array] | None:
+        """What the impurity says of the spread around each prediction, and its name."""
+        impurity, criterion = np.maximum(self.tree.impurity, 0), self.words.criterion
+        if (power := self.words.variance_power) is not None:
+            # Half the deviance is about variance / (2 × mean ** power).
+            deviation = np.sqrt(2 * impurity) * self.values[:, 0] ** (power / 2)
+            return "deviation, from the deviance", deviation
+        if criterion in ("squared_error", "friedman_mse"):
+            return "standard deviation", np.sqrt(impurity)
+        return ("mean deviation", impurity) if criterion == "absolute_error" else None
+
+    @cached_property
     def spread_name(self) -> str | None:
         """None if the spread is unknown. For several outputs the impurity is only an average."""
-        is_known = self.words.criterion in _SPREADS and self.tree.n_outputs == 1
-        return _SPREADS[self.words.criterion][0] if is_known else None
+        return self._spread[0] if self._spread and self.tree.n_outputs == 1 else None
 
     @cached_property
     def spreads(self) -> Array:
         """The deviation around each node's prediction, or 0 where it is unknown."""
-        if self.spread_name is None:
-            return np.zeros(self.tree.node_count)
-        return _SPREADS[self.words.criterion][1](
-            np.maximum(self.tree.impurity, 0), self.values[:, 0]
-        )
+        if self._spread and self.spread_name:
+            return self._spread[1]
+        return np.zeros(self.tree.node_count)
 
     @property
     def statistic(self) -> str:
         """What a regression node's prediction is, such as "weighted mean"."""
-        is_known = self.words.criterion in _SPREADS
-        return self.words.statistic if is_known else f"{self.words.weighted}prediction"
+        return self.words.statistic if self._spread else f"{self.words.weighted}prediction"

@@ -14,9 +14,6 @@ from . import _statistics as statistics
 from ._counting import Sums
 from ._statistics import Floats, ratio
 
-# Under these criteria, a target's variance grows as this power of its mean.
-_VARIANCE_POWERS = {"poisson": 1, "gamma": 2}
-
 
 class Leaves:
     """The nodes where rows end, in the model's own ranking, and each one's figures.
@@ -39,9 +36,8 @@ class Leaves:
         self.groups, self.scores = groups[order], scores[order]  # A group shares a target class.
         self.has_one_target = targets is None or bool((targets == targets[0]).all())
         self.new, train = new.at(self.nodes), train.at(self.nodes)
-        if (
-            tree.is_weighted
-        ):  # Training's weights are gone, so take them to vary as the new ones do.
+        if tree.is_weighted:
+            # Training's weights are gone, so take them to vary as the new ones do.
             efficiency = self.new.effective_rows.sum() / self.new.rows.sum()
             train = train._replace(effective_rows=train.rows * efficiency)
         self.train = train
@@ -103,7 +99,7 @@ class Leaves:
         """
         new, tree = self.new, self.words.tree
         assert new.variance is not None
-        power = _VARIANCE_POWERS.get(self.words.criterion, 0)
+        power = self.words.variance_power or 0
         if power or tree.n_outputs > 1:  # The impurity is then no measure of this target's spread.
             is_used = new.variance >= 0
             scatter = (new.variance * new.weight**2)[is_used].sum()
@@ -118,7 +114,7 @@ class Leaves:
         _, _, rows, rate, _, variance = self.new
         if variance is None:
             return statistics.wilson_interval(rate, rows)
-        if self.is_signed or self.words.criterion not in _VARIANCE_POWERS:
+        if self.is_signed or not self.words.variance_power:
             return statistics.t_interval(rate, variance, rows)
         typical = np.where(rate > 0, rate, self.overall(self.new))
         unit = ratio(self._expected_variance(typical), typical)

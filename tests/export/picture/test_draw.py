@@ -12,6 +12,7 @@ import pytest
 from matplotlib.colors import to_rgb
 
 import dtree_fast as dt
+from dtree_fast._core.criteria.registry import CRITERIA
 from tests.export import zoo
 from tests.measures import weather
 from tests.reference import require
@@ -240,6 +241,17 @@ PRICES = np.c_[[0, 0, 0, 0, 1, 1]], pd.Series([1, 1, 1, 397, 900, 1100], name="p
 def test_the_regression_legend_runs_between_real_predictions():
     svg = dt.draw(dt.DecisionTreeRegressor().fit(*PRICES)).to_svg()
     assert legend_of(svg) == ["price", "100", "1,000", "mean", "± standard deviation"]
+
+
+@pytest.mark.parametrize("name", ["poisson", "gamma"])
+def test_a_newly_registered_deviance_shows_its_spread(name, monkeypatch):
+    y = 1000 + np.array([-10, 10, -10, 10])
+    model = dt.DecisionTreeRegressor(criterion=name).fit(np.zeros((4, 1)), y)
+    interval = dt.leaf_report(model, np.zeros((4, 1)), y).low
+    monkeypatch.setitem(CRITERIA, "new", CRITERIA[name])
+    model.criterion = "new"
+    assert "4 rows · ± 10" in texts_of(nodes_of(dt.draw(model).to_svg())[0])
+    assert dt.leaf_report(model, np.zeros((4, 1)), y).low == interval
 
 
 def test_an_unknown_criterion_claims_no_spread():
