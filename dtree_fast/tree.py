@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -253,13 +254,13 @@ class Tree:
     @cached_property
     def _value_source(self) -> NDArray[np.intp]:
         """The node whose values each node answers with: itself, or an empty leaf's parent."""
-        own, is_empty = np.arange(self.node_count), self.nodes["n_values"] == 0
-        return np.where(is_empty, self.parent, own) if is_empty.any() else own
+        own, counts = np.arange(self.node_count), self.nodes["n_values"]
+        return own if np.count_nonzero(counts) == len(own) else np.where(counts, own, self.parent)
 
     @cached_property
     def slot_starts(self) -> NDArray[np.intp]:
         """Where each output's slots start, followed by the number of slots."""
-        return frozen(np.concatenate([[0], np.cumsum(self.n_classes)]))
+        return frozen(np.array([0, *accumulate(self.n_classes.tolist())]))
 
     @cached_property
     def loss(self) -> NDArray[np.float64] | None:
@@ -280,8 +281,8 @@ class Tree:
 
         That is its heaviest class, or under a `loss` the one that costs least.
         """
-        labels = np.column_stack([labels for labels, _ in self._labels_and_errors])
-        return frozen(labels[self._value_source])
+        labels = np.array([labels for labels, _ in self._labels_and_errors])
+        return frozen(labels.T.take(self._value_source, axis=0))
 
     @cached_property
     def errors(self) -> NDArray[np.float64]:

@@ -178,17 +178,27 @@ class SplitWording:
         first_child, n_children = nodes["first_child"].item, nodes["n_children"].item
         first_split, kind = nodes["first_split"].item, splits["kind"].item
         feature_of, threshold_of = splits["feature"].item, splits["threshold"].item
+        low_of, high_of = splits["low"].item, splits["high"].item
         worded = {j for j, c in self.schema.described.items() if c.kind != "numeric" or c.origin}
         if self._show_missing is None:
             worded.update(self.schema.incomplete)
-        windows, decimals, zeros = self._windows, self.decimals, self._zeros
+        windows, decimals, zeros = None, self.decimals, self._zeros
 
         def cut(node: int) -> tuple[int, int, _digits.Sides] | None:
+            nonlocal windows
             feature, threshold = feature_of(split := first_split(node)), threshold_of(split)
             if self._show_missing or feature in worded or threshold == inf:
                 return None
             if kind(split) != THRESHOLD or n_children(node) != 2:
                 return None
+            if windows is None:  # They take long for a small tree, and short thresholds need none.
+                if decimals is not None and (
+                    short := _digits.short_sides(
+                        threshold, low_of(split), high_of(split), decimals, zeros
+                    )
+                ):
+                    return feature, first_child(node), short
+                windows = self._windows
             sides = _digits.sides(threshold, windows[feature, threshold], decimals, zeros)
             return feature, first_child(node), sides
 

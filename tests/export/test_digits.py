@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dtree_fast as dt
-from dtree_fast.export._digits import percent
+from dtree_fast.export._digits import percent, short_sides, sides
 
 SIGNS = {"<": operator.lt, "<=": operator.le, "≤": operator.le}
 
@@ -82,3 +82,36 @@ def test_a_float32_threshold_of_c45_is_written_as_typed_beside_computed_values(e
     X = (float(edge) + np.array([[-3], [-2], [-1], [0], [4 / 3], [2], [3], [4]])).astype("f4")
     model = dt.C45Classifier().fit(X, [0] * 4 + [1] * 4)
     assert f"<= {float(edge):.2f}\n" in dt.export_text(model)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("decimals", [0, 1, 2, 3])
+def test_the_shortcut_for_short_thresholds_gives_the_general_text(decimals, dtype):
+    rng, n_short = np.random.default_rng(decimals), 0
+    for _ in range(2000):
+        low = rng.integers(-(most := 10 ** rng.integers(1, 6)), most)
+        pair = np.array([low, low + rng.integers(1, 30)]) / 10 ** rng.integers(0, 3)
+        low, high = pair.astype(dtype).tolist()
+        for value in (low, low / 2 + high / 2):
+            if short := short_sides(value, low, high, decimals, "all"):
+                assert short == sides(value, (low, high, low, high), decimals, "all")
+                n_short += 1
+    assert n_short > 500
+
+
+@pytest.mark.parametrize(
+    ("origin", "step", "most_digits"), [(0, 0.1, 8), (-40, 1, 8), (51.5, 1e-6, 12), (1.7e9, 1, 13)]
+)
+def test_random_thresholds_are_short_and_divide_the_rows_as_the_model_does(
+    origin, step, most_digits
+):
+    x = (origin + step * np.arange(40)).round(6)
+    model = dt.DecisionTreeRegressor(splitter="random", random_state=0).fit(x[:, None], range(40))
+    tree = model.tree_
+    exact = np.sort(tree.threshold[~tree.is_leaf])
+    rules = str(dt.export_rules(model, decimals=2))
+    for text in (dt.export_text(model, max_depth=None), dt.export_graphviz(model), rules):
+        shown = set(re.findall(r"<= (-?[\d.]+)", text))
+        assert max(len(re.sub(r"\D", "", number).lstrip("0")) for number in shown) <= most_digits
+        rounded = np.sort(list(map(float, shown)))
+        np.testing.assert_array_equal(x[:, None] <= rounded, x[:, None] <= exact)
