@@ -1,4 +1,4 @@
-"""The encoder that turns a raw table into the columns of a converted tree."""
+"""The encoder that turns a raw table into the columns of a converted tree or forest."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     tree, schema : Tree, Schema
-        The model's.
+        The model's. A forest has no 0/1 columns, and gives None for the tree.
     copied : ndarray
         The columns that pass through.
     edges : list of ndarray
@@ -56,7 +56,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        tree: Tree,
+        tree: Tree | None,
         schema: Schema,
         copied: NDArray[np.intp],
         edges: list[NDArray[np.float64]],
@@ -86,7 +86,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         """The number of columns that the model was fitted on."""
-        return self.tree.n_features
+        return self.schema.n_features
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
@@ -105,12 +105,12 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Encode rows in any form that the model's `predict` takes. Sparse rows stay sparse."""
-        features = self.tree.splits["feature"]
+        features = self.copied if self.tree is None else self.tree.splits["feature"]
         table = encode_table(X, self.schema, "The converted model", lambda: features)
         self._refuse_blended_rows(table)
         by_columns = table.by_columns()
         # scikit-learn's trees take missing values only in a dense array.
-        if table.is_sparse and not table.incomplete_columns():
+        if table.is_sparse and not table.incomplete_columns() and self._keeps_zeros():
             numbers = by_columns.data[:, self.copied]
             rounded = round_between(numbers.data, _NO_EDGES)
             for place in np.flatnonzero(list(map(len, self.edges))):
@@ -126,9 +126,13 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
         self._mark(table, encoded[:, len(self.copied) :])
         return encoded
 
+    def _keeps_zeros(self) -> bool:
+        """Whether zero rounds to itself. Thresholds too small for float32 can displace it."""
+        return not any(round_between(np.zeros(1), edges) for edges in self.edges if len(edges))
+
     def _mark(self, table: Table, marks: NDArray[np.float32]) -> None:
         """Fill the 0/1 columns."""
-        if not len(self.nodes):
+        if self.tree is None or not len(self.nodes):
             return
         first = self.outcomes
         last = first if self.last_outcomes is None else self.last_outcomes
@@ -141,7 +145,7 @@ class SplitEncoder(TransformerMixin, BaseEstimator):
                 marks[:, column] = takes[:, first[column] : last[column] + 1].sum(axis=1)
 
     def _refuse_blended_rows(self, table: Table) -> None:
-        if not self.tree.blends:
+        if self.tree is None or not self.tree.blends:
             return
         stops = self.tree.router.stops(table)
         for rows, shares in self.tree.blended_rows(table, stops):
@@ -212,6 +216,13 @@ def encoder_for(
         tree, words.schema, copied, edges, nodes, firsts, _distinct(names), lasts
     )
     return encoder, columns
+
+
+def rounding_encoder(schema: Schema, edges: list[NDArray[np.float64]]) -> SplitEncoder:
+    """The encoder of a forest, which only rounds each column around its `edges`."""
+    copied, no_nodes = np.arange(schema.n_features), np.empty(0, np.intp)
+    names = np.array([column_name(schema, feature) for feature in copied.tolist()], object)
+    return SplitEncoder(None, schema, copied, edges, no_nodes, no_nodes, names)
 
 
 def _union(regions: list[Region]) -> Region:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...tree import Tree
-
 _LARGEST = np.finfo(np.float32).max
 _SMALLEST = np.finfo(np.float32).smallest_normal
+_SIGN_BIT = 1 << 31
 _UP, _DOWN = np.float32(np.inf), np.float32(-np.inf)
 
 
 def _round_down(values: NDArray[np.float64]) -> NDArray[np.float32]:
     nearest = values.astype(np.float32)
-    return np.where(nearest > values, np.nextafter(nearest, _DOWN), nearest)
+    with np.errstate(over="ignore"):  # Nothing lies below the least float32.
+        return np.where(nearest > values, np.nextafter(nearest, _DOWN), nearest)
 
 
 def _to_six_digits(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -50,43 +50,37 @@ def thresholds_after_rounding(splits: NDArray[Any]) -> NDArray[np.float64] | Non
     return thresholds
 
 
-def nearest_thresholds(splits: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Thresholds that keep the training values beside them apart in float32, and where none can."""
-    if (exact := thresholds_after_rounding(splits)) is not None:
-        return exact, np.zeros(len(splits), bool)
-    with np.errstate(over="ignore"):
-        low, high = (splits[side].astype(np.float32).astype(np.float64) for side in ("low", "high"))
-    thresholds = splits["threshold"]
-    # The random splitter records no neighbours, and fmin and fmax pass over its NaN.
-    moved = np.fmax(low, np.fmin(thresholds, np.nextafter(high, -np.inf)))
-    is_finite = thresholds < np.inf
-    return np.where(is_finite, moved, thresholds), is_finite & (low == high)
-
-
-def columns_cut_too_finely(tree: Tree) -> NDArray[np.intp]:
-    """The columns that a node and its parent both cut, with no float32 between the two thresholds.
-
-    Training rows lie between them, and no rounded value can. This finds lost splits in a tree of
-    the random splitter, which does not record the values beside a threshold.
-    """
-    nodes = np.flatnonzero(~tree.is_leaf & (tree.threshold < np.inf))
-    nodes = nodes[nodes > 0]
-    parents = tree.parent[nodes]
-    with np.errstate(over="ignore"):
-        rounded = _round_down(tree.threshold)
-    is_lost = (tree.feature[nodes] == tree.feature[parents]) & (rounded[nodes] == rounded[parents])
-    return tree.feature[nodes[is_lost]]
-
-
 def spaced(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
     """The thresholds, sorted, less those that have no float32 between them and the one before."""
     distinct = np.unique(thresholds[np.abs(thresholds) < _LARGEST])
     return distinct[np.unique(_round_down(distinct), return_index=True)[1]]
 
 
+def _tops(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The largest float32 that stands for the values up to each of these rising thresholds.
+
+    It is the threshold rounded down. Where that would leave no float32 for the values between two
+    thresholds, the upper one moves up.
+    """
+    # Apart from the sign, a float's bits count the floats from zero to it.
+    rounded = _round_down(np.clip(thresholds, -_LARGEST, _LARGEST))
+    places = abs(rounded).view(np.int32) * np.where(rounded < 0, -1, 1)
+    ranks = np.arange(len(places))
+    highest = int(_LARGEST.view(np.int32)) - len(places)  # It leaves a float32 above the last.
+    places = np.minimum(np.maximum.accumulate(places - ranks), highest) + ranks
+    return (abs(places) + _SIGN_BIT * (places < 0)).astype(np.uint32).view(np.float32)
+
+
+def moved_apart(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What stands for these rising thresholds after `round_between`. Most stay as they are."""
+    tops = _tops(thresholds)
+    is_kept = (tops <= thresholds) & (thresholds < np.nextafter(tops, _UP))
+    return np.where(is_kept, thresholds, tops)
+
+
 def round_between(values: NDArray[Any], thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
-    """The nearest float32 to each value that is on the same side of all `spaced` thresholds."""
-    tops = _round_down(thresholds)
+    """The nearest float32 to each value that keeps its side of all these rising thresholds."""
+    tops = _tops(thresholds)
     gaps = np.searchsorted(thresholds, values)
     least, most = np.append(-_LARGEST, np.nextafter(tops, _UP)), np.append(tops, _LARGEST)
     return np.clip(values, least[gaps], most[gaps]).astype(np.float32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from sklearn import ensemble as sklearn_ensemble
 from sklearn import tree as sklearn_tree
 from sklearn.pipeline import Pipeline
 
-from ..._data.reading.warn import warn
 from ..._data.schema import Schema
 from ..._tree.records import BLEND
 from ...estimators._base import TreeEstimator
@@ -20,8 +20,15 @@ from ...estimators.forest._forest import Forest
 from ...tree import TREE_LEAF, TREE_UNDEFINED, Tree
 from .._wording import Wording
 from ._binary import BinaryForm
-from ._encoder import UNNAMED, column_name, direct_thresholds, encoder_for
-from ._float32 import columns_cut_too_finely, nearest_thresholds, thresholds_after_rounding
+from ._encoder import (
+    UNNAMED,
+    SplitEncoder,
+    column_name,
+    direct_thresholds,
+    encoder_for,
+    rounding_encoder,
+)
+from ._float32 import moved_apart, thresholds_after_rounding
 
 _FOREST_ATTRIBUTES = {
     *("n_features_in_", "feature_names_in_", "n_outputs_"),
@@ -39,7 +46,7 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     ----------
     model : fitted dtree_fast estimator
     force_pipeline : bool, default=False
-        Return a Pipeline even where a plain tree would do, so that code can count on one type.
+        Return a Pipeline even where no encoder is needed, so that code can count on one type.
 
     Returns
     -------
@@ -49,14 +56,14 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
         digits, without surrogates or the random splitter. Otherwise a Pipeline of two steps:
         "encoder" turns the raw table into float32 numbers and named 0/1 columns, and "tree" is a
         plain tree on those. For C4.5, the encoder refuses a row that would be blended.
-        A forest on numeric columns becomes scikit-learn's forest of the same name, in which a
-        value within float32's rounding of a threshold may take the other branch.
+        A forest on numeric columns becomes scikit-learn's forest of the same name. By the same
+        rule it comes alone, or as the step "forest" behind an encoder that only rounds.
 
     Raises
     ------
     ValueError
         If training rows were blended, if `loss` gives a leaf another class than its most
-        probable, or if a forest would need an encoder.
+        probable, or if a forest has surrogates or columns that are not numbers.
 
     Examples
     --------
@@ -66,9 +73,7 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     [1]
     """
     if isinstance(model, Forest):
-        if force_pipeline:
-            raise ValueError("force_pipeline needs one tree. Pass one of the forest's estimators_.")
-        return _plain_forest(model)
+        return _convert_forest(model, force_pipeline)
     words = Wording(model, unnamed=UNNAMED)
     tree, schema = words.tree, words.schema
     _refuse_blended_training_rows(model)
@@ -78,8 +83,8 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     is_simple = ~np.isnan(tree.threshold) & (tree.nodes["n_splits"] == 1)
     is_simple[is_simple] = is_number[tree.feature[is_simple]]
     if not force_pipeline and _has_only_thresholds(model, is_number, is_simple):
-        splits = tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
-        if (thresholds := thresholds_after_rounding(splits)) is not None:
+        thresholds = thresholds_after_rounding(_primary_splits(tree))
+        if thresholds is not None:
             return _plain_tree(model, thresholds)
 
     copied = np.flatnonzero(is_number)
@@ -88,9 +93,18 @@ def to_sklearn(model: TreeEstimator | Forest, *, force_pipeline: bool = False) -
     encoder, columns = encoder_for(words, copied, edges, form)
     nodes = _link(tree, form, columns, tree.threshold[form.sources])
     final = _estimator(model, nodes, form, len(encoder.names))
-    # The tree takes arrays, whatever scikit-learn's `transform_output` setting is.
+    return _pipeline(encoder, "tree", final)
+
+
+def _pipeline(encoder: SplitEncoder, name: str, final: Any) -> Pipeline:
+    # The last step takes arrays, whatever scikit-learn's `transform_output` setting is.
     encoder.set_output(transform="default")
-    return Pipeline([("encoder", encoder), ("tree", final)])
+    vars(final).pop("feature_names_in_", None)
+    return Pipeline([("encoder", encoder), (name, final)])
+
+
+def _primary_splits(tree: Tree) -> NDArray[Any]:
+    return tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
 
 
 def _has_only_thresholds(
@@ -120,42 +134,50 @@ def _plain_tree(model: TreeEstimator, thresholds: NDArray[np.float64]) -> Any:
     return plain
 
 
-def _plain_forest(model: Forest) -> Any:
-    members = model._fitted_members()
-    schema, is_random = members.schema, model._splitter == "random"
+def _convert_forest(model: Forest, force_pipeline: bool) -> Any:
+    schema, splits = model._fitted_members().schema, []
     _refuse_encoded_columns(schema)
-    task = "Classifier" if model._is_classifier else "Regressor"
-    forest = getattr(sklearn_ensemble, ("ExtraTrees" if is_random else "RandomForest") + task)()
-    forest.estimator_, forest.estimators_ = forest.estimator, []
-    merged: set[int] = set()
-    for index in range(len(members.members)):
-        member = members.build_estimator(index)
-        tree = member.tree_
+    for tree in model._fitted_trees():
         if tree.nodes["n_splits"].max() > 1:
             raise ValueError(
                 "to_sklearn cannot convert a forest with surrogates, which scikit-learn lacks. "
                 "Fit it with missing='learn'."
             )
-        splits = tree.splits[tree.nodes["first_split"][~tree.is_leaf]]
-        thresholds, is_merged = nearest_thresholds(splits)
-        merged.update(splits["feature"][is_merged].tolist())
-        if is_random:
-            merged.update(columns_cut_too_finely(tree).tolist())
-        forest.estimators_.append(plain := _plain_tree(member, thresholds))
+        splits.append(_primary_splits(tree))
+    exact = [] if force_pipeline else map(thresholds_after_rounding, splits)
+    kept = list(takewhile(lambda thresholds: thresholds is not None, exact))
+    if len(kept) == len(splits):
+        return _plain_forest(model, kept)
+
+    features = np.concatenate([own["feature"] for own in splits])
+    thresholds = np.concatenate([own["threshold"] for own in splits])
+    tested = np.flatnonzero(thresholds < np.inf)  # At infinity, a split tests for presence.
+    tested = tested[features[tested].argsort()]
+    edges = [np.empty(0)] * schema.n_features
+    used, starts = np.unique(features[tested], return_index=True)
+    for feature, testing in zip(used, np.split(tested, starts)[1:], strict=True):
+        edges[feature], places = np.unique(thresholds[testing], return_inverse=True)
+        thresholds[testing] = moved_apart(edges[feature])[places]
+    by_tree = np.split(thresholds, np.cumsum(list(map(len, splits)))[:-1])
+    return _pipeline(rounding_encoder(schema, edges), "forest", _plain_forest(model, by_tree))
+
+
+def _plain_forest(model: Forest, thresholds: list[Any]) -> Any:
+    """scikit-learn's forest, given the thresholds of each tree's inner nodes."""
+    members = model._fitted_members()
+    schema, is_random = members.schema, model._splitter == "random"
+    task = "Classifier" if model._is_classifier else "Regressor"
+    forest = getattr(sklearn_ensemble, ("ExtraTrees" if is_random else "RandomForest") + task)()
+    forest.estimator_, forest.estimators_ = forest.estimator, []
+    for index, own in enumerate(thresholds):
+        forest.estimators_.append(plain := _plain_tree(members.build_estimator(index), own))
         # As in scikit-learn's own forests, the trees know columns and classes only by position.
         plain.__class__ = type(forest.estimator)
         vars(plain).pop("feature_names_in_", None)
         if model._is_classifier:
             forest.classes_, forest.n_classes_ = plain.classes_, plain.n_classes_.tolist()
             indices = [np.arange(count, dtype=float) for count in schema.n_classes]
-            plain.classes_ = indices if tree.n_outputs > 1 else indices[0]
-    if merged:
-        names = [column_name(schema, feature) for feature in sorted(merged)]
-        warn(
-            f"The forest separates values of {names} that are equal in float32, which "
-            "scikit-learn reads, so some rows will take other branches. To avoid that, centre or "
-            "round those columns before fit."
-        )
+            plain.classes_ = indices if len(indices) > 1 else indices[0]
     ours = model.get_params() | {"verbose": model.verbose or 0}
     ours |= {"criterion": plain.criterion, "monotonic_cst": plain.monotonic_cst}
     shared = (ours.keys() & forest.get_params()) - {"categorical_features"}

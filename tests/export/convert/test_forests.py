@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import config_context, ensemble
 from sklearn.base import clone
+from sklearn.inspection import partial_dependence
 
 import dtree_fast as dt
 from tests.estimators.forest.test_forest import NAMES
@@ -16,39 +18,54 @@ from tests.models import answers, fitted, mixed_table, new_rows
 pytestmark = pytest.mark.filterwarnings("error")
 
 
+@pytest.mark.parametrize("decimals", [2, 15])
 @pytest.mark.parametrize("n_outputs", [1, 2])
 @pytest.mark.parametrize("name", NAMES)
-def test_a_forest_on_float64_becomes_the_real_class(name, n_outputs):
+def test_a_forest_becomes_the_real_class(name, n_outputs, decimals):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc")).assign(flag=lambda t: t.a > 1)
+    X = pd.DataFrame(rng.normal(size=(600, 3)).round(decimals), columns=list("abc"))
+    X["flag"] = X["a"] > 1
     y = X[["a", "b"][:n_outputs]].to_numpy().squeeze() * 2
     y = np.where(y > 0, "up", "down") if "Classifier" in name else y
     X["a"] = X["a"].mask(rng.random(600) < 0.1)
     model = getattr(dt, name)(6, min_samples_leaf=2, random_state=0).fit(X[:300], y[:300])
-    plain = pickle.loads(pickle.dumps(dt.to_sklearn(model)))
+    converted = plain = pickle.loads(pickle.dumps(dt.to_sklearn(model)))
+    encoded = X
+    if decimals == 15 or "Extra" in name:
+        plain, encoded = converted["forest"], converted["encoder"].transform(X)
     assert type(plain) is getattr(ensemble, name)
-    assert_array_equal(plain.apply(X), model.apply(X))
-    assert_allclose(answers(plain, X), answers(model, X))
-    assert_array_equal(plain.predict(X), model.predict(X))
+    assert_array_equal(plain.apply(encoded), model.apply(X))
+    assert_allclose(answers(converted, X), answers(model, X))
+    assert_array_equal(converted.predict(X), model.predict(X))
     assert_allclose(plain.feature_importances_, model.feature_importances_)
     assert len(clone(plain).fit(X.fillna(0), y).estimators_) == 6
 
 
-def test_neighbours_in_float32_stay_apart_and_equal_values_get_a_warning():
-    step, model = 2.0**-23, dt.RandomForestRegressor(1, bootstrap=False)
-    X = 1 + step * np.array([[0.4], [2.4], [2.55]])
-    assert dt.to_sklearn(model.fit(X, [0, 1, 2])).predict(X).tolist() == [0, 1, 2]
-    with pytest.warns(UserWarning, match=r"\['x0'\] that are equal in float32"):
-        dt.to_sklearn(model.fit([[1.7e9], [1.7e9 + 1]], [0, 1]))
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kind", [dt.RandomForestRegressor, dt.ExtraTreesRegressor])
+@pytest.mark.parametrize(
+    ("origin", "step"), [(0, 1 / 7), (1.7e9, 1), (-1.7e9, 1), (1, 2**-30), (0, 1e-60), (0, 1e60)]
+)
+def test_every_value_takes_the_same_branches_even_if_float32_merges_it(origin, step, kind, form):
+    rng = np.random.default_rng(0)
+    X = origin + step * rng.integers(-30, 30, (200, 2))
+    model = kind(5, random_state=0).fit(X, rng.normal(size=200))
+    cuts = np.concatenate([member.tree_.threshold for member in model])
+    near = np.r_[cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf), 0, 1e300, -1e300]
+    rows = form(np.r_[X, np.c_[near, rng.permutation(near)]])
+    encoder, forest = dt.to_sklearn(model)
+    with np.errstate(over="ignore", invalid="ignore"):  # scikit-learn sums X to look for infinity.
+        assert_array_equal(forest.apply(encoder.transform(rows)), model.apply(rows))
 
 
-def test_extra_trees_on_values_that_are_equal_in_float32_get_a_warning():
-    seconds = np.arange(50.0)
-    model = dt.ExtraTreesRegressor(2, random_state=0)
-    with pytest.warns(UserWarning, match=r"\['x0'\] that are equal in float32"):
-        dt.to_sklearn(model.fit(1.7e9 + seconds[:, None], seconds))
-    plain = dt.to_sklearn(model.fit(seconds[:, None], seconds))
-    assert_array_equal(plain.predict(seconds[:, None]), seconds)
+def test_partial_dependence_by_recursion_takes_the_converted_forest():
+    X = np.array([[a, b] for a in range(5) for b in range(4)]) / 3
+    model = dt.RandomForestRegressor(3, bootstrap=False).fit(X, X[:, 0] * X[:, 1])
+    encoder, forest = dt.to_sklearn(model, force_pipeline=True)
+    expected = [np.arange(5) / 3 * X[:, 1].mean()]
+    assert_allclose(partial_dependence(model, X, [0])["average"], expected)
+    found = partial_dependence(forest, encoder.transform(X), [0], method="recursion")
+    assert_allclose(found["average"], expected)
 
 
 def test_what_scikit_learn_cannot_hold_is_refused():
