@@ -23,6 +23,7 @@ from ._tree.records import BLEND, LEVELS, PASS, THRESHOLD, Records, ranges
 from ._tree.storage import flatten_tree, unflatten_tree
 from ._tree.validation import checked_shape, native_records
 from ._utils.format import FORMAT_VERSION
+from ._utils.plurals import counted
 
 # scikit-learn's markers for a leaf.
 TREE_LEAF = -1
@@ -99,7 +100,8 @@ class Tree:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+        nodes, leaves = counted(self.node_count, "node"), counted(self.n_leaves, "leaf", "leaves")
+        return f"<Tree of {nodes}, {leaves}, depth {self.max_depth}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         shape, arrays = flatten_tree(self)
@@ -423,7 +425,7 @@ class Tree:
     def graft(self, leaves: Sequence[int], subtrees: Sequence[Records]) -> Tree:
         """The tree in which each of the given leaves is replaced by a subtree."""
         if len(leaves) != len(subtrees):
-            raise ValueError(f"Got {len(subtrees)} subtrees for {len(leaves)} leaves.")
+            raise ValueError(f"Each leaf needs a subtree: got {len(subtrees)} for {len(leaves)}.")
         nodes = np.arange(self.node_count)[np.asarray(leaves, np.intp)].tolist()
         parts = [self.rearranged(part)[0].records for part in subtrees]
         return self._trusting(joined(self, dict(zip(nodes, parts, strict=True))))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._utils import values as _values
 from .._utils.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS
+from .._utils.plurals import counted
 
 UNSEEN = -1  # The code of a nominal level or a class that the model never saw.
 _UNITS: dict[str, tuple[str | None, ...]] = {
@@ -236,7 +237,8 @@ class Schema:
                 self.n_levels[index] = len(column.levels)
 
     def __repr__(self) -> str:
-        return f"<Schema of {self.n_features} columns and {len(self.n_classes)} outputs>"
+        outputs = counted(len(self.n_classes), "output")
+        return f"<Schema of {counted(self.n_features, 'column')} and {outputs}>"
 
     @property
     def columns(self) -> Sequence[Column]:

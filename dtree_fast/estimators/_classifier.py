@@ -39,7 +39,7 @@ def weights_of_classes(
     mappings = [class_weight] if isinstance(class_weight, dict) else class_weight
     if len(mappings) != len(classes) or not all(isinstance(m, dict) for m in mappings):
         raise ValueError(
-            f"class_weight needs one dict for each of the {len(classes)} outputs. "
+            f"class_weight needs one dict for each output, and y has {len(classes)}. "
             f"Got {class_weight!r} instead."
         )
     return [_listed_weights(m, labels) for m, labels in zip(mappings, classes, strict=True)]

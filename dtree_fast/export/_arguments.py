@@ -9,6 +9,7 @@ from typing import Any
 
 from .._data.schema import Schema
 from .._utils import parameters as allow
+from .._utils.plurals import counted
 from ..tree import Tree
 
 OPTIONAL_COUNT = [allow.NONE, allow.whole_number(0)]
@@ -39,7 +40,7 @@ def listed_names(names: Iterable[Any], count: int, parameter: str, things: str) 
     listed = [names] if isinstance(names, str) else list(map(str, names))
     if len(listed) != count:
         raise ValueError(
-            f"{parameter} must contain {count} elements, one for each of the model's {things}. "
-            f"Got {len(listed)}."
+            f"{parameter} must contain {counted(count, 'element')}, one for each of the model's "
+            f"{things}. Got {len(listed)}."
         )
     return listed

@@ -15,6 +15,7 @@ import numpy as np
 
 from .._utils import parameters as allow
 from .._utils.files import replace_file
+from .._utils.plurals import counted
 from ._arguments import OPTIONAL_COUNT, OPTIONAL_POSITIVE, check_arguments
 from ._conditions import RARE_LEVELS, Comparison, with_commas, wrap_items
 from ._digits import Sides, fixed
@@ -328,7 +329,9 @@ class _Fills:
 
             shades = list(map(to_rgb, colours))
             if len(shades) != count:
-                raise ValueError(f"fill_colors has {len(shades)} elements, but needs {count}.")
+                raise ValueError(
+                    f"fill_colors has {counted(len(shades), 'element')}, but needs {count}."
+                )
         self.shades = [[int(255 * channel) for channel in shade] for shade in shades]
         self.strengths = None
         if tree.n_outputs > 1 or not tree.is_classifier:

@@ -18,6 +18,7 @@ from .._data.encoding import raw_levels
 from .._data.reading.cells import Levels
 from .._data.schema import Schema
 from .._tree.records import BLEND
+from .._utils.plurals import counted
 from .._utils.tabular import Tabular
 from ._conditions import Comparison, sentence, show_value
 from ._digits import brief, percent, percents, plain
@@ -116,7 +117,7 @@ class Explanation:
     def _lines(self) -> list[str]:
         if len(self.paths) == 1:
             return list(map(repr, self.reasons))
-        lines = [f"a blend of {len(self.paths)} branches:"]
+        lines = [f"a blend of {counted(len(self.paths), 'branch', 'branches')}:"]
         for way in self.paths[:_PATHS_SHOWN]:
             lines.append(f"{percent(way.share)} to {self._words.outcome(way.prediction)}")
             lines += [f"  {reason}" for reason in way.reasons]
@@ -277,7 +278,8 @@ class Explanations(Sequence[Explanation]):
         return "\n".join(map(repr, self))
 
     def __repr__(self) -> str:
-        more = [f"... and {len(self) - _ROWS_SHOWN:,} more rows"] * (len(self) > _ROWS_SHOWN)
+        n_more = len(self) - _ROWS_SHOWN
+        more = [f"... and {counted(n_more, 'more row')}"] * (n_more > 0)
         return "\n".join([*map(repr, self[:_ROWS_SHOWN]), *more])
 
 

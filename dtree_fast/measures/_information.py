@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._core.data.encode import factorize_objects
 from .._data.reading.cells import Levels, UnsupportedTypeError, as_levels, read_array
 from .._data.reading.targets import read_weights, split_outputs
+from .._utils.plurals import counted
 from .._utils.values import identity, is_missing
 from ._contingency import Contingency, bits, bits_per_unit, gini_impurity, ratio
 
@@ -56,7 +57,7 @@ def _distribution(labels: Any, counts: Any, sample_weight: Any, name: str) -> ND
 def _contingency(x: Any, y: Any, sample_weight: Any) -> Contingency:
     branches, classes = _codes(x, "x"), _codes(y, "y")
     if len(branches) != len(classes):
-        raise ValueError(f"x has {len(branches)} values, but y has {len(classes)}.")
+        raise ValueError(f"x has {counted(len(branches), 'value')}, but y has {len(classes):,}.")
     return Contingency(branches, classes, read_weights(sample_weight, len(classes)))
 
 

@@ -21,6 +21,7 @@ from .._fit.growth import as_records, assemble
 from .._fit.params import UNLIMITED, GrowParams
 from .._fit.rows import training_rows
 from .._fit.splitting import best_split, make_splitter, with_guards
+from .._utils.plurals import counted
 from .._utils.progress import Progress
 from .._utils.tabular import Tabular
 from ..estimators._base import Totals
@@ -181,8 +182,8 @@ def node_split_table(
         raise ValueError(f"No row of X reaches node {node}, so there is nothing to split.")
     reached = replace(sample, weights=weights).take(np.flatnonzero(weights))
     params = model._grow_params(schema, Totals.of(sample))
-    counted = None if sample.weights is None else np.flatnonzero(sample.weights)
-    params = with_guards(params, sample.table.by_columns(), counted)
+    rows = None if sample.weights is None else np.flatnonzero(sample.weights)
+    params = with_guards(params, sample.table.by_columns(), rows)
     if column is not None:
         return _tabulate_cuts(reached, schema, params, base, column, tree, node)
     return _tabulate(reached, schema, params, base, tree, node)
@@ -311,7 +312,7 @@ def _title(
 ) -> str:
     """The figures before any split. `impurity` stands in where there is not one class a row."""
     weights = weights_of(sample)
-    title = f"{len(weights):,} rows, weight {weights.sum():.6g}, "
+    title = f"{counted(len(weights), 'row')}, weight {weights.sum():.6g}, "
     if impurity is None:
         totals = np.bincount(sample.targets[:, 0], weights)
         title += f"entropy {bits(totals) / unit:.3f}, Gini {gini_impurity(totals):.3f}"
@@ -360,17 +361,17 @@ def _measures(
     params: GrowParams,
     column: Column,
 ) -> dict[str, float]:
-    counted = np.ones(len(values), bool)
+    is_used = np.ones(len(values), bool)
     if params.missing in ("blend", "surrogate") and branches.any():
         # These judge a split on the rows that have a value, and scale its gain by their share.
-        counted = ~np.isnan(values)
-        branches = np.where(counted, branches, 0)
-    table = Contingency(branches[counted], classes[counted], weights[counted])
-    gain = table.gain() * weights[counted].sum() / weights.sum()
+        is_used = ~np.isnan(values)
+        branches = np.where(is_used, branches, 0)
+    table = Contingency(branches[is_used], classes[is_used], weights[is_used])
+    gain = table.gain() * weights[is_used].sum() / weights.sum()
     extra = {}
     if params.selection == "c45":
         is_threshold = column.kind != "nominal" and branches.any()
-        cost = _threshold_cost(values[counted], weights[counted], params) if is_threshold else 0.0
+        cost = _threshold_cost(values[is_used], weights[is_used], params) if is_threshold else 0.0
         extra["threshold_cost"] = cost / weights.sum()
         gain -= extra["threshold_cost"]
     split_information = bits(np.bincount(branches, weights))

@@ -15,6 +15,7 @@ from .._core.data.sorting import argsort
 from .._data.reading.cells import as_levels, read_array
 from .._data.reading.targets import refuse_missing
 from .._data.sample import Sample
+from .._utils.plurals import counted
 from ._held_out import weights_of
 from .base import Job
 
@@ -55,8 +56,8 @@ def _groups(sample: Sample, job: Job) -> NDArray[Any] | None:
     groups = np.asarray(job.given.groups)
     if groups.shape != (len(sample.targets),):
         raise ValueError(
-            f"groups needs one label for each of the {len(sample.targets)} rows, but has shape "
-            f"{groups.shape}."
+            f"groups needs one label for each row. X has {counted(len(sample.targets), 'row')}, "
+            f"but groups has shape {groups.shape}."
         )
     refuse_missing(as_levels(read_array(groups, "groups")).is_missing(), "groups")
     return groups

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.prune.collapse import cheapest
+from .._utils.plurals import counted
 from ..tree import Tree
 
 
@@ -27,7 +28,8 @@ def make_leaves(tree: Tree, nodes: Any) -> Tree:
         return tree.cut(chosen)[0]
     if chosen.size and (chosen.dtype.kind not in "iu" or chosen.ndim > 1):
         raise ValueError(
-            f"nodes must be node indices, or a mask of {tree.node_count} booleans. Got {nodes!r}."
+            f"nodes must be node indices, or a mask of {counted(tree.node_count, 'boolean')}. "
+            f"Got {nodes!r}."
         )
     if len(unknown := chosen[(chosen < 0) | (chosen >= tree.node_count)]):
         raise ValueError(

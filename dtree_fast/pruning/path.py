@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._core.data.sorting import argsort
 from .._core.prune.collapse import weakest_links
+from .._utils.plurals import counted
 from .._utils.tabular import Tabular
 from ..tree import Tree
 
@@ -140,7 +141,8 @@ class PruningPath(Tabular):
             band = validated - self.standard_error, validated + self.standard_error
             ax.fill_between(leaves, *band, color=line.get_color(), alpha=0.2, linewidth=0)
         chosen = leaves[self.chosen]
-        ax.axvline(chosen, color="gray", linestyle="--", label=f"chosen: {chosen} leaves")
+        label = f"chosen: {counted(chosen, 'leaf', 'leaves')}"
+        ax.axvline(chosen, color="gray", linestyle="--", label=label)
         ax.set(xlabel="leaves", ylabel="cost", xscale="log" if leaves[0] > 30 else "linear")
         ax.xaxis.set_major_formatter(ticker.ScalarFormatter())
         ax.legend()

@@ -260,7 +260,7 @@ def test_errors_and_warnings_reach_the_user_as_in_a_local_fit(client):
     numbers[3700, 3] = np.inf
     with pytest.raises(ValueError, match=r"Column 3 holds inf \(row 3700\)"):
         dt.dask.fit(cart("gini"), partitioned(numbers), partitioned(LABELS))
-    with pytest.raises(ValueError, match="X has 4000 rows, but y has 3999"):
+    with pytest.raises(ValueError, match="X has 4,000 rows, but y has 3,999"):
         dt.dask.fit(cart("gini"), partitioned(X), partitioned(LABELS[1:], [5]))
     spelled = X[["size"]].assign(colour=["red"] * 3999 + ["red "])
     with pytest.warns(UserWarning, match="look alike"):

@@ -264,7 +264,7 @@ def test_categorical_features_chooses_the_nominal_columns(categorical, expected)
         (CODED, [3], "index 3"),
         (CODED, [-1], "index -1"),
         (CODED, [0.5], "holds 0.5"),
-        (CODED, [True], "mask of 1 entries"),
+        (CODED, [True], "mask of 1 entry,"),
         (CODED, "zip", "must be one of"),
         (FRAME, None, "Column '天气' holds the text '晴朗'"),
         (FRAME, "from_dtype", "Column '天气' holds the text '晴朗'"),

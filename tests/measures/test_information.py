@@ -99,7 +99,7 @@ def test_labels_may_be_of_any_type(labels):
         (lambda: m.entropy(y, base=1), "base must be"),
         (lambda: m.gini(counts=[1, -1]), "Negative values .* counts"),
         (lambda: m.gini(counts=[0, 0]), "counts is all zero"),
-        (lambda: m.information_gain([1], y), "x has 1 values, but y has 14"),
+        (lambda: m.information_gain([1], y), "x has 1 value, but y has 14"),
     ],
 )
 def test_bad_input_is_refused(call, message):

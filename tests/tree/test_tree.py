@@ -324,5 +324,5 @@ class TestCutAndGraft:
                 tree.graft([leaf], [subtree])
         with pytest.raises(IndexError):
             tree.graft([tree.node_count], [tree.records])
-        with pytest.raises(ValueError, match="1 subtrees for 2 leaves"):
+        with pytest.raises(ValueError, match="needs a subtree: got 1 for 2"):
             tree.graft([leaf, leaf], [tree.records])

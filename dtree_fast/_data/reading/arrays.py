@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ..._core.data.encode import is_canonical
 from ..._utils.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from ..._utils.plurals import counted
 from .cells import too_close
 from .numbers import exact_floats, may_be_rounded, merged_pair
 
@@ -43,8 +44,8 @@ def as_array(values: Any, subject: str) -> NDArray[Any]:
         lengths = [len(row) if hasattr(row, "__len__") else 1 for row in array]
         row = next((i for i, length in enumerate(lengths) if length != lengths[0]), 0)
         raise ValueError(
-            f"The rows of {subject} differ in length: row 0 has {lengths[0]} values, and row "
-            f"{row} has {lengths[row]}. Use None for a missing value."
+            f"The rows of {subject} differ in length: row 0 has {counted(lengths[0], 'value')}, "
+            f"and row {row} has {lengths[row]:,}. Use None for a missing value."
         )
     return array
 

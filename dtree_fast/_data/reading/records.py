@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.plurals import counted
 from ..schema import Schema
 from .cells import Cells, UnsupportedTypeError, plain_values, read_array
 from .frames import Frame, is_series, read_series
@@ -113,8 +114,8 @@ def _column_length(columns: Mapping[Any, Any], keys: Sequence[Any]) -> int | Non
             )
         if lengths[key] != n_rows:
             raise ValueError(
-                f"The lists in X differ in length: {first!r} has {n_rows} values, and {key!r} has "
-                f"{lengths[key]}. Use None for a missing value."
+                f"The lists in X differ in length: {first!r} has {counted(n_rows, 'value')}, and "
+                f"{key!r} has {lengths[key]:,}. Use None for a missing value."
             )
     indexed = [key for key in keys if hasattr(columns[key], "iloc")]
     for key in indexed[1:]:

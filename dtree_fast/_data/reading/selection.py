@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.plurals import counted
 from .columns import Role
 
 
@@ -79,8 +80,9 @@ def roles_of(
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != n_columns:
             raise ValueError(
-                f"categorical_features is a boolean mask of {len(items)} entries, but X has "
-                f"{n_columns} columns."
+                f"categorical_features is a boolean mask of "
+                f"{counted(len(items), 'entry', 'entries')}, but X has "
+                f"{counted(n_columns, 'column')}."
             )
         return "ordered", set(np.flatnonzero(items).tolist())
     positions = {name: position for position, name in enumerate(names or ())}

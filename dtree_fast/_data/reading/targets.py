@@ -12,6 +12,7 @@ from scipy import sparse
 from ..._core.data.encode import factorize, factorize_objects
 from ..._utils import values as _values
 from ..._utils.limits import MAX_CLASSES, check_limit
+from ..._utils.plurals import counted
 from ..schema import UNSEEN, Schema
 from .arrays import as_array
 from .cells import (
@@ -73,8 +74,8 @@ def _check_shape(shape: tuple[int, ...], n_rows: int, subject: str) -> None:
         raise ValueError(f"{subject} has the shape {shape}, and needs a value for each row of X.")
     if shape[0] != n_rows:
         raise ValueError(
-            f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows, "
-            f"but {subject} has {shape[0]}."
+            f"Found input variables with inconsistent numbers of samples: X has "
+            f"{counted(n_rows, 'row')}, but {subject} has {shape[0]:,}."
         )
 
 
@@ -234,7 +235,9 @@ def encode_targets(outputs: Outputs, schema: Schema) -> NDArray[Any]:
     """Later targets, encoded as the training targets were."""
     columns, names = outputs.columns, schema.target_names
     if len(columns) != len(schema.n_classes):
-        raise ValueError(f"y has {len(columns)} columns, but had {len(schema.n_classes)} in fit.")
+        raise ValueError(
+            f"y has {counted(len(columns), 'column')}, but had {len(schema.n_classes)} in fit."
+        )
     if names and outputs.names and names != outputs.names and set(names) == set(outputs.names):
         columns = [columns[outputs.names.index(name)] for name in names]
     if schema.classes is None:

@@ -23,6 +23,7 @@ from ..._data.schema import Schema
 from ..._fit.forest import Bag, grow_forest
 from ..._fit.row_counts import count_rows, needs_row_counts
 from ..._utils import parameters as allow
+from ..._utils.plurals import counted
 from ..._utils.progress import Progress
 from ...tree import Tree
 from .._base import Totals
@@ -209,10 +210,10 @@ class Forest(MultiOutputMixin, MetaEstimatorMixin, Model):
         """The attributes that `oob_score` adds."""
         answers, importances = out_of_bag(members, sample, self.n_jobs, progress)
         is_scored = ~np.isnan(answers[:, 0])
-        if not is_scored.all():
+        if n_left_out := int(np.count_nonzero(~is_scored)):
             warn(
-                f"Some inputs do not have OOB scores: {np.count_nonzero(~is_scored):,} rows are in "
-                "every tree's bag, so oob_score_ leaves them out. Grow more trees."
+                f"Some inputs do not have OOB scores: oob_score_ leaves out "
+                f"{counted(n_left_out, 'row')} that every tree's bag holds. Grow more trees."
             )
         attributes, predicted, metric = self._read_out_of_bag(answers, members.schema)
         metric, options = self.oob_score if callable(self.oob_score) else metric, {}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..._core.tree.forest import ForestRouter
 from ..._core.tree.packed import PackedTree
 from ..._data.schema import Schema
+from ..._utils.plurals import counted
 from ...tree import Tree
 from ..cart import Cart, DecisionTreeClassifier, DecisionTreeRegressor
 from ._bags import Bags
@@ -67,7 +68,7 @@ class Lazy(Sequence[_Item]):
         return list, (list(self),)
 
     def __repr__(self) -> str:
-        return f"<{len(self)} trees>"
+        return f"<{counted(len(self), 'tree')}>"
 
 
 class Members:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..._data.schema import Schema
 from ..._utils import parameters as allow
+from ..._utils.plurals import counted
 from ..._utils.tabular import Tabular
 from ..._utils.threads import count_threads
 from ...estimators import DecisionTreeRegressor
@@ -264,7 +265,7 @@ class Contributions:
         sizes = np.array([np.abs(values[:, j]).mean() for j in range(len(features))])
         order = np.argsort(-sizes, kind="stable")[:_COLUMNS_SHOWN]
         names = list(map(self._name, features[order]))
-        title = f"Contributions to {len(self):,} row{'s' * (len(self) != 1)}"
+        title = f"Contributions to {counted(len(self), 'row')}"
         if len(order) < (n_features := self._schema.n_features):
             title += f": the largest {len(order)} of {n_features:,} columns"
         return repr(Tabular({"column": names, "mean absolute value": sizes[order]}, title))

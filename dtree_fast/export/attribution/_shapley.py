@@ -14,6 +14,7 @@ from scipy.special import roots_legendre
 from ..._core.data.table import Table
 from ..._core.tree.shapley import TreeShap
 from ..._data.schema import Schema
+from ..._utils.plurals import counted
 from ..._utils.progress import Progress
 from ..._utils.threads import ThreadPool
 from ...tree import Tree
@@ -53,8 +54,9 @@ def zeros(n_rows: int, n_columns: int, n_slots: int) -> NDArray[np.float64]:
         return np.zeros((n_rows, n_columns, n_slots))
     except MemoryError:
         raise MemoryError(
-            f"The contributions of {n_rows:,} rows, {n_columns:,} columns and {n_slots:,} classes "
-            f"or outputs need {8e-9 * n_rows * n_columns * n_slots:,.1f} GB. "
+            f"The contributions of {counted(n_rows, 'row')}, {counted(n_columns, 'column')} and "
+            f"{counted(n_slots, 'class or output', 'classes or outputs')} "
+            f"need {8e-9 * n_rows * n_columns * n_slots:,.1f} GB. "
             "Pass fewer rows at a time."
         ) from None
 

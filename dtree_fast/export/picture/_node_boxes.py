@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._utils.plurals import counted
 from .._conditions import NEW_LEVEL, RARE_LEVELS, Comparison, sentence, with_commas, wrap_items
 from .._digits import brief, percent
 from .._splits import Branch
@@ -40,12 +41,6 @@ class NodeBox(NamedTuple):
 
     def svg(self) -> str:
         return f"<title>{escape(self.tooltip, quote=False)}</title>{svg_shapes(self.shapes)}"
-
-
-def counted(count: float, noun: str) -> str:
-    """Such as "1 row" or "2.5 rows". C4.5's rows come in fractions."""
-    text = brief(round(count, 1) or count)
-    return f"{text} {noun}{'s' * (text != '1')}"
 
 
 def _edge_lines(comparisons: list[Comparison]) -> tuple[list[str], bool]:

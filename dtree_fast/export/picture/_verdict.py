@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from html import escape
 
+from ..._utils.plurals import counted
 from .._conditions import printable, show_value
 from .._target_class import class_index
 from ..explanation import Explanation, Reason
 from ._figures import Figures
-from ._node_boxes import counted
 
 
 def verdict_html(row: Explanation, figures: Figures) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._utils import parameters as allow
 from ..._utils.files import replace_file
+from ..._utils.plurals import counted
 from .._arguments import OPTIONAL_COUNT, check_arguments
 from .._target_class import plain_labels
 from .._wording import Wording
@@ -20,7 +21,7 @@ from ..explanation import LEVELS_SHOWN, Explanations
 from ._figures import Figures
 from ._key import Key
 from ._legend import legend, title
-from ._node_boxes import NodeRenderer, counted
+from ._node_boxes import NodeRenderer
 from ._page import page_html
 from ._scene import Scene
 from ._shapes import POINTS_PER_INCH

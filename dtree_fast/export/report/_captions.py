@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.plurals import counted
 from .._digits import brief, percent
 from ._leaves import Leaves
 
 _PSI_MODERATE, _PSI_LARGE = 0.1, 0.25  # The limits that credit scoring customarily uses.
 _THIN_LEAF = 30
-
-
-def counted(count: float, one: str, many: str) -> str:
-    return f"{count:,.0f} {one if round(count) == 1 else many}"
 
 
 def _percent(share: float) -> str:
@@ -57,7 +54,7 @@ class Captions:
     def findings(self) -> list[str]:
         """What a reader should know first, in a few sentences."""
         leaves, new, train = self.leaves, self.leaves.new, self.leaves.train
-        size = counted(new.rows.sum(), "row", "rows")
+        size = counted(new.rows.sum(), "row")
         if self.population == "weight":
             size += f" of weight {brief(new.weight.sum())}"
         count = counted(leaves.words.tree.n_leaves, "leaf", "leaves")
@@ -87,7 +84,7 @@ class Captions:
                 rate = np.average(new.rate[is_pure], weights=new.weight[is_pure]).item()
                 yield (
                     f"Where the training rate was {certain:.0%}, it is {self.rate(rate)} here "
-                    f"({counted(new.rows[is_pure].sum(), 'row', 'rows')} in "
+                    f"({counted(new.rows[is_pure].sum(), 'row')} in "
                     f"{counted(is_pure.sum(), 'leaf', 'leaves')})."
                 )
 
