@@ -23,6 +23,7 @@ from .rows import TrainingRows
 _FEW_LEVELS = 12
 # Rough nanoseconds a cell: to sort it once, to keep it sorted for a level, to sort it in a node.
 _PRESORT_COST, _PARTITION_COST, _NODE_SORT_COST = 6.0, 0.5, 14.0
+_CACHED_ROWS = 1 << 16
 
 
 def with_guards(params: GrowParams, table: Table, origins: NDArray[Any] | None) -> GrowParams:
@@ -52,20 +53,18 @@ def pays_to_presort(table: Table, params: GrowParams) -> bool:
     return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
 
 
-def _pays_to_code(table: Table, params: GrowParams, shared: SharedDataset | None) -> bool:
-    """Whether large nodes are better searched through buckets. The tree is the same."""
+def _min_bucket_rows(table: Table, params: GrowParams, shared: SharedDataset | None) -> int:
+    """The size from which a node is better searched through buckets, or 0. The tree is the same."""
     # A column's buckets would take more memory than its sorted cells.
     if table.n_rows < 3 * 256 * (2 + max(2, *params.n_classes)):
-        return False
+        return 0
     n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or table.n_rows)
     leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
-    # Small nodes are always sorted, so a deep tree gains only where the table outgrows the cache.
-    is_shallow = leaf_rows >= params.small_node_rows // 8
-    return (
-        is_shallow
-        or table.n_rows >= (150_000 if shared is None else 500_000)
-        or not pays_to_presort(table, params)
-    )
+    if leaf_rows >= params.small_node_rows // 8 or not pays_to_presort(table, params):
+        return 1
+    # A deep tree sorts its rows in the end, so it gains only while they outgrow the cache. Sorting
+    # later would also fetch each cell of a data frame from a cache line of its own.
+    return _CACHED_ROWS if table.n_rows >= (150_000 if shared is None else 500_000) else 0
 
 
 def make_splitter(
@@ -85,7 +84,7 @@ def make_splitter(
     return Splitter(
         dataset,
         pays_to_presort(table, params),
-        _pays_to_code(table, params, shared),
+        _min_bucket_rows(table, params, shared),
         progress,
         pool,
     )

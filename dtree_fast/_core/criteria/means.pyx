@@ -65,7 +65,7 @@ cdef class SquaredError(Criterion):
         return -explained_squares(sums.weight, sums.total) if sums.weight > 0 else 0.0
 
     cdef double prediction(self, const Measuring* on, const Accumulator* rows) noexcept nogil:
-        return on.stats.prediction + self.order_key(on, rows)
+        return on.stats.prediction + rows.sums.mean.total / rows.sums.mean.weight
 
     cdef double order_key(self, const Measuring* on, const Accumulator* rows) noexcept nogil:
         return rows.sums.mean.total / rows.sums.mean.weight

@@ -107,12 +107,17 @@ cdef uint32_t rank_words(
     while n_known and words[n_known - 1] | tail_mask == <uint64_t>-1:
         n_known -= 1
         words[n_known] = bits_of_entry(entry_of(words[n_known], tail_mask, MISSING_RANK))
+    if not is_truncated:
+        for i in range(n_known):
+            word = words[i]
+            n_ranks += (word ^ previous) > tail_mask
+            previous, entries[i] = word, entry_of(word, tail_mask, n_ranks - 1)
+        return n_ranks
     while i < n_known:
         word = words[i]
-        if not is_truncated or i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
-            n_ranks += (word ^ previous) > tail_mask
-            previous, words[i] = word, bits_of_entry(entry_of(word, tail_mask, n_ranks - 1))
-            i += 1
+        if i + 1 == n_known or (word ^ words[i + 1]) > tail_mask:
+            entries[i] = entry_of(word, tail_mask, n_ranks)
+            n_ranks, i = n_ranks + 1, i + 1
             continue
         count = 2
         while i + count < n_known and (word ^ words[i + count]) <= tail_mask:

@@ -5,4 +5,6 @@ from ..data.workspace cimport Workspace
 
 cdef bint buckets_apply(const Workspace* work) noexcept nogil
 cdef int search_buckets(Workspace* work, NodeRows* rows, Span columns) except -1 nogil
-cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children) except -1 nogil
+cdef int pass_buckets_down(
+    Workspace* work, NodeRows* parent, NodeRows* children, Py_ssize_t min_rows
+) except -1 nogil

@@ -392,12 +392,15 @@ cdef int search_buckets(Workspace* work, NodeRows* rows, Span columns) except -1
     return True
 
 
-cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children) except -1 nogil:
+cdef int pass_buckets_down(
+    Workspace* work, NodeRows* parent, NodeRows* children, Py_ssize_t min_rows
+) except -1 nogil:
     """Give the larger child its parent's buckets less the smaller's, which halves the rows to sum."""
     cdef Buckets* buckets = <Buckets*>parent.buckets
     cdef NodeRows* big = &children[children[1].count > children[0].count]
     cdef NodeRows* little = &children[children[1].count <= children[0].count]
-    cdef Py_ssize_t least = max(MIN_ROWS_PER_BUCKET << buckets.bits, work.params.small_node_rows + 1)
+    min_rows = max(min_rows, work.params.small_node_rows + 1)
+    cdef Py_ssize_t least = max(MIN_ROWS_PER_BUCKET << buckets.bits, min_rows)
     if big.is_final or big.count < least or work.params.max_features:
         return 0
     cdef Buckets* part = fill_buckets(
@@ -405,10 +408,7 @@ cdef int pass_buckets_down(Workspace* work, NodeRows* parent, NodeRows* children
     )
     subtract_buckets(buckets, part)
     big.buckets, parent.buckets = buckets, NULL
-    if (
-        little.is_final or little.count <= work.params.small_node_rows
-        or (little.count < least and buckets.bits > COARSE_BITS)
-    ):
+    if little.is_final or little.count < (least if buckets.bits > COARSE_BITS else min_rows):
         give_back(&work.spares, part)
     else:
         little.buckets = part

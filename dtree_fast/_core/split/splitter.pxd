@@ -25,7 +25,7 @@ cdef struct ChosenSplit:  # A split, with what is needed to send a node's rows t
 cdef class Splitter(Worker):
     cdef NodeStats node
     cdef bint keeps_sorted
-    cdef bint may_use_buckets
+    cdef Py_ssize_t min_bucket_rows
     cdef bint uses_buckets
     cdef list pinned
     cdef Vector terms  # The table behind `node.reciprocals` or `node.n_log_n`.

@@ -7,7 +7,7 @@ class Splitter:
         self,
         dataset: Dataset,
         keeps_sorted: bool,
-        may_use_buckets: bool,
+        min_bucket_rows: int,
         progress: Any,
         pool: Any = None,
     ) -> None: ...

@@ -72,7 +72,10 @@ cdef inline bint has_room_to_split(const GrowParams* params, const NodeRows* row
 
 
 cdef inline bint takes_buckets(Splitter self, const NodeRows* rows) noexcept nogil:
-    return self.uses_buckets and not is_sorted(rows.block) and not is_small(&self.work, rows)
+    return (
+        self.uses_buckets and not is_sorted(rows.block) and rows.count >= self.min_bucket_rows
+        and not is_small(&self.work, rows)
+    )
 
 
 cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
@@ -90,6 +93,8 @@ cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
         or (compacts and is_sorted(block) and rows.count >= 16 and n_levels_left > 2)
     ):
         return compact_rows(work, rows, True, False)
+    if self.keeps_sorted and not (is_coded or is_sorted(block)) and rows.count < block.n_rows:
+        return compact_rows(work, rows, False, False)  # A block is sorted whole.
     if block.keeper != &work.spares:  # Threads that write to neighbouring rows would slow each other.
         return compact_rows(work, rows, False, is_coded)
     # Two unweighted classes look up only one byte a row, its side.
@@ -234,7 +239,7 @@ cdef inline int list_children(
 cdef int choose_search(Splitter self, const NodeRows* root) except -1:
     """Decide between buckets and sorting, and do what trees that share the dataset do once."""
     cdef Workspace* work = &self.work
-    self.uses_buckets = self.may_use_buckets and not root.block.is_small and buckets_apply(work)
+    self.uses_buckets = self.min_bucket_rows > 0 and not root.block.is_small and buckets_apply(work)
     if self.uses_buckets and is_mostly_discrete(work, root):
         self.uses_buckets = False
     for helper in self.helpers or ():
@@ -251,18 +256,18 @@ cdef class Splitter(Worker):
     """Splits the nodes of one tree after another, all with the same criterion, on one dataset.
 
     If it `keeps_sorted`, it sorts the columns once and partitions them. Otherwise it sorts a column
-    in each node that looks at it. If it `may_use_buckets`, it searches large nodes without sorting,
-    where the settings allow. With a `pool`, it shares large nodes among the threads.
+    in each node that looks at it. Where the settings allow, it searches nodes of `min_bucket_rows` or
+    more through buckets, and 0 turns that off. With a `pool`, it shares large nodes among the threads.
     """
 
     def __init__(
-        self, Dataset dataset not None, bint keeps_sorted, bint may_use_buckets, progress, pool=None
+        self, Dataset dataset not None, bint keeps_sorted, Py_ssize_t min_bucket_rows, progress, pool=None
     ):
         Worker.__init__(self, dataset, progress)
-        self.keeps_sorted, self.may_use_buckets = keeps_sorted, may_use_buckets
+        self.keeps_sorted, self.min_bucket_rows = keeps_sorted, min_bucket_rows
         if pool is not None and pool.size > 1:
             self.lead(
-                pool, [Splitter(dataset, keeps_sorted, may_use_buckets, progress) for _ in range(pool.size)]
+                pool, [Splitter(dataset, keeps_sorted, min_bucket_rows, progress) for _ in range(pool.size)]
             )
 
     def __dealloc__(self):
@@ -430,5 +435,5 @@ cdef class Splitter(Worker):
                 columns.count * rows.count,
             )
         if rows.buckets != NULL:
-            pass_buckets_down(work, rows, <NodeRows*>self.children.data)
+            pass_buckets_down(work, rows, <NodeRows*>self.children.data, self.min_bucket_rows)
         return 0
