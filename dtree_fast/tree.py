@@ -394,7 +394,7 @@ class Tree:
 
     def with_extras(self, **arrays: Any) -> Tree:
         """The same tree with more of the optional arrays that `dtree_fast._tree.extras` lists."""
-        added = {name: np.array(a, EXTRAS[name].dtype).ravel() for name, a in arrays.items()}
+        added = {name: np.asarray(a, EXTRAS[name].dtype).ravel() for name, a in arrays.items()}
         return self._trusting(self.records, {**self.extras, **added})
 
     def with_records(self, records: Records) -> Tree:

@@ -59,7 +59,7 @@ def _dense_sums(tree: Tree, stops: NDArray[np.intp], targets: NDArray[Any]) -> N
         ]
     else:
         sums = [np.bincount(stops, values * _TARGET_SCALE, n_nodes) for values in targets.T]
-    return np.column_stack([*sums, np.bincount(stops, minlength=n_nodes)]).astype(float)
+    return np.column_stack([*sums, np.bincount(stops, minlength=n_nodes).astype(float)])
 
 
 def _class_indicators(
@@ -78,17 +78,22 @@ def _class_indicators(
 def with_row_counts(tree: Tree, at_leaves: Sums) -> Tree:
     """The tree with the `unweighted` figures that follow from `sums_at_leaves`."""
     if isinstance(at_leaves, np.ndarray):
-        totals = np.column_stack([tree.sum_over_leaves(column) for column in at_leaves.T])
-        if not tree.is_classifier:
-            totals[:, :-1] /= np.maximum(totals[:, -1:], 1) * _TARGET_SCALE
-        nodes, slots = np.nonzero(totals)
-        amounts = totals[nodes, slots]
-    else:
-        found = _sum_over_subtrees(tree, at_leaves).tocoo()
-        nodes, slots, amounts = found.row, found.col, found.data
-    entries = np.empty(len(nodes), ROW_COUNT)
-    entries["node"], entries["slot"], entries["amount"] = nodes, slots, amounts
+        return tree.with_extras(row_counts=_dense_entries(tree, at_leaves))
+    found = _sum_over_subtrees(tree, at_leaves).tocoo()
+    entries = np.empty(found.nnz, ROW_COUNT)
+    entries["node"], entries["slot"], entries["amount"] = found.row, found.col, found.data
     return tree.with_extras(row_counts=entries)
+
+
+def _dense_entries(tree: Tree, at_leaves: NDArray[np.float64]) -> NDArray[Any]:
+    entries, nodes = np.empty(at_leaves.shape, ROW_COUNT), np.arange(tree.node_count, dtype=np.int32)
+    *totals, n_rows = map(tree.sum_over_leaves, at_leaves.T)
+    if not tree.is_classifier:
+        totals = [total / (np.maximum(n_rows, 1) * _TARGET_SCALE) for total in totals]
+    for slot, (own, amounts) in enumerate(zip(entries.T, [*totals, n_rows], strict=True)):
+        own["node"], own["slot"], own["amount"] = nodes, slot, amounts
+    is_kept = entries["amount"].ravel() != 0
+    return entries.ravel() if is_kept.all() else entries.compress(is_kept)
 
 
 def _sum_over_subtrees(tree: Tree, sums: sparse.csr_array) -> sparse.csr_array:

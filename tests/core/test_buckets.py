@@ -137,3 +137,14 @@ def test_the_wider_gap_wins_a_tie_in_any_order_of_the_columns(n_rows, order):
     y = np.arange(n_rows) >= n_rows // 2
     X = np.column_stack([y, np.arange(n_rows)])[:, order]
     assert order[cart("gini").fit(X, y).tree_.feature[0]] == 0
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize(("weights", "n_jobs"), [(None, 1), ("whole", 2)])
+def test_a_deep_tree_that_changes_from_buckets_to_sorting(criterion, weights, n_jobs):
+    rng = np.random.default_rng(0)
+    X = np.asfortranarray(rng.normal(size=(160_000, 4)))
+    X[rng.random(X.shape) < 0.02] = np.nan
+    weights = weights and make_weights(rng, len(X), weights)
+    model = cart(criterion, max_depth=11, n_jobs=n_jobs)
+    assert_general_scanner_agrees(model, X, targets(rng, X, criterion), weights)

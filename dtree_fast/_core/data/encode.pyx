@@ -87,7 +87,7 @@ cdef inline uint64_t digest_of(const char* item, Py_ssize_t size) noexcept nogil
     return digest
 
 
-cdef inline ItemBin* slot_for(
+cdef inline ItemBin* bin_for(
     ItemBin* bins, int bits, const Items* items, const Py_ssize_t* firsts, Py_ssize_t row
 ) noexcept nogil:
     """The bin that holds this row's item, or the free one that now has its digest."""
@@ -118,12 +118,12 @@ cdef int number_items(const Items* items, int32_t* codes, Vector* firsts) except
             bins = <ItemBin*>reserve(&table, 1LL << bits, sizeof(ItemBin))
             memset(bins, 0xFF, sizeof(ItemBin) << bits)
             for code in range(firsts.size):
-                bin = slot_for(
+                bin = bin_for(
                     bins, bits, items, <Py_ssize_t*>firsts.data, (<Py_ssize_t*>firsts.data)[code]
                 )
                 bin.code = <int32_t>code
             while row < items.count and firsts.size < 1LL << (bits - 1):
-                bin = slot_for(bins, bits, items, <Py_ssize_t*>firsts.data, row)
+                bin = bin_for(bins, bits, items, <Py_ssize_t*>firsts.data, row)
                 if bin.code < 0:
                     bin.code = <int32_t>firsts.size
                     (<Py_ssize_t*>append(firsts, 1, sizeof(Py_ssize_t)))[0] = row
@@ -211,10 +211,7 @@ cdef object order_of(distinct):
     kind = distinct.dtype.kind
     if len(distinct) <= FEW or kind not in "iuf" or distinct.itemsize > 8:
         return distinct.argsort()
-    if kind == "f" or distinct.itemsize < 8:
-        return argsort(distinct)
-    order = argsort(distinct & 0xFFFFFFFF)  # Each half fits a float64, and the sort is stable.
-    return order[argsort(distinct[order] >> 32)]
+    return argsort(distinct)
 
 
 def factorize(array):

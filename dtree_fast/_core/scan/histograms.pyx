@@ -4,7 +4,7 @@ Columns are taken a tile at a time, and scored side by side in vector lanes. Eac
 each of the node's classes, heaviest first, or in regression one for weights and one for residuals.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from ..criteria.formulas cimport counted_entropy, least_reaching
@@ -20,7 +20,7 @@ from ..support.lanes cimport (
 )
 from ..support.memory cimport make_room, prefetch, reserve
 from .limits cimport is_pair, rows_needed
-from .ties cimport Leader, no_leader, rank_gap, takes_lead, widest_gap_of
+from .ties cimport column_key, place_in, rank_gap, widest_gap_of
 
 cdef enum:
     TILE_SUMS = 4096  # So many fit in the first-level cache.
@@ -177,8 +177,8 @@ cdef struct HistogramSearch:
     uint8_t* ones
     LaneCuts* cuts  # For each vector of columns, one for each value.
     double top
-    Leader leader
-    uint32_t key  # The leader's, as in `LaneCuts`.
+    uint64_t leader  # The best `column_key` so far,
+    uint32_t key  # and that column's cut, as in `LaneCuts`.
 
 
 cdef inline Py_ssize_t n_values_at(const HistogramSearch* search, Py_ssize_t index) noexcept nogil:
@@ -263,8 +263,9 @@ cdef vectorised score_tile(HistogramSearch* search, Py_ssize_t first, Py_ssize_t
 cdef inline void enter_tie(HistogramSearch* search, Py_ssize_t index, uint32_t key) noexcept nogil:
     cdef const RowBlock* block = search.work.node.rows.block
     cdef int32_t column = block.discrete.listed[index], gap = key // MAX_VALUES
-    cdef bint wins = takes_lead(&search.leader, rank_gap(block, column, gap) - 2 * (gap == 0), column)
-    search.key ^= (search.key ^ key) & -<uint32_t>wins
+    cdef uint64_t rival = column_key(rank_gap(block, column, gap), column, gap != 0)
+    search.key ^= (search.key ^ key) & -<uint32_t>(rival > search.leader)  # No branch could predict it.
+    search.leader = max(search.leader, rival)
 
 
 cdef inline void list_cut(Workspace* work, double gain, int32_t column, uint32_t key) noexcept nogil:
@@ -353,13 +354,13 @@ cdef int best_discrete_cuts(Workspace* work, Span indices) except -1 nogil:
     cdef HistogramSearch search
     search.work, search.first, search.end = work, indices.first, indices.end
     search.drawn = indices.listed
-    search.top, search.leader, search.key = 0, no_leader(), 0
+    search.top, search.leader, search.key = 0, 0, 0
     reserve(&work.discrete_cuts, indices.end - indices.first, sizeof(DiscreteCut))
     work.discrete_cuts.size = 0
     if is_pair(work) and indices.listed == NULL:
         split_pair(&search)
     else:
         score_tiles(work, &search)
-    if search.leader.gap >= 0:
-        list_cut(work, search.top, search.leader.order, search.key)
+    if search.leader:
+        list_cut(work, search.top, place_in(search.leader), search.key)
     return 0

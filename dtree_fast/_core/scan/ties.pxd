@@ -7,7 +7,8 @@
 
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from ..data.entry cimport MISSING_RANK
 from ..data.params cimport gaps_break_ties
@@ -21,11 +22,6 @@ cdef struct BestCut:  # Of one column, so far.
     double gain
     uint64_t key  # Its `cut_key`, or 0 until a cut is taken.
     uint32_t widest_gap  # Wider gaps count as this.
-
-
-cdef struct Leader:  # Of the tied columns, so far.
-    double gap
-    int64_t order
 
 
 cdef inline uint32_t widest_gap_of(const Workspace* work) noexcept nogil:
@@ -48,6 +44,7 @@ cdef inline uint32_t gap_in(uint64_t key) noexcept nogil:
 
 
 cdef inline Py_ssize_t place_in(uint64_t key) noexcept nogil:
+    """The place in a `cut_key`, or the order in a `column_key`."""
     return <uint32_t>~key
 
 
@@ -63,24 +60,24 @@ cdef inline void offer(BestCut* best, double gain, Py_ssize_t place, uint32_t ga
         best.gain, best.key = gain, key
 
 
-cdef inline double rank_gap(const RowBlock* block, int32_t column, int32_t n_ranks) noexcept nogil:
-    return <double>n_ranks / max(<int32_t>block.sorted.n_distinct[column], 1)
+cdef inline float rank_gap(const RowBlock* block, int32_t column, int32_t n_ranks) noexcept nogil:
+    """A float32 tells apart all fractions whose terms are at most 2,048, as in a small block."""
+    return <float>n_ranks / <float>max(<int32_t>block.sorted.n_distinct[column], 1)
 
 
 cdef inline double value_gap(double low, double high) noexcept nogil:
     return (high / 2 - low / 2) / max(abs(high) / 2 + abs(low) / 2, DBL_MIN)
 
 
-cdef inline Leader no_leader() noexcept nogil:
-    return Leader(-1, 0)
+cdef inline bint wins_tie(double gap, int32_t order, double other_gap, int32_t other_order) noexcept nogil:
+    return gap > other_gap or (gap == other_gap and order < other_order)
 
 
-cdef inline bint takes_lead(Leader* leader, double gap, int64_t order) noexcept nogil:
-    """Whether this column wins the tie so far. A negative gap never does."""
-    cdef bint wins = (gap > leader.gap) | ((gap == leader.gap) & (order < leader.order))
-    leader.order ^= (leader.order ^ order) & -<int64_t>wins  # No branch could predict it.
-    leader.gap = max(leader.gap, gap)
-    return wins
+cdef inline uint64_t column_key(float gap, int32_t order, bint has_cut) noexcept nogil:
+    """For a `rank_gap`: a number that is larger where `wins_tie`, and 0 without a cut. It needs no branch."""
+    cdef uint32_t bits
+    memcpy(&bits, &gap, 4)
+    return (<uint64_t>bits << 32 | <uint32_t>~order) & -<uint64_t>has_cut
 
 
 cdef inline int32_t order_of(const Workspace* work, int32_t column) noexcept nogil:

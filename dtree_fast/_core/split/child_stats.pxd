@@ -1,4 +1,4 @@
-# One child of a split in the making: an accumulator for each output, in one block that can be copied.
+# One child of a split in the making: an accumulator for each output, side by side so as to be copied.
 
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
@@ -26,14 +26,14 @@ cdef inline Measuring measuring_child(
     return measuring(work.node, output, <double*>(child.outputs + work.data.n_outputs))
 
 
-cdef inline ChildStats empty_child(const Workspace* work, double* block) noexcept nogil:
-    memset(block, 0, child_words(work) * sizeof(double))
-    return ChildStats(<Accumulator*>block, 0, 0, 0)
+cdef inline ChildStats empty_child(const Workspace* work, double* space) noexcept nogil:
+    memset(space, 0, child_words(work) * sizeof(double))
+    return ChildStats(<Accumulator*>space, 0, 0, 0)
 
 
-cdef inline ChildStats copied_child(const Workspace* work, ChildStats child, double* block) noexcept nogil:
-    memcpy(block, child.outputs, child_words(work) * sizeof(double))
-    child.outputs = <Accumulator*>block
+cdef inline ChildStats copied_child(const Workspace* work, ChildStats child, double* space) noexcept nogil:
+    memcpy(space, child.outputs, child_words(work) * sizeof(double))
+    child.outputs = <Accumulator*>space
     return child
 
 

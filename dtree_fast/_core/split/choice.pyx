@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from ..data.node cimport Span
 from ..data.params cimport CART
 from ..data.workspace cimport Task, Workspace, share
-from ..scan.ties cimport Leader, no_leader, takes_lead
+from ..scan.ties cimport wins_tie
 from ..support.memory cimport Vector, append
 from .candidates cimport Candidate
 from .multiway cimport choose_by_information
@@ -68,11 +68,12 @@ cdef const Candidate* choose(const Workspace* work) noexcept nogil:
     cdef const Candidate* candidates = <const Candidate*>work.candidates.data
     cdef Py_ssize_t i, count = work.candidates.size
     cdef const Candidate* chosen = NULL
-    cdef Leader leader = no_leader()
     if work.params.selection != CART:
         return choose_by_information(work, candidates, count)
     cdef double floor = top_score(candidates, count) - work.node.tolerance
     for i in range(count):
-        if candidates[i].score >= floor and takes_lead(&leader, candidates[i].gap, candidates[i].order):
+        if candidates[i].score >= floor and (
+            chosen == NULL or wins_tie(candidates[i].gap, candidates[i].order, chosen.gap, chosen.order)
+        ):
             chosen = &candidates[i]
     return chosen

@@ -1,11 +1,11 @@
 """Send a node's rows to its children, keeping every sorted column in order."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from ..data.codes cimport MISSING_CODE, N_LEADING, level_shift, node_codes
-from ..data.entry cimport MISSING_RANK, Entry, count_below, is_missing, rank_of, values_differ
-from ..data.node cimport ColumnView, NodeStats, Span, column_at, has_whole_weights
+from ..data.entry cimport Entry, is_missing, rank_of, values_differ
+from ..data.node cimport ColumnView, NodeStats, Span, column_at
 from ..data.params cimport RANDOM
 from ..data.rows cimport (
     NodeRows, RowBlock, column_of, discrete_index, is_sorted, origin_of, ranks_of, weight_of,
@@ -84,47 +84,8 @@ cdef int write_marks(Workspace* work, const Division* division, mark* marks) exc
     return 0
 
 
-cdef inline bint mark_sorted_sides(const Workspace* work, Division* division) noexcept nogil:
-    """Mark and weigh the two sides straight from the split's sorted column, and return whether it could.
-
-    That needs a threshold, whole weights and no missing value.
-    """
-    cdef const NodeStats* node = work.node
-    cdef Py_ssize_t i, count = node.rows.count, column = division.split.feature
-    if not (
-        is_sorted(node.rows.block) and work.data.cells.storage == DENSE
-        and discrete_index(node.rows.block, column) < 0 and division.split.kind == THRESHOLD
-        and division.low_rank != NO_RANK and division.n_parts == 2 and has_whole_weights(node)
-    ):
-        return False
-    cdef const Entry* entries = column_of(&node.rows, column)
-    if rank_of(entries[count - 1]) == MISSING_RANK:
-        return False
-    cdef uint8_t* sides = node.rows.block.sides
-    cdef const uint32_t* rows = node.row_ids
-    cdef Py_ssize_t n_left = count_below(entries, count, division.low_rank + 1), first = 0, end = count
-    cdef bint most_go_right = 2 * n_left < count
-    if count > 1 << 16:  # Rows are in order and entries are not, so only the smaller side goes by entry.
-        for i in range(count):
-            sides[rows[i]] = most_go_right
-        first, end = 0 if most_go_right else n_left, n_left if most_go_right else count
-    for i in range(first, end):
-        sides[entries[i].row] = i >= n_left
-    cdef int64_t fewer = n_left if most_go_right else count - n_left
-    if node.counts != NULL:
-        first, end, fewer = 0 if most_go_right else n_left, n_left if most_go_right else count, 0
-        for i in range(first, end):
-            fewer += node.counts[entries[i].row]
-    cdef double left_weight = fewer if most_go_right else node.rows.weight - fewer
-    division.parts[0] = Part(node.rows.start, n_left, 0, 0, left_weight)
-    division.parts[1] = Part(node.rows.start + n_left, count - n_left, 0, 0, node.rows.weight - left_weight)
-    return True
-
-
 cdef int mark_rows(Workspace* work, Division* division) except -1 nogil:
     """Mark each of the node's rows with its part, and weigh the parts."""
-    if mark_sorted_sides(work, division):
-        return 0
     if division.is_binary:
         write_marks(work, division, work.node.rows.block.sides)
     else:
@@ -178,21 +139,6 @@ cdef inline void split_in_two(
         items[i - n_right] = spare[n_right] = item
         n_right += sides[row_of(item)]
     memcpy(items + count - n_right, spare, n_right * sizeof(element))
-
-
-cdef inline void split_few(
-    Entry* entries, Py_ssize_t count, Py_ssize_t n_left, const uint8_t* sides
-) noexcept nogil:
-    """Under 16 entries go straight to their places, from a copy of fixed size."""
-    cdef Entry copy[16]
-    cdef Py_ssize_t i, left = 0, side
-    memcpy(copy, entries, 8 * sizeof(Entry))
-    if count > 8:
-        memcpy(copy + 8, entries + 8, 8 * sizeof(Entry))
-    for i in range(count):
-        side = sides[copy[i].row]
-        entries[left + (-side & (n_left + i - 2 * left))] = copy[i]
-        left += 1 - side
 
 
 cdef inline int split_run(Workspace* work, const Division* division, element* items) except -1 nogil:
@@ -338,9 +284,7 @@ cdef int partition_columns(Workspace* work, void* context, Span columns) except 
             continue
         if column_at(columns, index) == in_order and not is_missing(entries[count - 1]):
             continue
-        if count < 16 and division.is_binary:
-            split_few(entries, count, division.parts[0].n_rows, rows.block.sides)
-        elif shuffles:
+        if shuffles and count >= 8:
             shuffle_in_two(entries, count, rows.block.sides, work.scratch.spare_entries)
         else:
             split_run(work, division, entries)

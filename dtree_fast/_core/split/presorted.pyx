@@ -22,7 +22,7 @@ from ..scan.in_lanes cimport find_peaks_in_lanes
 from ..scan.limits cimport rows_needed
 from ..scan.outputs cimport interleave_residuals
 from ..scan.scanners cimport prepare, scan_run, scanner_for
-from ..scan.ties cimport Leader, gap_between, gap_in, no_leader, rank_gap, takes_lead, widest_gap_of
+from ..scan.ties cimport column_key, gap_between, gap_in, place_in, rank_gap, widest_gap_of
 from ..support.fast_paths cimport INTERLEAVED_OUTPUTS, LANES
 from ..support.lanes cimport MAX_LANES, N_LANES
 from ..support.memory cimport make_room
@@ -159,8 +159,7 @@ cdef inline int nominate_widest(const PeakSearch* search, double top) except -1 
     cdef Py_ssize_t i, index, n_tied = 0, n_before = work.candidates.size
     cdef double floor = top - work.node.tolerance
     cdef uint32_t widest_gap = widest_gap_of(work)
-    cdef uint64_t key = 0
-    cdef Leader leader = no_leader()
+    cdef uint64_t key = 0, leader = 0, rival
     cdef int32_t column
     cdef Widest widest, with_missing
     cdef ColumnView view
@@ -180,10 +179,12 @@ cdef inline int nominate_widest(const PeakSearch* search, double top) except -1 
             scan_run(work, search.scanner, search.scan, run, &widest)
         if widest_gap == 1 and widest.key:  # A large node compares values, so `choose` breaks this tie.
             nominate_cut(search, index, top, widest.key)
-        elif takes_lead(&leader, rank_gap(block, column, gap_in(widest.key)) - 2 * (widest.key == 0), index):
-            key = widest.key
-    if key:
-        nominate_cut(search, leader.order, top, key)
+            continue
+        rival = column_key(rank_gap(block, column, gap_in(widest.key)), index, widest.key != 0)
+        key ^= (key ^ widest.key) & -<uint64_t>(rival > leader)  # No branch could predict it.
+        leader = max(leader, rival)
+    if leader:
+        nominate_cut(search, place_in(leader), top, key)
     return work.candidates.size > n_before
 
 
@@ -283,15 +284,15 @@ cdef Py_ssize_t widest_pair(const Workspace* work, Span columns) noexcept nogil:
     Every column that tells them apart has the same gain, so only the gaps count.
     """
     cdef const RowBlock* block = work.node.rows.block
-    cdef Leader leader = no_leader()
+    cdef uint64_t leader = 0
     cdef const Entry* pair
     cdef Py_ssize_t index
     cdef int32_t column, gap, widest_gap = widest_gap_of(work)
-    cdef bint is_constant
+    cdef float share
     for index in range(columns.first, columns.end):
         column = column_at(columns, index)
         pair = column_of(&work.node.rows, column)
         gap = 1 if work.data.n_levels[column] else gap_between(rank_of(pair[0]), rank_of(pair[1]))
-        is_constant = not values_differ(pair[0], pair[1])
-        takes_lead(&leader, rank_gap(block, column, min(gap, widest_gap)) - 3 * is_constant, index)
-    return leader.order if leader.gap >= 0 else -1
+        share = rank_gap(block, column, min(gap, widest_gap))
+        leader = max(leader, column_key(share, index, values_differ(pair[0], pair[1])))
+    return place_in(leader) if leader else -1

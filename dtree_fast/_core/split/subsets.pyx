@@ -21,7 +21,7 @@ from .child_stats cimport (
 
 cdef enum:
     MAX_ENUMERATED = 13  # Twelve levels and the missing rows.
-    MAX_BLOCKS = 36  # Room for a `ChildStats` at each depth of `leave_one_out`, for 2^31 levels.
+    MAX_STATS = 36  # Room for a `ChildStats` at each depth of `leave_one_out`, for 2^31 levels.
     POWER_STEPS = 8
     REFINEMENTS = 3
 
@@ -266,7 +266,7 @@ cdef int leave_one_out(
 cdef int best_single_level(SubsetSearch* search) except -1 nogil:
     cdef Py_ssize_t n_known = search.groups.n_known
     cdef double missing_with_rest
-    reserve_stats(search, MAX_BLOCKS)
+    reserve_stats(search, MAX_STATS)
     cdef ChildStats nothing = empty_child(search.work, stats_at(search, 0))
     cdef ChildStats missing = empty_child(search.work, stats_at(search, 1))
     leave_one_out(search, nothing, nothing, 0, search.count, 2)
