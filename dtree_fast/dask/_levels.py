@@ -71,9 +71,8 @@ class _Growth:
         self.hand_over_rows = hand_over_rows or hand_over_size(
             cluster, self.n_rows, self.n_columns, most_leaves
         )
-        if (
-            params.selection == "cart"
-        ):  # A small node's ties depend on the ranks in its whole subtree.
+        # A small node's ties depend on the ranks in its whole subtree.
+        if params.selection == "cart":
             self.hand_over_rows = max(self.hand_over_rows, params.small_node_rows)
         root, is_small = Node(1, self.n_rows, 0, 0), self.n_rows <= params.small_node_rows
         self.shared = [] if is_small else [root]  # All of one depth, from the left.

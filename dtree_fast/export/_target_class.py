@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._data.schema import Schema
@@ -37,9 +38,12 @@ def class_index(
     return labels.index(label)
 
 
-def output_index(schema: Schema, output: int | str) -> int:
-    """The position of an output, given by that position or by its target's name."""
-    every, names = range(len(schema.n_classes)), schema.target_names or ()
+def output_index(schema: Schema, output: Any, names: Sequence[str] = ()) -> int:
+    """The position of an output, given by that position or by its target's name.
+
+    `names` stand in for targets that had none.
+    """
+    every, names = range(len(schema.n_classes)), schema.target_names or names
     if output in names:
         return names.index(output)
     if output not in every:

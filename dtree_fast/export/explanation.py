@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -14,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.data.table import Table
-from .._data.encoding import raw_levels
 from .._data.reading.cells import Levels
-from .._data.schema import Schema
 from .._tree.records import BLEND
 from .._utils.plurals import counted
 from .._utils.tabular import Tabular
 from ._conditions import Comparison, sentence, show_value
-from ._digits import brief, percent, percents, plain
+from ._digits import percent, percents, plain
+from ._rows import Rows
 from ._splits import Branch, Clause, Region
 from ._target_class import plain_labels
 from ._wording import Wording, one_or_tuple
@@ -131,11 +129,9 @@ class Explanation:
             shown: Any = self.confidence if words.target is None else self.target_probability
             details.append(f"{words.weighted}probability{words.of_target} {percents(shown)}")
             rows = words.rows.item(self.node)
-            if words.weighted and rows and len(self.paths) == 1:
-                count = brief(rows)  # A blended row's fractions can round to 1.
-                rows_text = f"{count} training row{'s' * (count != '1')}"
-                if observed := words.observed(self.node, words.target):
-                    details.append(f"{percents(observed)} of {rows_text}")
+            has_one_end = words.weighted and rows and len(self.paths) == 1
+            if has_one_end and (observed := words.observed(self.node, words.target)):
+                details.append(f"{percents(observed)} of {counted(rows, 'training row')}")
         elif words.weighted:
             details.append(words.statistic)
         heading = f"Row {self.row}: {words.outcome(self.prediction)}"
@@ -163,24 +159,19 @@ class Explanations(Sequence[Explanation]):
     """
 
     def __init__(self, model: Any, X: Any, words: Wording) -> None:
-        self._words = words
-        table = model._encode(X).by_rows()
+        self._words, self._rows = words, Rows(X, model._encode(X).by_rows(), words.schema)
         self.predictions = model.predict(X)
-        # Text is made later, so it must not depend on arrays that the caller may change.
-        data = table.data
-        self._table = Table(list(map(copy, data)) if isinstance(data, list) else data.copy())
-        self._raw_levels = _columns_with_unseen(X, self._table, words.schema)
         self._branches: dict[int, list[Branch]] = {}
         self._steps: dict[tuple[int, ...], list[_Step]] = {}
 
     def __len__(self) -> int:
-        return self._table.n_rows
+        return self._rows.table.n_rows
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[row] for row in range(len(self))[index]]
         row, tree = range(len(self))[index], self._words.tree
-        table = self._table.take(slice(row, row + 1))
+        table = self._rows.table.take(slice(row, row + 1))
         values = plain_labels(np.reshape(self.predictions[row : row + 1], -1))
         confidence = of_target = None
         if tree.is_classifier:
@@ -196,7 +187,7 @@ class Explanations(Sequence[Explanation]):
         visits = tree.router.visits(table, False)[1].tolist()
         deciders = {node: decider for _, node, decider in visits}
         passed = {tree.parent.item(node) for node in deciders}
-        cells, ways = _Row(words, table, row, self._raw_levels), []
+        cells, ways = _Row(words, table, row, self._rows.raw_levels), []
         for share, node, _ in visits:
             if node not in passed:
                 reasons = tuple(map(cells.reason, self._steps_to(node, deciders)))
@@ -260,7 +251,7 @@ class Explanations(Sequence[Explanation]):
     @cached_property
     def nodes(self) -> NDArray[np.intp]:
         """What `apply` gives for the rows."""
-        return self._words.tree.apply(self._table)
+        return self._words.tree.apply(self._rows.table)
 
     def to_frame(self, backend: Any = "pandas") -> Any:
         """Return each row's prediction and reasons, in a "pandas", "polars" or "pyarrow" frame."""
@@ -318,17 +309,6 @@ class _Row(NamedTuple):
             text = test if test == fact else f"{test} ({fact})"
         condition = Condition(words, clause)
         return Reason(words.raw_name(feature), value, condition, how, surrogates, text)
-
-
-def _columns_with_unseen(X: Any, table: Table, schema: Schema) -> dict[int, Levels]:
-    """The user's own values in columns that may hold new levels, which encoding forgets."""
-    suspects = [
-        index
-        for index, column in schema.described.items()
-        if (column.kind == "nominal" and (table.column(index) < 0).any())
-        or (column.kind == "ordinal" and np.isnan(table.column(index)).any())
-    ]
-    return raw_levels(X, schema, suspects) if suspects else {}
 
 
 def explain(

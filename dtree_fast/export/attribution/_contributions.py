@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,9 +17,9 @@ from ..._utils.tabular import Tabular
 from ..._utils.threads import count_threads
 from ...estimators import DecisionTreeRegressor
 from .._arguments import OPTIONAL_POSITIVE, check_arguments, fitted_parts, listed_names
-from .._target_class import class_index, plain_labels
+from .._rows import Rows
+from .._target_class import class_index, output_index, plain_labels
 from ._reasons import SIGNS, strongest
-from ._rows import Rows
 from ._shapley import Shapley, shapley_values, zeros
 
 _COLUMNS_SHOWN = 10
@@ -109,18 +108,11 @@ class Contributions:
         ]
 
     def _output_index(self, output: Any, is_needed: bool) -> int | None:
-        names = self._output_names
-        if output is None and len(names) == 1:
+        if output is None and len(self._output_names) == 1:
             return 0
         if output is None and not is_needed:
             return None
-        if isinstance(output, str) and output in names:
-            return names.index(output)
-        if isinstance(output, Integral) and 0 <= int(output) < len(names):
-            return int(output)
-        raise ValueError(
-            f"output must be one of the model's outputs {names}, or its position. Got {output!r}."
-        )
+        return output_index(self._schema, output, self._output_names)
 
     def _slots(self, target_class: Any, output: Any) -> slice:
         """The part of the last axis that a class and an output choose."""

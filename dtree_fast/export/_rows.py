@@ -1,4 +1,4 @@
-"""The explained rows' own values, to show beside their contributions."""
+"""The explained rows' own values, to show beside their reasons and contributions."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import numpy as np
 from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 
-from ..._core.data.table import Table
-from ..._data.schema import Schema
-from .._conditions import show_value
-from ..explanation import _columns_with_unseen
+from .._core.data.table import Table
+from .._data.encoding import raw_levels
+from .._data.reading.cells import Levels
+from .._data.schema import Schema
+from ._conditions import show_value
 
 
 class Rows:
@@ -20,28 +21,28 @@ class Rows:
 
     def __init__(self, X: Any, table: Table, schema: Schema) -> None:
         data = table.data
-        self._table = Table(list(map(copy, data)) if isinstance(data, list) else copy(data))
+        self.table = Table(list(map(copy, data)) if isinstance(data, list) else copy(data))
         self._schema = schema
-        self._raw_levels = _columns_with_unseen(X, table, schema)
+        self.raw_levels = _columns_with_unseen(X, table, schema)
         self.index = X.index if is_pandas_dataframe(X) else None
 
     def texts(self, feature: int, rows: NDArray[np.intp] | slice) -> NDArray[np.object_]:
         """Some of a column's values as the user would write them, with None where missing."""
-        if (raw := self._raw_levels.get(feature)) is not None:
+        if (raw := self.raw_levels.get(feature)) is not None:
             cells, inverse = np.unique(raw.codes[rows], return_inverse=True)
             values = [raw.values[code] if code >= 0 else None for code in cells.tolist()]
         else:
-            cells, inverse = np.unique(self._table.column(feature)[rows], return_inverse=True)
+            cells, inverse = np.unique(self.table.column(feature)[rows], return_inverse=True)
             values = list(map(self._schema.columns[feature].decode, cells.tolist()))
         return np.array([None if v is None else show_value(v) for v in values], object)[inverse]
 
     def for_shap(self) -> tuple[NDArray[Any], NDArray[np.object_] | None]:
         """What shap's plots colour and place the rows by, and what they print if that differs."""
-        data = self._table.data
+        data = self.table.data
         if isinstance(data, list):
             numbers = np.column_stack(data)
         else:
-            numbers = data.toarray() if self._table.is_sparse else data.copy()
+            numbers = data.toarray() if self.table.is_sparse else data.copy()
         worded = {j: c.kind for j, c in self._schema.described.items() if not c.is_plain}
         if not worded:
             return numbers, None
@@ -51,3 +52,14 @@ class Rows:
             if kind == "nominal":  # Their codes would be coloured as if they had an order.
                 placed[:, feature] = shown[:, feature]
         return placed, shown
+
+
+def _columns_with_unseen(X: Any, table: Table, schema: Schema) -> dict[int, Levels]:
+    """The user's own values in columns that may hold new levels, which encoding forgets."""
+    suspects = [
+        index
+        for index, column in schema.described.items()
+        if (column.kind == "nominal" and (table.column(index) < 0).any())
+        or (column.kind == "ordinal" and np.isnan(table.column(index)).any())
+    ]
+    return raw_levels(X, schema, suspects) if suspects else {}
