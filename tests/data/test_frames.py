@@ -162,7 +162,7 @@ def test_a_duplicated_column_is_named():
         ([1, 2], ["1", "2"], r"was numeric .* the text '1' \(row 0\)"),
         (["1", "x"], [None, 1], r"was nominal \(text\) .* the number 1"),
         (["True", "x"], [True], "the boolean True"),
-        ([True, False], ["yes"], "was boolean .* the text 'yes'"),
+        ([True, False], ["yes"], "was boolean .* the text 'yes'.* to booleans"),
         ([1, 2], VALUES["day"], "was numeric .* the date 2024-02-29"),
         (VALUES["day"], ["01/02/2024"], "held dates .* the text '01/02/2024'.*ISO 8601"),
         (VALUES["day"], [5], "was date .* the number 5"),
@@ -357,3 +357,11 @@ def test_chunks_of_arrow_dictionaries_may_have_a_null_entry(ordered):
     assert model.schema_.to_json() == expected.schema_.to_json()
     assert model.predict(X).tolist() == y
     assert model.predict(column(([0], pa.nulls(1)), ([1], pa.nulls(2)))).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_short_and_long_polars_frames_of_numbers_are_read_alike(copies):
+    columns = {"flag": [True, None], "count": [None, 3], "size": [0.1, None]}
+    frame = pl.DataFrame({k: v * copies for k, v in columns.items()}).cast({"size": pl.Float32})
+    expected = [[1, np.nan, float(np.float32(0.1))], [np.nan, 3, np.nan]] * copies
+    np.testing.assert_array_equal(encode(frame, learn(frame)[0]), expected)

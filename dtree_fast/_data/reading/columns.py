@@ -195,7 +195,6 @@ _FAMILIES = {
 def _changed(where: str, kind: str, families: set[str], held: str) -> ValueError:
     if kind in ("nominal", "ordinal"):
         kind = f"{kind} ({' and '.join(sorted(families))})"
-    return ValueError(
-        f"{where} was {kind} in fit, but here holds {held}. Convert it to "
-        f"{' or '.join(_FAMILIES[family] for family in sorted(families))}."
-    )
+    wanted = " or ".join(_FAMILIES[family] for family in sorted(families))
+    wanted = "booleans, or to 0 and 1" if kind == "boolean" else wanted
+    return ValueError(f"{where} was {kind} in fit, but here holds {held}. Convert it to {wanted}.")
