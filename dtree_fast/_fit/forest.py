@@ -16,7 +16,7 @@ from .._utils.threads import ThreadPool, count_threads
 from ..tree import Tree
 from .growth import assemble, grow_records
 from .params import GrowParams
-from .rows import MAX_COPIES, TrainingRows, apply_weights, training_rows
+from .rows import TrainingRows, apply_weights, training_rows
 from .splitting import make_splitter, with_guards
 
 _Kept = TypeVar("_Kept")
@@ -33,14 +33,8 @@ def _bag_rows(all_rows: TrainingRows, bag: Bag) -> TrainingRows:
     rows, (counts, weights) = replace(all_rows), bag
     if weights is not None:
         apply_weights(rows, weights if counts is None else counts * weights)
-    elif counts is not None and counts.sum() > MAX_COPIES * len(counts):
-        apply_weights(rows, counts.astype(np.float64))  # Counts need a table as long as their sum.
     elif counts is not None:
-        drawn = (counts != 0).nonzero()[0]
-        rows.origins, rows.targets = drawn.astype(np.uint32), rows.targets.take(drawn, axis=1)
-        rows.counts = counts.take(drawn).astype(np.uint32)
-        rows.weights = rows.counts.astype(np.float64)
-        rows.total_weight = float(rows.weights.sum())
+        apply_weights(rows, counts)
     return rows
 
 

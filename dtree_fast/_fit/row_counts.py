@@ -86,7 +86,8 @@ def with_row_counts(tree: Tree, at_leaves: Sums) -> Tree:
 
 
 def _dense_entries(tree: Tree, at_leaves: NDArray[np.float64]) -> NDArray[Any]:
-    entries, nodes = np.empty(at_leaves.shape, ROW_COUNT), np.arange(tree.node_count, dtype=np.int32)
+    entries = np.empty(at_leaves.shape, ROW_COUNT)
+    nodes = np.arange(tree.node_count, dtype=np.int32)
     *totals, n_rows = map(tree.sum_over_leaves, at_leaves.T)
     if not tree.is_classifier:
         totals = [total / (np.maximum(n_rows, 1) * _TARGET_SCALE) for total in totals]

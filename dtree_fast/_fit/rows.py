@@ -55,10 +55,11 @@ def training_rows(sample: Sample, params: GrowParams) -> TrainingRows:
     return rows
 
 
-def apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
-    if not weights.all():
-        kept = np.flatnonzero(weights)
-        rows.origins, weights = kept.astype(np.uint32), weights[kept]
+def apply_weights(rows: TrainingRows, weights: NDArray[Any]) -> None:
+    """Weigh the rows by float64 weights, or by a bootstrap's integer counts."""
+    if not (is_kept := weights != 0).all():
+        kept = is_kept.nonzero()[0]
+        rows.origins, weights = kept.astype(np.uint32), weights.take(kept)
         rows.targets = rows.targets.take(kept, axis=1)
     least, most = float(weights.min()), float(weights.max())
     if least == most:
@@ -71,13 +72,15 @@ def apply_weights(rows: TrainingRows, weights: NDArray[np.float64]) -> None:
         rows.weight_unit = ldexp(1.0, _exponent_to_remove(least, most))
         if rows.weight_unit != 1:
             weights = np.maximum(weights / rows.weight_unit, np.finfo(float).tiny)
-    rows.weights, rows.total_weight = weights, float(weights.sum())
+    rows.weights, rows.total_weight = weights.astype(np.float64, copy=False), float(weights.sum())
 
 
-def _weight_of_one_copy(weights: NDArray[np.float64], least: float, most: float) -> float:
-    """The largest number of which each weight is 1 to `MAX_COPIES` times, or else 0."""
+def _weight_of_one_copy(weights: NDArray[Any], least: float, most: float) -> float:
+    """The largest number of which each weight is a small multiple, or else 0."""
     if len(weights) * MAX_COPIES > UNLIMITED or least < 1e-300:
         return 0.0
+    if weights.dtype.kind == "i":  # The core makes a table as long as the counts' sum.
+        return float(most <= MAX_COPIES or weights.mean() <= MAX_COPIES)
     for copies in range(1, int(MAX_COPIES * (least / most) + 1e-9) + 1):
         # The first few weights nearly always settle it.
         counts = (part / (least / copies) for part in (weights[:16], weights))
