@@ -170,13 +170,13 @@ cdef double summarise_targets(
 
 cdef inline void weigh_rows(NodeStats* node) noexcept nogil:
     cdef double total = 0, lightest = INFINITY, heaviest = 0, weight
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, at = 0
     for i in range(node.rows.count):
         weight = node.weights[node.row_ids[i]]
         total, lightest = total + weight, min(lightest, weight)
-        if weight > heaviest:
-            heaviest, node.heaviest_row = weight, node.row_ids[i]
-    node.weight, node.lightest_weight = total, lightest
+        at ^= (at ^ i) & -<Py_ssize_t>(weight > heaviest)  # No branch could predict it.
+        heaviest = max(heaviest, weight)
+    node.weight, node.lightest_weight, node.heaviest_row = total, lightest, node.row_ids[at]
 
 
 cdef int summarise_node(Workspace* work, NodeStats* node, Vector* values) except -1 nogil:

@@ -19,8 +19,6 @@ cdef enum Scanner:
     COUNTED_ENTROPY
     OUTPUTS
     DEVIANCE
-    COUNTED_SQUARES
-    COUNTED_TWO
     WEIGHTED_SQUARES
     WEIGHTED_TWO
     WEIGHTED_GINI
@@ -37,7 +35,6 @@ cdef struct Run:  # The entries to cut, followed by any that the missing-value p
 
 
 cdef struct ScanInputs:  # What the scanners need of a node.
-    Scanner scanner
     const NodeStats* node
     const OutputStats* stats
     const double* residuals

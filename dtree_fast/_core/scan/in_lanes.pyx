@@ -7,7 +7,7 @@ unweighted classes it computes a bound, which rules out most columns.
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from ..criteria.formulas cimport counted_squared_gain, least_reaching, lighter_half, squared_gain
+from ..criteria.formulas cimport counted_squared_gain, squared_gain
 from ..data.entry cimport ENTRIES_AHEAD, Entry, count_ones, label_of, rank_mask
 from ..data.node cimport Span, column_at
 from ..data.params cimport classifies
@@ -18,7 +18,8 @@ from ..support.lanes cimport (
     vectorised,
 )
 from ..support.memory cimport prefetch_at
-from .collectors cimport COUNTED_SQUARES, COUNTED_TWO, ScanInputs
+from .collectors cimport ScanInputs
+from .weighted cimport SideWeights, side_weights
 
 
 cdef struct Runs:  # A node's rows in each lane's column, none of them missing.
@@ -31,6 +32,13 @@ cdef inline void prefetch_entries(const Runs* runs, Py_ssize_t place) noexcept n
     cdef int lane
     for lane in range(N_LANES):
         prefetch_at(runs.entries[lane], place * <Py_ssize_t>sizeof(Entry))
+
+
+cdef inline void prefetch_ends(const Runs* runs, Py_ssize_t size) noexcept nogil:
+    """For a scan that has come `size` entries in from both ends."""
+    if size & 7 == 0:
+        prefetch_entries(runs, size + ENTRIES_AHEAD)
+        prefetch_entries(runs, runs.count - size - ENTRIES_AHEAD)
 
 
 cdef inline Lanes by_row(const double* values, const Runs* runs, Py_ssize_t place) noexcept nogil:
@@ -74,9 +82,7 @@ cdef inline Lanes peaks_of_squares(
         right += by_row(residuals, runs, count - size)
     low, high = entries_at(runs, runs.min_rows - 1), entries_at(runs, count - runs.min_rows)
     for size in range(runs.min_rows, (count >> 1) + 1):
-        if size & 7 == 0:
-            prefetch_entries(runs, size + ENTRIES_AHEAD)
-            prefetch_entries(runs, count - size - ENTRIES_AHEAD)
+        prefetch_ends(runs, size)
         left += by_row(residuals, runs, size - 1)
         right += by_row(residuals, runs, count - size)
         left_square, right_square = left * left, right * right
@@ -90,26 +96,34 @@ cdef inline Lanes peaks_of_squares(
 
 
 cdef inline Lanes add_weighted(
-    const ScanInputs* scan, const Runs* runs, Py_ssize_t place, bint has_labels, Lanes* weight, Lanes* excess
+    const ScanInputs* scan, const Runs* runs, Py_ssize_t place, bint has_labels, SideWeights allowed,
+    Lanes* weight, Lanes* excess,
 ) noexcept nogil:
-    """Add the entry at `place` to a side, and return the gain of the cut after it."""
+    """Add the entry at `place` to a side. Returns the gain of the cut after it, or 0 if not `allowed`."""
     cdef Lanes added = by_row(scan.weights, runs, place)
     weight[0] += added
     excess[0] += added * (
         by_label(scan.by_label, runs, place) if has_labels else by_row(scan.residuals, runs, place)
     )
-    return squared_gain(excess[0], weight[0], scan.node.weight)
+    cdef Lanes gain = squared_gain(excess[0], weight[0], scan.node.weight)
+    return unless_above(weight[0], spread(allowed.most), unless_above(spread(allowed.least), weight[0], gain))
 
 
-cdef inline Lanes peaks_of_counts(
+cdef inline Lanes peaks_of_weights(
     const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels
 ) noexcept nogil:
     cdef Py_ssize_t size, count = runs.count
+    cdef SideWeights allowed = side_weights(scan.node.weight, scan.min_weight)
     cdef Lanes left = spread(0), right = left, left_weight = left, right_weight = left, peak = left
     cdef Lanes low = entries_at(runs, 0), high = entries_at(runs, count - 1), left_gain, right_gain, inner
-    for size in range(1, (count >> 1) + 1):
-        left_gain = add_weighted(scan, runs, size - 1, has_labels, &left_weight, &left)
-        right_gain = add_weighted(scan, runs, count - size, has_labels, &right_weight, &right)
+    for size in range(1, count - runs.min_rows + 1):
+        if size > count >> 1:
+            allowed.most = allowed.light
+            if largest(larger(-left_weight, -right_weight)) < -allowed.light:
+                break
+        prefetch_ends(runs, size)
+        left_gain = add_weighted(scan, runs, size - 1, has_labels, allowed, &left_weight, &left)
+        right_gain = add_weighted(scan, runs, count - size, has_labels, allowed, &right_weight, &right)
         if checks_ranks:
             inner = entries_at(runs, size)
             left_gain, low = if_ranks_differ(low, inner, left_gain), inner
@@ -117,30 +131,6 @@ cdef inline Lanes peaks_of_counts(
             right_gain, high = if_ranks_differ(high, inner, right_gain), inner
         if size >= runs.min_rows:
             peak = larger(peak, larger(left_gain, right_gain))
-    return peak
-
-
-cdef inline Lanes peaks_of_side(
-    const ScanInputs* scan, const Runs* runs, bint checks_ranks, bint has_labels, bint from_right
-) noexcept nogil:
-    """Each lane's best gain among the cuts that leave at most half the weight on this side."""
-    cdef Py_ssize_t size, place, count = runs.count
-    cdef double total = scan.node.weight
-    cdef Lanes half = spread(lighter_half(total)), least = spread(least_reaching(scan.min_weight))
-    cdef Lanes weight = spread(0), excess = weight, peak = weight, gain, inner
-    cdef Lanes outer = entries_at(runs, count - 1 if from_right else 0)
-    for size in range(1, count - runs.min_rows + 1):
-        place = count - size if from_right else size - 1
-        gain = add_weighted(scan, runs, place, has_labels, &weight, &excess)
-        if checks_ranks:
-            inner = entries_at(runs, place - 1 if from_right else place + 1)
-            gain, outer = if_ranks_differ(outer, inner, gain), inner
-        if size >= runs.min_rows:
-            peak = larger(peak, unless_above(weight, half, unless_above(least, weight, gain)))
-        if size & 7 == 0:
-            if largest(half - weight) < 0:
-                break
-            prefetch_entries(runs, place - ENTRIES_AHEAD if from_right else place + ENTRIES_AHEAD)
     return peak
 
 
@@ -194,19 +184,9 @@ cdef inline Lanes peaks_of(
         return 2.001 * larger(bound_side(scan, runs, False), bound_side(scan, runs, True))
     if scan.weights == NULL:
         return peaks_of_squares(scan, runs, checks_ranks)
-    if scan.scanner == COUNTED_TWO:
-        return 2.0 * peaks_of_counts(scan, runs, checks_ranks, True)
-    if scan.scanner == COUNTED_SQUARES:
-        return peaks_of_counts(scan, runs, checks_ranks, False)
     if classifies(&work.params):
-        return 2.0 * larger(
-            peaks_of_side(scan, runs, checks_ranks, True, False),
-            peaks_of_side(scan, runs, checks_ranks, True, True),
-        )
-    return larger(
-        peaks_of_side(scan, runs, checks_ranks, False, False),
-        peaks_of_side(scan, runs, checks_ranks, False, True),
-    )
+        return 2.0 * peaks_of_weights(scan, runs, checks_ranks, True)
+    return peaks_of_weights(scan, runs, checks_ranks, False)
 
 
 cdef vectorised scan_columns(

@@ -4,21 +4,21 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from ..data.node cimport NodeStats
-from ..data.params cimport C45, ENTROPY, GINI, LEARN, OTHER_FORMULA, POISSON, SQUARED_ERROR, Formula
+from ..data.params cimport C45, ENTROPY, GINI, OTHER_FORMULA, POISSON, SQUARED_ERROR, Formula
 from ..data.scratch cimport ClassCount, ClassSlope
 from ..data.workspace cimport Workspace
 from ..support.fast_paths cimport SCANNERS
 from ..support.memory cimport make_room
 from .collectors cimport (
-    COUNTED_ENTROPY, COUNTED_GINI, COUNTED_SQUARES, COUNTED_TWO, DEVIANCE, MANY_ENTROPY, MANY_GINI,
-    NO_SCANNER, OUTPUTS, SQUARES, TWO_ENTROPY, TWO_GINI, WEIGHTED_ENTROPY, WEIGHTED_GINI, WEIGHTED_SQUARES,
-    WEIGHTED_TWO, Profile, Run, ScanInputs, Scanner, collector, consider,
+    COUNTED_ENTROPY, COUNTED_GINI, DEVIANCE, MANY_ENTROPY, MANY_GINI, NO_SCANNER, OUTPUTS, SQUARES,
+    TWO_ENTROPY, TWO_GINI, WEIGHTED_ENTROPY, WEIGHTED_GINI, WEIGHTED_SQUARES, WEIGHTED_TWO, Profile, Run,
+    ScanInputs, Scanner, collector, consider,
 )
 from .outputs cimport add_squares_by_row
 from .poisson cimport scan_poisson
 from .unweighted cimport (
-    MAX_SKIPPING_CLASSES, fixed_point_scale, scan_counted_squares, scan_many_entropy, scan_many_gini,
-    scan_squares, scan_two_classes,
+    MAX_SKIPPING_CLASSES, fixed_point_scale, scan_many_entropy, scan_many_gini, scan_squares,
+    scan_two_classes,
 )
 from .weighted cimport scan_weighted, scan_weighted_entropy, scan_weighted_gini
 
@@ -44,8 +44,6 @@ cdef inline Scanner scanner_for(const Workspace* work) noexcept nogil:
     if not has_one_output or node.lightest_weight * node.lightest_weight * min(node.cost, 1.0) < 1e-280:
         return NO_SCANNER
     if formula == SQUARED_ERROR or (formula == GINI and has_two_classes):
-        if node.counts != NULL and work.params.min_leaf_weight == 0 and work.params.missing == LEARN:
-            return COUNTED_TWO if has_two_classes else COUNTED_SQUARES
         return WEIGHTED_TWO if has_two_classes else WEIGHTED_SQUARES
     if node.counts != NULL:
         return COUNTED_GINI if formula == GINI else COUNTED_ENTROPY
@@ -66,11 +64,10 @@ cdef inline int prepare(Workspace* work, Scanner scanner, ScanInputs* scan) exce
     cdef Py_ssize_t n_slots = work.data.slot_starts[work.data.n_outputs]
     scan.node, scan.stats, scan.residuals = node, node.outputs, node.outputs.residuals
     scan.weights, scan.min_weight, scan.scratch = node.weights, work.params.min_leaf_weight, &work.scratch
-    scan.scanner = scanner
     scan.reciprocals, scan.n_log_n = node.reciprocals, node.n_log_n
     scan.samples_first, scan.skips_chunks = True, n_slots <= MAX_SKIPPING_CLASSES
     scan.width = scan.fixed_point = scan.squares_scale = 0
-    if scanner == WEIGHTED_TWO or scanner == COUNTED_TWO or scanner == TWO_GINI:
+    if scanner == WEIGHTED_TWO or scanner == TWO_GINI:
         scan.by_label[0] = -node.outputs.class_weights[1] / node.weight
         scan.by_label[1] = node.outputs.class_weights[0] / node.weight
     if scanner == WEIGHTED_GINI:
@@ -124,10 +121,6 @@ cdef inline void scan_run(
         scan_many_entropy(scan, run, scan.node.counts, best)
     elif scanner == DEVIANCE:
         scan_poisson(scan, run, best)
-    elif scanner == COUNTED_SQUARES:
-        scan_counted_squares(scan, run, False, best)
-    elif scanner == COUNTED_TWO:
-        scan_counted_squares(scan, run, True, best)
     elif scanner == WEIGHTED_SQUARES:
         scan_weighted(scan, run, False, best)
     elif scanner == WEIGHTED_TWO:

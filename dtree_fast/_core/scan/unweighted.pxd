@@ -5,12 +5,12 @@ from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ..criteria.formulas cimport counted_squared_gain, reaches, squared_gain
+from ..criteria.formulas cimport counted_squared_gain, reaches
 from ..data.entry cimport ENTRIES_AHEAD, Entry, count_below, count_ones, label_of, rank_of, values_differ
 from ..data.node cimport OutputStats
 from ..data.scratch cimport ClassCount
 from ..support.memory cimport prefetch_at
-from .collectors cimport Profile, Run, ScanInputs, collector, consider, residual_of
+from .collectors cimport Profile, Run, ScanInputs, collector, consider
 
 cdef enum:
     MAX_SKIPPING_CLASSES = 16  # A chunk's counts then fit in one vector register.
@@ -43,24 +43,6 @@ cdef inline void scan_squares(const ScanInputs* scan, Run run, collector* best) 
         consider(best, run, size, counted_squared_gain(left * left, reciprocals, size, count))
         if collector is not Profile or 2 * size < count:
             consider(best, run, count - size, counted_squared_gain(right * right, reciprocals, size, count))
-
-
-cdef inline void scan_counted_squares(
-    const ScanInputs* scan, Run run, bint by_label, collector* best
-) noexcept nogil:
-    """As `scan_squares`. A side's weight is exact, so it need not be the lighter one."""
-    cdef const double* weights = scan.weights
-    cdef Py_ssize_t size, count = run.count
-    cdef double left = 0, right = 0, left_weight = 0, right_weight = 0, total = scan.node.weight
-    cdef Entry low, high
-    for size in range(1, (count >> 1) + 1):
-        low, high = run.entries[size - 1], run.entries[count - size]
-        left_weight, right_weight = left_weight + weights[low.row], right_weight + weights[high.row]
-        left += weights[low.row] * residual_of(scan, low, by_label)
-        right += weights[high.row] * residual_of(scan, high, by_label)
-        if size >= run.min_rows:
-            consider(best, run, size, (1 + by_label) * squared_gain(left, left_weight, total))
-            consider(best, run, count - size, (1 + by_label) * squared_gain(right, right_weight, total))
 
 
 cdef inline Py_ssize_t first_cut(Run run) noexcept nogil:

@@ -3,41 +3,54 @@
 from libc.math cimport INFINITY, M_LOG2E, log2
 from libc.stdint cimport int32_t
 
-from ..criteria.formulas cimport lighter_half, reaches, squared_gain, x_log_x
+from ..criteria.formulas cimport least_reaching, reaches, squared_gain, x_log_x
 from ..data.entry cimport Entry, rank_of
 from ..data.node cimport OutputStats
 from ..data.scratch cimport ClassSlope
 from .collectors cimport Peak, Run, ScanInputs, collector, consider, residual_of
 
 
+cdef struct SideWeights:
+    # A cut is scored from the sums of its side of fewer rows, and "the total less the rest". That is
+    # imprecise if the rest is light, so such a cut is scored from its light side instead.
+    double least
+    double most  # For the side of fewer rows,
+    double light  # and for the other.
+
+
+cdef inline SideWeights side_weights(double total, double min_weight) noexcept nogil:
+    cdef double least = least_reaching(min_weight)
+    return SideWeights(least, min(0.75 * total, total - least), 0.250001 * total)
+
+
 cdef inline void scan_weighted(
     const ScanInputs* scan, Run run, bint by_label, collector* best
 ) noexcept nogil:
-    """Sum each cut's lighter side, since "the total less the rest" is then precise."""
+    """Work inwards from both ends, and past the middle for as long as a side is light."""
     cdef const double* weights = scan.weights
-    cdef Py_ssize_t size, left, count = run.count
-    cdef double total = scan.node.weight, mean = 0, weight, excess, gain
-    cdef Entry entry
-    cdef int from_right
+    cdef Py_ssize_t size, count = run.count
+    cdef double total = scan.node.weight, mean = 0, left = 0, right = 0, left_weight = 0, right_weight = 0
+    cdef Entry low, high
     if run.n_left_out:
         total = 0
         for size in range(count):
             total += weights[run.entries[size].row]
             mean += weights[run.entries[size].row] * residual_of(scan, run.entries[size], by_label)
         mean /= total
-    for from_right in range(2):
-        weight = excess = 0
-        for size in range(1, count - run.min_rows + 1):
-            entry = run.entries[count - size if from_right else size - 1]
-            weight += weights[entry.row]
-            excess += weights[entry.row] * (residual_of(scan, entry, by_label) - mean)
-            if weight > lighter_half(total):
+    cdef SideWeights allowed = side_weights(total, scan.min_weight)
+    for size in range(1, count - run.min_rows + 1):
+        if size > count >> 1:
+            allowed.most = allowed.light
+            if min(left_weight, right_weight) > allowed.light:
                 break
-            if size >= run.min_rows and reaches(weight, scan.min_weight):
-                gain = squared_gain(excess, weight, total)
-                left = count - size if from_right else size
-                if reaches(total - weight, scan.min_weight):
-                    consider(best, run, left, gain * (2 if by_label else 1))
+        low, high = run.entries[size - 1], run.entries[count - size]
+        left_weight, right_weight = left_weight + weights[low.row], right_weight + weights[high.row]
+        left += weights[low.row] * (residual_of(scan, low, by_label) - mean)
+        right += weights[high.row] * (residual_of(scan, high, by_label) - mean)
+        if size >= run.min_rows and allowed.least <= left_weight <= allowed.most:
+            consider(best, run, size, (1 + by_label) * squared_gain(left, left_weight, total))
+        if size >= run.min_rows and allowed.least <= right_weight <= allowed.most:
+            consider(best, run, count - size, (1 + by_label) * squared_gain(right, right_weight, total))
 
 
 cdef inline void scan_weighted_gini(const ScanInputs* scan, Run run, collector* best) noexcept nogil:

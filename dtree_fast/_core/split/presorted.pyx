@@ -14,8 +14,8 @@ from ..data.rows cimport RowBlock, SortedColumns, column_of
 from ..data.views cimport dense_view
 from ..data.workspace cimport Workspace, is_plain, spend
 from ..scan.collectors cimport (
-    COUNTED_GINI, COUNTED_SQUARES, COUNTED_TWO, MANY_GINI, N_SCANNERS, OUTPUTS, SQUARES, TWO_GINI,
-    WEIGHTED_SQUARES, WEIGHTED_TWO, Peak, Run, ScanInputs, Scanner, Widest,
+    COUNTED_GINI, MANY_GINI, N_SCANNERS, OUTPUTS, SQUARES, TWO_GINI, WEIGHTED_SQUARES, WEIGHTED_TWO, Peak,
+    Run, ScanInputs, Scanner, Widest,
 )
 from ..scan.column cimport locate_widest, peak_gain
 from ..scan.in_lanes cimport find_peaks_in_lanes
@@ -87,7 +87,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
     cdef Run run = search.run
     cdef bint is_loose = scanner == TWO_GINI  # Its lanes only bound chunks of rows.
     cdef bint uses_lanes = work.fast_paths & LANES and N_LANES > 1 and (
-        scanner == SQUARES or COUNTED_SQUARES <= scanner <= WEIGHTED_TWO
+        scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
         or (is_loose and run.count >= 8)
     )
     cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
@@ -245,12 +245,8 @@ cdef double search_weighted_squares(Workspace* work, Span columns, double* peaks
     return search_with(work, WEIGHTED_SQUARES, columns, peaks)
 
 
-cdef double search_counted_squares(Workspace* work, Span columns, double* peaks) except? -2 nogil:
-    return search_with(work, COUNTED_SQUARES, columns, peaks)
-
-
-cdef double search_counted_two(Workspace* work, Span columns, double* peaks) except? -2 nogil:
-    return search_with(work, COUNTED_TWO, columns, peaks)
+cdef double search_weighted_two(Workspace* work, Span columns, double* peaks) except? -2 nogil:
+    return search_with(work, WEIGHTED_TWO, columns, peaks)
 
 
 cdef double search_counted_gini(Workspace* work, Span columns, double* peaks) except? -2 nogil:
@@ -267,8 +263,7 @@ cdef int index
 for index in range(<int>N_SCANNERS):
     searchers[index] = search_any
 searchers[<int>SQUARES], searchers[<int>WEIGHTED_SQUARES] = search_squares, search_weighted_squares
-searchers[<int>COUNTED_SQUARES], searchers[<int>COUNTED_TWO] = search_counted_squares, search_counted_two
-searchers[<int>COUNTED_GINI] = search_counted_gini
+searchers[<int>WEIGHTED_TWO], searchers[<int>COUNTED_GINI] = search_weighted_two, search_counted_gini
 searchers[<int>TWO_GINI], searchers[<int>MANY_GINI] = search_two_gini, search_many_gini
 
 
