@@ -20,6 +20,7 @@ cdef RowBlock* new_block(
     block.n_rows, block.n_users, block.keeper = n_rows, 1, keeper
     block.row_ids = <uint32_t*>carve(&space, 4 * n_rows)
     block.sides = <uint8_t*>carve(&space, n_rows)
+    memset(block.sides, 0, n_rows)  # A constant column's entries may name a row that was never marked.
     if statistic == TARGET_RANKS:
         block.target_ranks = <uint32_t*>carve(&space, 4 * n_targets)
     else:
