@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from decimal import ROUND_FLOOR, Context
 from itertools import count
 from math import ceil, floor, frexp, inf, ldexp, log10, remainder
 from typing import Literal
@@ -16,11 +15,11 @@ from ..tree import Tree
 Sides = tuple[str, str, str]  # The signs for the values below and above a threshold, and its text.
 Zeros = Literal["all", "one", "none"]  # Which trailing zeros are kept: 2.00, 2.0 or 2.
 # The training values below and above a threshold, then the range that its rounded text must lie in.
-# A random split has NaN for the two values, as it never sorts its rows.
+# A random split has NaN, as it never sorts its rows.
 Window = tuple[float, float, float, float]
 # Thresholds that are closer than this share of their window differ only by rounding.
 _SAME = 1e-5
-_TYPED_DIGITS = 6  # Rounding a random threshold moves no value of so many digits to its other side.
+_TYPED_DIGITS = 6  # A float32 holds any number of so many digits.
 
 
 def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
@@ -51,11 +50,6 @@ def windows(tree: Tree, max_depth: float) -> dict[tuple[int, float], Window]:
         is_rival &= halves[1:] - halves[:-1] > _SAME * np.minimum(widths[1:], widths[:-1])
         np.maximum(lows[1:], between, out=lows[1:], where=is_rival)
         np.minimum(highs[:-1], between, out=highs[:-1], where=is_rival)
-    if np.count_nonzero(is_random := np.isnan(lows)):
-        # Only the nearest threshold tells how fine the column's values are. Move by 1% of that gap.
-        gaps = np.where(features[1:] == features[:-1], halves[1:] - halves[:-1], inf)
-        nearest = np.minimum(np.append(gaps, inf), np.append(inf, gaps))
-        lows = np.where(is_random, thresholds - nearest / 50, lows)
     keys = zip(features.tolist(), thresholds.tolist(), strict=True)
     found = zip(*neighbours, lows.tolist(), highs.tolist(), strict=True)
     by_split = dict(zip(keys, found, strict=True))
@@ -139,8 +133,6 @@ def sides(value: float, window: Window | None, decimals: int | None, zeros: Zero
         text = fixed(value, decimals, zeros)
         if (rounded := float(text)) == value:
             return "<=", ">", text
-        if low != low:
-            return "<=", ">", _as_text(_rounded_down(value, least, decimals), decimals, zeros)
         if not (_is_typed(low) and _is_typed(high)):
             if least <= rounded < limit:
                 return "<=", ">", text
@@ -152,7 +144,8 @@ def sides(value: float, window: Window | None, decimals: int | None, zeros: Zero
             if len(text) <= len(plain(exact_threshold(value, window)[0])):
                 return "<=", ">", text
     number, is_strict = exact_threshold(value, window)
-    text = _as_text(number, decimals, zeros)
+    text = plain(number) if decimals is None else fixed(number, decimals, zeros)
+    text = text if float(text) == number else plain(number)
     return ("<", ">=", text) if is_strict else ("<=", ">", text)
 
 
@@ -175,21 +168,6 @@ def short_sides(value: float, low: float, high: float, decimals: int, zeros: Zer
     else:
         return None
     return ("<=", ">", text) if steps_up == 0 else ("<", ">=", text) if steps_up == 1 else None
-
-
-def _as_text(number: float, decimals: int | None, zeros: Zeros) -> str:
-    """A number with so many decimals, or with all that it needs if those are more."""
-    if decimals is not None and float(text := fixed(number, decimals, zeros)) == number:
-        return text
-    return plain(number)
-
-
-def _rounded_down(value: float, least: float, decimals: int) -> float:
-    """A random threshold less its last digits, so that no value as short changes sides."""
-    n_digits = max(_TYPED_DIGITS, floor(log10(abs(value))) + 1 + decimals)
-    while (rounded := float(Context(n_digits, ROUND_FLOOR).create_decimal(value))) < least:
-        n_digits += 1
-    return rounded
 
 
 def distinguishing_decimals(values: NDArray[np.float64], least: int) -> NDArray[np.intp]:

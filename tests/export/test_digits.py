@@ -99,19 +99,11 @@ def test_the_shortcut_for_short_thresholds_gives_the_general_text(decimals, dtyp
     assert n_short > 500
 
 
-@pytest.mark.parametrize(
-    ("origin", "step", "most_digits"), [(0, 0.1, 8), (-40, 1, 8), (51.5, 1e-6, 12), (1.7e9, 1, 13)]
-)
-def test_random_thresholds_are_short_and_divide_the_rows_as_the_model_does(
-    origin, step, most_digits
-):
-    x = (origin + step * np.arange(40)).round(6)
-    model = dt.DecisionTreeRegressor(splitter="random", random_state=0).fit(x[:, None], range(40))
-    tree = model.tree_
-    exact = np.sort(tree.threshold[~tree.is_leaf])
+def test_random_thresholds_divide_close_rows_as_the_model_does():
+    x = 1 + np.random.default_rng(0).normal(size=(100_000, 1)) / 1000
+    model = dt.DecisionTreeRegressor(splitter="random", max_depth=3, random_state=0).fit(x, x[:, 0])
+    exact = np.sort(model.tree_.threshold[~model.tree_.is_leaf])
     rules = str(dt.export_rules(model, decimals=2))
-    for text in (dt.export_text(model, max_depth=None), dt.export_graphviz(model), rules):
-        shown = set(re.findall(r"<= (-?[\d.]+)", text))
-        assert max(len(re.sub(r"\D", "", number).lstrip("0")) for number in shown) <= most_digits
-        rounded = np.sort(list(map(float, shown)))
-        np.testing.assert_array_equal(x[:, None] <= rounded, x[:, None] <= exact)
+    for text in (dt.export_text(model), dt.export_graphviz(model), rules):
+        shown = np.sort(list(map(float, set(re.findall(r"<= (-?[\d.]+)", text)))))
+        np.testing.assert_array_equal(x <= shown, x <= exact)
