@@ -132,30 +132,46 @@ cdef inline void deal(
         end[0] += 1
 
 
-cdef int sort_leading_bits(uint64_t* words, uint64_t* spare, Py_ssize_t count, int top) noexcept nogil:
-    """Sort by some of the bits below bit `top`, and return the lowest of them.
-
-    Words that fit the cache take three digits, the last first. Others take one, and so fall into
-    runs that do fit.
-    """
+cdef inline void sort_by_digits(
+    uint64_t* words, uint64_t* spare, Py_ssize_t count, int shift, int n_bits, int n_digits
+) noexcept nogil:
+    """Sort by up to three digits that start at bit `shift`, the last digit first."""
     cdef uint32_t counts[3][<int>MAX_DIGITS]
-    cdef int n_bits = min(highest_bit(count), <int>MAX_DIGIT_BITS), digit
-    cdef int n_digits = 3 if count <= CACHED_WORDS else 1, shift = max(top - n_digits * n_bits, 0)
     cdef uint64_t word, mask = (1 << n_bits) - 1
     cdef Py_ssize_t i
+    cdef int digit
     for digit in range(n_digits):
         memset(counts[digit], 0, sizeof(uint32_t) << n_bits)
     for i in range(count):
         word = words[i] >> shift
-        counts[0][word & mask] += 1
-        if n_digits == 3:
-            counts[1][(word >> n_bits) & mask] += 1
-            counts[2][(word >> 2 * n_bits) & mask] += 1
-    deal(words, spare, count, counts[0], shift, n_bits)
-    if n_digits == 3:
-        deal(spare, words, count, counts[1], shift + n_bits, n_bits)
-        deal(words, spare, count, counts[2], shift + 2 * n_bits, n_bits)
-    memcpy(words, spare, count * sizeof(uint64_t))
+        for digit in range(n_digits):
+            counts[digit][(word >> digit * n_bits) & mask] += 1
+    for digit in range(n_digits):
+        deal(words, spare, count, counts[digit], shift + digit * n_bits, n_bits)
+        words, spare = spare, words
+    if n_digits & 1:
+        memcpy(spare, words, count * sizeof(uint64_t))
+
+
+cdef int sort_leading_bits(
+    uint64_t* words, uint64_t* spare, Py_ssize_t count, uint64_t varying
+) noexcept nogil:
+    """Sort by the highest of the `varying` bits, and return the lowest that was used.
+
+    Words that fit the cache take up to three digits, and whole numbers often need fewer. Other words
+    take one, and so fall into runs that do fit.
+    """
+    cdef int top = highest_bit(varying) + 1, n_varying = top - highest_bit(varying & -varying)
+    cdef int n_bits = min(highest_bit(count), <int>MAX_DIGIT_BITS)
+    cdef int n_digits = min((n_varying - 1) // n_bits + 1, 3 if count <= CACHED_WORDS else 1)
+    n_bits = min(n_bits, (n_varying - 1) // n_digits + 1)
+    cdef int shift = max(top - n_digits * n_bits, 0)
+    if n_digits == 3:  # A constant argument gives each case loops of its own.
+        sort_by_digits(words, spare, count, shift, n_bits, 3)
+    elif n_digits == 2:
+        sort_by_digits(words, spare, count, shift, n_bits, 2)
+    else:
+        sort_by_digits(words, spare, count, shift, n_bits, 1)
     return shift
 
 
@@ -173,10 +189,11 @@ cdef void sort_words(uint64_t* words, uint64_t* spare, Py_ssize_t count, int tai
         return
     for i in range(count):
         varying |= words[i] ^ words[0]
-    if varying >> tail_bits == 0:
+    varying = varying >> tail_bits << tail_bits
+    if varying == 0:
         return
-    cdef int shift = sort_leading_bits(words, spare, count, highest_bit(varying) + 1)
-    i = 1 if shift > tail_bits else count
+    cdef int shift = sort_leading_bits(words, spare, count, varying)
+    i = 1 if varying >> shift << shift != varying else count
     while i < count:  # Find the runs that agree in those bits and are still out of order.
         if words[i - 1] > words[i]:
             start, word = i - 1, words[i] >> shift
