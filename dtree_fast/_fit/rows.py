@@ -79,7 +79,8 @@ def _weight_of_one_copy(weights: NDArray[Any], least: float, most: float) -> flo
     """The largest number of which each weight is a small multiple, or else 0."""
     if len(weights) * MAX_COPIES > UNLIMITED or least < 1e-300:
         return 0.0
-    if weights.dtype.kind == "i":  # The core makes a table as long as the counts' sum.
+    if weights.dtype.kind == "i":
+        # A bootstrap's counts stay whole, unless their sum would make the table of 1 / n too long.
         return float(most <= MAX_COPIES or weights.mean() <= MAX_COPIES)
     for copies in range(1, int(MAX_COPIES * (least / most) + 1e-9) + 1):
         # The first few weights nearly always settle it.

@@ -178,6 +178,8 @@ class TreeEstimator(Model):
     def _size_limits(self, criterion: str, schema: Schema, totals: Totals) -> GrowParams:
         min_leaf_rows = _row_count(self.min_samples_leaf, totals.rows)
         max_leaves = self.max_leaf_nodes
+        # A leaf that meets the limit exactly must pass, however its sum of weights is rounded.
+        least_total = totals.weight * (1 - totals.is_weighted * totals.rows * 2.0**-53)
         return GrowParams(
             criterion,
             schema.n_levels,
@@ -186,7 +188,7 @@ class TreeEstimator(Model):
             max_leaves=None if max_leaves is None else min(int(max_leaves), UNLIMITED),
             min_split_rows=max(_row_count(self.min_samples_split, totals.rows), 2 * min_leaf_rows),
             min_leaf_rows=min_leaf_rows,
-            min_leaf_weight=float(self.min_weight_fraction_leaf) * totals.weight,
+            min_leaf_weight=float(self.min_weight_fraction_leaf) * least_total,
             min_decrease=float(self.min_impurity_decrease) * totals.weight,
         )
 

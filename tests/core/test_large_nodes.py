@@ -78,3 +78,22 @@ def test_each_split_is_as_good_as_the_best_by_cumulative_sums(seed):
             sides = [terms[paths[tree.first_child[node] + k] & counted].sum(axis=0) for k in (0, 1)]
             gain = merit(np.array(sides), criterion).sum() - merit(sum(sides), criterion)
             assert gain == pytest.approx(best, abs=1e-11 * terms[rows].sum())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rounding_does_not_decide_a_tie_between_a_number_and_a_level(seed):
+    rng = np.random.default_rng(seed)
+    side = rng.random(20_000) > rng.uniform(0.1, 0.4)
+    X, y = np.column_stack([side, side]).astype(float), side ^ (rng.random(20_000) < 0.1)
+    regressor = cart("squared_error", categorical_features=[1])
+    classifier = cart("gini", categorical_features=[1], class_weight="balanced")
+    assert [model.fit(X, y * 1).tree_.feature[0] for model in (regressor, classifier)] == [0, 0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_least_weight_that_many_rows_meet_exactly_allows_the_split(seed):
+    y = np.sort(np.random.default_rng(seed).choice(10, 20_000, p=np.arange(1, 11) / 55))
+    for n_classes in (2, 10):
+        model = cart("gini", class_weight="balanced", min_weight_fraction_leaf=1 / n_classes)
+        model.fit(np.arange(20_000)[:, None], y * n_classes // 10)
+        assert model.get_n_leaves() == n_classes

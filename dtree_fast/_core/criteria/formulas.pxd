@@ -77,8 +77,3 @@ cdef inline double least_reaching(double limit) noexcept nogil:
 
 cdef inline bint reaches(double amount, double limit) noexcept nogil:
     return amount >= least_reaching(limit)
-
-
-cdef inline double lighter_half(double total) noexcept nogil:
-    """The most that the lighter side of a cut weighs, with room for the rounding of either sum."""
-    return 0.500001 * total

@@ -198,8 +198,12 @@ cdef int summarise_node(Workspace* work, NodeStats* node, Vector* values) except
         else:
             magnitude += summarise_targets(work, node, output, values)
         node.cost += node.outputs[output].cost
-    # Rounding errors in a sum grow as a random walk.
-    node.tolerance = 0 if node.is_pure else DBL_EPSILON * magnitude * (32 + 2 * sqrt(n_rows))
+    # Rounding errors in a sum mostly grow as a random walk. But where one number is added again and
+    # again, they all point the same way. Whole class weights add up exactly.
+    cdef double roundings = 32 + 2 * sqrt(n_rows)
+    if not (classifies(&work.params) and has_whole_weights(node)):
+        roundings += n_rows / 4.0
+    node.tolerance = 0 if node.is_pure else DBL_EPSILON * magnitude * roundings
     if work.params.formula == ENTROPY and has_whole_weights(node) and not node.is_pure:
         node.tolerance += 8 * DBL_EPSILON * work.data.n_outputs * x_log_x(node.weight)
     return 0

@@ -138,7 +138,7 @@ cdef int grow(Vocabulary* known) except -1 nogil:
     return 0
 
 
-cdef inline int32_t code_of(Vocabulary* known, Text text) except -1 nogil:
+cdef inline int32_t number_text(Vocabulary* known, Text text) except -1 nogil:
     cdef TextBin* bins = <TextBin*>known.bins.data
     cdef uint64_t digest = digest_of(text), at = digest >> (64 - known.bits)
     while bins[at].size >= 0:
@@ -167,7 +167,7 @@ cdef inline int number_chunk(
         if is_valid != NULL and not is_valid[row >> 3] >> (row & 7) & 1:
             codes[row - chunk.offset] = -1
         else:
-            codes[row - chunk.offset] = code_of(known, text_at(chunk, layout, row))
+            codes[row - chunk.offset] = number_text(known, text_at(chunk, layout, row))
     return 0
 
 

@@ -21,7 +21,7 @@ from .node cimport Span
 from .rows cimport CodedColumns, RowBlock, add_storage, origin_of
 from .sorting cimport Keyed, float_key, held_value, hold_value, sort_key, sort_keyed
 from .table cimport Cells, Column, read
-from .workspace cimport Worker, Workspace, share, spend
+from .workspace cimport Worker, Workspace, run_in_parallel, spend
 
 cdef enum:
     STEP_BITS = 11
@@ -247,8 +247,8 @@ cdef int write_codes(Workspace* work, const RowBlock* block, uint8_t* space) exc
     cdef Coding job = Coding(
         block, <Coder*>work.scratch.coders, <uint16_t*>coded_at(work, space).codes, space, tile_rows
     )
-    share(work, fit_coders, &job, Span(NULL, 0, n_columns), block.n_rows * n_columns // 4)
-    return share(
+    run_in_parallel(work, fit_coders, &job, Span(NULL, 0, n_columns), block.n_rows * n_columns // 4)
+    return run_in_parallel(
         work, code_rows, &job, Span(NULL, 0, (block.n_rows - 1) // tile_rows + 1), block.n_rows * n_columns
     )
 
@@ -290,9 +290,11 @@ cdef const uint16_t* node_codes(Workspace* work, int32_t column) except NULL nog
 
 
 cdef int code_block(Workspace* work, RowBlock* block) except -1 nogil:
-    """Give the root's block its codes, from the shared dataset's if it has any."""
+    """Give a block its codes if it has none, from the shared dataset's if that has any."""
     cdef const uint8_t* shared = (<Worker>work.worker).dataset.coded
     cdef uint8_t* space
+    if block.coded.codes != NULL:
+        return 0
     if shared == NULL:
         space = <uint8_t*>add_storage(block, coded_bytes(work, block.n_rows))
         write_codes(work, block, space)

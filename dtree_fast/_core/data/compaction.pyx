@@ -13,13 +13,13 @@ from .discrete cimport copy_discrete
 from .entry cimport ENTRIES_AHEAD, Entry, count_below, rank_of, rerank, values_differ, with_row
 from .node cimport Span, column_at
 from .params cimport classifies, gaps_break_ties
-from .presort cimport note_repeats
+from .presort cimport lay_out_sorted, note_repeats
 from .rows cimport (
     NodeRows, RowBlock, SortedColumns, add_storage, carve, column_of, drop_block, hold_block, is_sorted,
     new_block, origin_of, weight_of,
 )
 from .table cimport DENSE
-from .workspace cimport Workspace, share, spend
+from .workspace cimport Workspace, run_in_parallel, spend
 
 
 cdef int copy_rows(const Workspace* work, const NodeRows* rows, RowBlock* block) except -1 nogil:
@@ -59,7 +59,7 @@ cdef int copy_rows(const Workspace* work, const NodeRows* rows, RowBlock* block)
     return 0
 
 
-cdef void renumber(
+cdef void renumber_entries(
     const Entry* entries, Py_ssize_t count, const uint32_t* numbers, Entry* out
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -78,7 +78,7 @@ cdef inline void renumber_column(
     cdef Entry any_row = with_row(entries[0], 0)
     cdef Py_ssize_t i
     if values_differ(entries[0], entries[count - 1]):
-        renumber(entries, count, numbers, out)
+        renumber_entries(entries, count, numbers, out)
         return
     for i in range(count):  # The entries of a constant column may name rows outside the node.
         out[i] = any_row
@@ -104,13 +104,10 @@ cdef void merge(
 cdef int copy_columns(const Workspace* work, const NodeRows* rows, RowBlock* block) except -1 nogil:
     """Give the block its own dense columns. A small one also gets its own ranks."""
     cdef SortedColumns* result = &block.sorted
-    cdef Py_ssize_t index, column, n_rows = block.n_rows, n_columns = work.data.n_columns
+    cdef Py_ssize_t index, column, n_rows = block.n_rows
     cdef const Entry* entries
     cdef Entry* copied
-    result.stride = n_rows | 8
-    cdef char* space = <char*>add_storage(block, n_columns * (result.stride * sizeof(Entry) + 4))
-    result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
-    result.entries = <Entry*>space
+    lay_out_sorted(block, work.data.n_columns)
     for index in range(result.count):
         column = column_at(Span(result.listed, 0, 0), index)
         entries, copied = column_of(rows, column), result.entries + column * result.stride
@@ -167,12 +164,12 @@ cdef int move_columns(Workspace* work, NodeRows* rows, RowBlock* block) except -
     hold_block(old, &work.spares)
     if work.data.cells.storage == DENSE:
         block.sorted.entries = column_of(rows, 0)
-        return share(
+        return run_in_parallel(
             work, renumber_in_place, rows, Span(old.sorted.listed, 0, old.sorted.count),
             rows.count * old.sorted.count,
         )
     entries = old.sorted.entries + rows.first_entry
-    renumber(entries, rows.n_entries, old.new_numbers, entries)
+    renumber_entries(entries, rows.n_entries, old.new_numbers, entries)
     return rerank_sparse(work, rows, block) if block.is_small and gaps_break_ties(&work.params) else 0
 
 

@@ -11,7 +11,8 @@ cdef struct TableFacts:
     Py_ssize_t n_columns
     Py_ssize_t n_outputs
     const int32_t* n_levels  # By column: 0 if it is ordered.
-    const Py_ssize_t* slot_starts  # Where each output's classes start among all, and their total.
+    # A slot is one class of one output, or one numeric output.
+    const Py_ssize_t* slot_starts  # Where each output's slots start, and their total.
     bint labels_in_entries  # There is one output, of at most two classes.
 
 

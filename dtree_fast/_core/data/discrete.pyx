@@ -105,7 +105,7 @@ cdef Py_ssize_t number_columns(Workspace* work, const NodeRows* rows, Py_ssize_t
     Their numbers are left in `scratch.sort_space`, one column after another.
     """
     cdef Py_ssize_t origins[<int>ROWS_AT_ONCE]
-    cdef Py_ssize_t start = 0, i, count, column, n_few = work.data.n_columns
+    cdef Py_ssize_t start = 0, i, count, column, n_discrete = work.data.n_columns
     cdef int32_t limit = most_values(work, rows)
     make_room(&work.scratch.distinct_values, work.data.n_columns, sizeof(DistinctValues))
     make_room(&work.scratch.sort_space, work.data.n_columns, n_rows)
@@ -113,8 +113,8 @@ cdef Py_ssize_t number_columns(Workspace* work, const NodeRows* rows, Py_ssize_t
     for column in range(work.data.n_columns):
         memset(known[column].guesses, 0, sizeof(known.guesses))
         known[column].values[0], known[column].count = NAN, 0 if is_plain(work, column) else -1
-    while start < n_rows and n_few >= MIN_COLUMNS:
-        count, n_few = min(<Py_ssize_t>ROWS_AT_ONCE, n_rows - start), 0
+    while start < n_rows and n_discrete >= MIN_COLUMNS:
+        count, n_discrete = min(<Py_ssize_t>ROWS_AT_ONCE, n_rows - start), 0
         for i in range(count):
             origins[i] = origin_of(rows.block, start + i)
         for column in range(work.data.n_columns):
@@ -123,10 +123,10 @@ cdef Py_ssize_t number_columns(Workspace* work, const NodeRows* rows, Py_ssize_t
                 work.scratch.sort_space + column * n_rows + start,
             ):
                 known[column].count = -1
-            n_few += known[column].count >= 0
+            n_discrete += known[column].count >= 0
         start += count
-        spend(work, count * n_few)
-    return n_few
+        spend(work, count * n_discrete)
+    return n_discrete
 
 
 cdef int is_mostly_discrete(Workspace* work, const NodeRows* rows) except -1 nogil:
@@ -169,12 +169,12 @@ cdef void write_ranks(const Workspace* work, RowBlock* block) noexcept nogil:
 cdef int find_discrete(Workspace* work, const NodeRows* rows) except -1 nogil:
     """Fill in the block's discrete columns, if there are enough, and list the others as sorted."""
     cdef RowBlock* block = rows.block
-    cdef Py_ssize_t column, n_values, index = 0, n_few = 0
+    cdef Py_ssize_t column, n_values, index = 0, n_discrete = 0
     if histograms_apply(work, rows):
-        n_few = number_columns(work, rows, block.n_rows)
-    if n_few < MIN_COLUMNS:
+        n_discrete = number_columns(work, rows, block.n_rows)
+    if n_discrete < MIN_COLUMNS:
         return 0
-    lay_out_discrete(work, block, n_few)
+    lay_out_discrete(work, block, n_discrete)
     cdef const DistinctValues* known = <const DistinctValues*>work.scratch.distinct_values
     for n_values in range(MAX_VALUES, -2, -1):  # This ends with the columns that must be sorted.
         for column in range(work.data.n_columns):

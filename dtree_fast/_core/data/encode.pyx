@@ -206,7 +206,7 @@ def number_distinct(array):
     return result, firsts
 
 
-cdef object order_of(distinct):
+cdef object sorting_order(distinct):
     """The order that sorts the items. NumPy's sort of numbers is slow on some processors."""
     kind = distinct.dtype.kind
     if len(distinct) <= FEW or kind not in "iuf" or distinct.itemsize > 8:
@@ -223,7 +223,7 @@ def factorize(array):
         return small
     result, firsts = number_distinct(array)
     distinct = array[firsts]
-    order = order_of(distinct)
+    order = sorting_order(distinct)
     cdef int32_t* codes = <int32_t*>items_of(result, False).data
     cdef const Py_ssize_t* sorting = <const Py_ssize_t*>items_of(order, False).data
     cdef int32_t* ranks = <int32_t*>items_of(firsts, False).data  # Reuses its memory.

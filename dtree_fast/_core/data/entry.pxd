@@ -75,7 +75,7 @@ cdef inline Py_ssize_t count_missing(const Entry* entries, Py_ssize_t count) noe
 
 cdef inline uint32_t rerank(Entry* entries, Py_ssize_t count, uint32_t first_rank) noexcept nogil:
     """Rank sorted entries from `first_rank` without gaps, and return the next rank."""
-    cdef inline uint32_t rank = first_rank - 1, previous = MISSING_RANK
+    cdef uint32_t rank = first_rank - 1, previous = MISSING_RANK
     cdef Py_ssize_t i
     for i in range(count - count_missing(entries, count)):
         rank += rank_of(entries[i]) != previous

@@ -16,7 +16,7 @@ cdef struct OutputStats:  # One output at one node.
     const double* targets
     double* residuals
     uint32_t* target_ranks
-    RankedTarget* ranked  # By target rank.
+    RankedTarget* ranked  # For absolute error: the node's rows in order of target.
     double prediction
     double cost  # Weight × impurity.
     Py_ssize_t n_present
@@ -40,7 +40,7 @@ cdef struct NodeStats:  # Threads that search one node share these.
     double tolerance  # Gains closer than this differ by rounding alone.
     Py_ssize_t state_size
     bint is_pure
-    bint needs_residuals  # False at a leaf, and at a node that is searched through buckets.
+    bint needs_residuals  # False at a node that may not be split, or is searched through buckets.
     const int32_t* draw_places  # By column: its place in the order in which `max_features` drew them.
     # Where weights are whole, tables that reach the node's weight. Otherwise NULL.
     const double* reciprocals  # 1 / n, and 0 at 0.

@@ -36,7 +36,7 @@ cdef enum MissingPolicy:
     LEARN
     SURROGATE
     OWN_BRANCH
-    FRACTIONS
+    BLENDING
 
 
 cdef struct GrowParams:
@@ -56,12 +56,13 @@ cdef struct GrowParams:
     double min_leaf_weight
     double min_decrease
     double min_impurity
-    double min_score
-    double min_branch_weight
-    double row_weight
-    double many_levels
+    double min_score  # The least gain or gain ratio for ID3.
+    double min_branch_weight  # What two of C4.5's branches must each weigh, in rows.
+    double row_weight  # The weight that counts as one row.
+    double many_levels  # C4.5 leaves columns with so many out of its average gain.
     bint counts_are_cases  # `weights_may_count` in Python: whole weights stand for copies of a row.
-    const uint8_t* is_guarded  # By column, or NULL for none. Likewise the next two.
+    # The next three are by column, or NULL for none.
+    const uint8_t* is_guarded  # It has so many levels that its subsets are charged for them.
     const uint8_t* is_boolean
     const int8_t* monotonic
 

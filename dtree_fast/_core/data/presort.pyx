@@ -19,7 +19,7 @@ from .params cimport gaps_break_ties
 from .rows cimport NodeRows, RowBlock, SortedColumns, add_storage, carve, origin_of
 from .sorting cimport Keyed, float_key, rank_keyed, sort_key, sort_keyed, sort_words
 from .table cimport DENSE, Cells, Column, read
-from .workspace cimport Worker, Workspace, entry_label, share, spend
+from .workspace cimport Worker, Workspace, entry_label, run_in_parallel, spend
 
 cdef enum:
     ROWS_AT_ONCE = 512
@@ -238,26 +238,32 @@ cdef void note_repeats(const Workspace* work, RowBlock* block) noexcept nogil:
         columns.has_repeats |= columns.n_distinct[column] <= columns.mostly_distinct
 
 
+cdef int lay_out_sorted(RowBlock* block, Py_ssize_t n_columns) except -1 nogil:
+    """Give a block the room for its own dense, sorted columns."""
+    # Columns a multiple of 4,096 bytes apart would compete for the same lines of the cache.
+    block.sorted.stride = block.n_rows | 8
+    cdef char* space = <char*>add_storage(block, n_columns * (block.sorted.stride * sizeof(Entry) + 4))
+    block.sorted.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
+    block.sorted.entries = <Entry*>space
+    return 0
+
+
 cdef int sort_block(Workspace* work, NodeRows* rows) except -1 nogil:
     """Give a block that holds just this node's rows its sorted and its discrete columns."""
     if work.data.cells.storage != DENSE:
         return sort_sparse(work, rows)
     cdef RowBlock* block = rows.block
     cdef SortedColumns* result = &block.sorted
-    cdef Py_ssize_t n_columns = work.data.n_columns
-    # Columns a multiple of 4,096 bytes apart would compete for the same lines of the cache.
-    result.stride, result.count = block.n_rows | 8, n_columns
-    cdef char* space = <char*>add_storage(block, n_columns * (result.stride * sizeof(Entry) + 4))
-    result.n_distinct = <uint32_t*>carve(&space, 4 * n_columns)
-    result.entries = <Entry*>space
+    result.count = work.data.n_columns
+    lay_out_sorted(block, result.count)
     find_discrete(work, rows)
     cdef Span columns = Span(result.listed, 0, result.count)
     cdef Filtering filtering = Filtering(block, (<Worker>work.worker).dataset.sorted_entries, NULL)
     if filtering.sorted_table != NULL and 6 * block.n_rows > work.data.cells.n_rows:
         filtering.tails = tails_by_origin(work, block)
-        share(work, filter_sorted, &filtering, columns, result.count * block.n_rows)
+        run_in_parallel(work, filter_sorted, &filtering, columns, result.count * block.n_rows)
     else:
-        share(work, sort_dense, block, columns, 8 * result.count * block.n_rows)
+        run_in_parallel(work, sort_dense, block, columns, 8 * result.count * block.n_rows)
     note_repeats(work, block)
     return 0
 
@@ -275,7 +281,7 @@ cdef int sort_dataset(Workspace* work, Dataset dataset) except -1:
         whole.n_rows = whole.sorted.stride = n_rows
         try:
             with nogil:
-                share(work, sort_dense, &whole, Span(NULL, 0, n_columns), 8 * n_columns * n_rows)
+                run_in_parallel(work, sort_dense, &whole, Span(NULL, 0, n_columns), 8 * n_columns * n_rows)
             dataset.sorted_entries, whole.sorted.entries = whole.sorted.entries, NULL
         finally:
             free(whole.sorted.entries)

@@ -10,7 +10,7 @@ from .params cimport Statistic
 
 cdef struct SortedColumns:
     # A block's cells in order of value. A node is the same run of every dense column. A column that
-    # is constant in a node is no longer partitioned, so below there its entries name any rows.
+    # is constant in a node is no longer partitioned, so in its descendants it may name other nodes' rows.
     Entry* entries  # NULL if the block is not sorted.
     Py_ssize_t stride  # From one dense column to the next.
     int32_t* owners  # In a sparse table: the column of each entry.
@@ -27,7 +27,7 @@ cdef struct DiscreteColumns:  # Columns of so few values that a node adds its ro
     uint8_t* ranks  # Row after row, with a byte for each of these columns.
     Py_ssize_t stride
     int32_t* listed  # By index among them: the column,
-    int32_t* n_values  # and a number above all its ranks. The largest come first.
+    int32_t* n_values  # and how many values it had when it was ranked. Those with most come first.
     Py_ssize_t count
     int32_t* indices  # By column, or -1.
 

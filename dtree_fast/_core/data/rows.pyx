@@ -37,6 +37,9 @@ cdef void* add_storage(RowBlock* block, size_t n_bytes) except NULL nogil:
     cdef void** piece = &block.storage[0]
     while piece[0] != NULL:
         piece += 1
+        if piece == &block.storage[0] + sizeof(block.storage) // sizeof(void*):
+            with gil:
+                raise AssertionError("A block has no room for another piece of memory.")
     piece[0] = obtain(block.keeper, n_bytes + 64)
     return piece[0]
 

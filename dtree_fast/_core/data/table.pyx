@@ -41,7 +41,7 @@ ctypedef fused float_bits:
     uint64_t
 
 
-cdef inline int scan_block(
+cdef inline int scan_chunk(
     const float_bits* cells, Py_ssize_t count, float_bits* nan_marks, int found
 ) noexcept nogil:
     """Add what these cells hold to `found`, and set the top bit of each NaN's mark, if any.
@@ -80,9 +80,9 @@ cdef int scan_column(Column column, Py_ssize_t count) noexcept nogil:
     while start < count:
         size = min(<Py_ssize_t>CHUNK, count - start)
         if column.wide:
-            found = scan_block(<const uint64_t*>column.data + start, size, <uint64_t*>NULL, found)
+            found = scan_chunk(<const uint64_t*>column.data + start, size, <uint64_t*>NULL, found)
         else:
-            found = scan_block(<const uint32_t*>column.data + start, size, <uint32_t*>NULL, found)
+            found = scan_chunk(<const uint32_t*>column.data + start, size, <uint32_t*>NULL, found)
         start += size
     return found
 
@@ -99,7 +99,7 @@ cdef int scan_rows(const Cells* cells, const float_bits* first, char* has_nan) e
     memset(marks, 0, height * width * sizeof(float_bits))
     while row < cells.n_rows:
         chunk = <const float_bits*>(<const char*>first + row * stride)
-        found = scan_block(chunk, min(height, cells.n_rows - row) * width, marks, found)
+        found = scan_chunk(chunk, min(height, cells.n_rows - row) * width, marks, found)
         row += height
     for i in range(height * width if found and has_nan != NULL else 0):
         has_nan[i % width] |= marks[i] >> (8 * sizeof(float_bits) - 1)

@@ -53,7 +53,9 @@ cdef class Worker:
 
 
 cdef int report(Workspace* work) except -1 nogil
-cdef int share(Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells) except -1 nogil
+cdef int run_in_parallel(
+    Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells
+) except -1 nogil
 
 
 cdef inline int spend(Workspace* work, Py_ssize_t effort) except -1 nogil:

@@ -62,7 +62,9 @@ cdef int report(Workspace* work) except -1 nogil:
     return 0
 
 
-cdef int share(Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells) except -1 nogil:
+cdef int run_in_parallel(
+    Workspace* work, Task task, void* context, Span whole, Py_ssize_t n_cells
+) except -1 nogil:
     """Run a task that visits `n_cells` in all, on the helpers if that pays. Returns whether it did."""
     if work.n_helpers == 0 or whole.end - whole.first < 2 or n_cells < MIN_SHARED_CELLS:
         if whole.first < whole.end:

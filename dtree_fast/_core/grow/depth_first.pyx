@@ -2,7 +2,7 @@
 
 cimport cython
 
-from ..data.params cimport FRACTIONS, GrowParams, classifies
+from ..data.params cimport BLENDING, GrowParams, classifies
 from ..data.workspace cimport Workspace
 from ..split.splitter cimport ChosenSplit, Splitter
 from ..support.memory cimport Vector, append, release
@@ -59,7 +59,7 @@ cdef class DepthFirst(Grower):
         (<OpenNode*>append(&self.deferred, 1, sizeof(OpenNode)))[0] = self.current
         self.current.rows.block, self.current.rows.buckets = NULL, NULL
         # Fractional rows keep copies of their parents' columns waiting, so let few of those pile up.
-        if work.params.missing == FRACTIONS and self.deferred.size >= n_subtrees:
+        if work.params.missing == BLENDING and self.deferred.size >= n_subtrees:
             with gil:
                 self.grow_deferred()
         return True

@@ -80,6 +80,9 @@ cdef class Grower:
         self.splitter.partition(&self.current.rows, chosen, node, &self.tree.splits, &self.tree.branches)
         cdef const NodeRows* children = <const NodeRows*>self.splitter.children.data
         for child in range(count):
+            if children[child].count == self.current.rows.count:  # Growth would never end.
+                with gil:
+                    raise AssertionError("A split sent all its rows to one child.")
             # C4.5's children copy the block, which lives until the last starts. So the largest goes last.
             if children[child].n_shared and children[child].count > children[last].count:
                 last = child

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from ..tree.buffers cimport address, records_of
 from .flow cimport (
-    FlowRow, Flow, PathNode, parts_of, by_index, close_flow, divide, enter, leave, open_flow, push,
+    FlowRow, Flow, PathNode, parts_of, by_index, close_flow, divide, enter_child, leave_node, open_flow, push,
     tick_if_due, top,
 )
 from ..tree.layout cimport Node, Records
@@ -153,16 +153,16 @@ cdef class ErrorReducer:
             current = top(flow)
             node = &self.tree.nodes[current.node]
             if self.is_cut[current.node]:
-                leave(flow, True)
+                leave_node(flow, True)
             elif current.n_parts == 0:
                 divide(flow, node, self.tree.splits, self.tree.branches)
                 for child in range(node.n_children):
                     parts_of(flow, current)[child].share = blend_share(&self.tree, node, child)
             elif current.n_entered < node.n_children:
-                enter(flow, node.first_child + current.n_entered)
+                enter_child(flow, node.first_child + current.n_entered)
             else:
                 n_cuts += self.decide(current)
-                leave(flow, True)
+                leave_node(flow, True)
         return n_cuts
 
     cdef int decide(self, const PathNode* current) except -1 nogil:

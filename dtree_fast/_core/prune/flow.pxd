@@ -54,7 +54,7 @@ cdef struct Flow:
 
 
 cdef inline int open_flow(Flow* flow, const Cells* cells) except -1 nogil:
-    """Allocate a zeroed flow."""
+    """Allocate the arrays of a flow whose fields are all zero."""
     flow.cells = cells
     reallocate(&flow.rows, cells.n_rows * sizeof(FlowRow))
     reallocate(&flow.scratch, cells.n_rows * sizeof(FlowRow))
@@ -180,7 +180,7 @@ cdef inline int divide(
     return 0
 
 
-cdef inline int enter(Flow* flow, int32_t node) except -1 nogil:
+cdef inline int enter_child(Flow* flow, int32_t node) except -1 nogil:
     """Push the top node's next part, followed by its share of the blended rows."""
     cdef PathNode* current = top(flow)
     cdef ChildRows part = parts_of(flow, current)[current.n_entered]
@@ -198,7 +198,7 @@ cdef inline int enter(Flow* flow, int32_t node) except -1 nogil:
     return push(flow, node, part.start, part.count + n_copies)
 
 
-cdef inline void leave(Flow* flow, bint needs_rows) noexcept nogil:
+cdef inline void leave_node(Flow* flow, bint needs_rows) noexcept nogil:
     """Pop the top node. Only with `needs_rows` does its parent get that part's rows back."""
     cdef PathNode left = top(flow)[0]
     flow.path.size -= 1

@@ -8,8 +8,8 @@ from libc.string cimport memcpy, memset
 
 from ..tree.buffers cimport address
 from .flow cimport (
-    ChildRows, FlowRow, Flow, PathNode, parts_of, by_index, by_key, close_flow, divide, enter, leave,
-    open_flow, push, tick_if_due, top,
+    ChildRows, Flow, FlowRow, PathNode, by_index, by_key, close_flow, divide, enter_child, leave_node,
+    open_flow, parts_of, push, tick_if_due, top,
 )
 from ..tree.layout cimport LEVELS, Branch, Node, Split, Value
 from ..support.memory cimport Vector, append, release
@@ -203,13 +203,13 @@ cdef class Raiser:
                 if self.node(current.node).n_children:
                     return self.open(current)
         elif current.n_entered < current.n_parts:
-            return enter(&self.flow, self.node(current.node).first_child + current.n_entered)
+            return enter_child(&self.flow, self.node(current.node).first_child + current.n_entered)
         elif self.decide(current) == RAISE:
             self.raised_depth = self.raised_depth or self.flow.path.size
             return self.open(current)
         if self.raised_depth == self.flow.path.size:
             self.raised_depth = 0
-        leave(&self.flow, True)
+        leave_node(&self.flow, True)
         return 0
 
     cdef inline void add(self, int32_t label, double weight) noexcept nogil:
@@ -402,17 +402,17 @@ cdef class Raiser:
                 node = self.node(current.node)
                 # A value without a branch would get a new leaf, which is node -1 here.
                 i = node.first_child + current.n_entered if current.n_entered < node.n_children else -1
-                enter(trial, i)
+                enter_child(trial, i)
             elif current.n_parts:
-                leave(trial, False)
+                leave_node(trial, False)
             elif current.node < 0 or self.node(current.node).n_children == 0:
                 total += self.try_leaf(current)
-                leave(trial, False)
+                leave_node(trial, False)
             elif current.count or self.totals(current.node).n_partial:
                 self.divide_rows(trial, True)
             else:
                 total += self.totals(current.node).cost
-                leave(trial, False)
+                leave_node(trial, False)
         return total
 
     cdef double try_leaf(self, const PathNode* current) noexcept nogil:

@@ -42,8 +42,8 @@ cdef bint start_bounding(const Workspace* work, const Buckets* buckets, Bounding
         else:
             node.factors[i] = M_LOG2E / mean if stats.outputs.class_rows[i] else 0
         largest_factor = max(largest_factor, node.factors[i] if node.factors[i] >= 0 else INFINITY)
-    # A sum of n terms errs like a random walk, by about sqrt(n) roundings of its size. The factors here
-    # and below are margins over that. Margins that are too wide only open more buckets.
+    # A sum of n terms mostly errs by about sqrt(n) roundings of its size. The factors here and below are
+    # wide margins over that, and charge the whole error to the lightest side. They only open more buckets.
     cdef double rounding = DBL_EPSILON * (64 + 16 * sqrt(buckets.first_rows))
     cdef bint sums_are_exact = has_whole_weights(stats)
     node.weight_error = 0 if sums_are_exact else rounding * buckets.first_weight

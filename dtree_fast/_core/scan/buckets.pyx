@@ -12,7 +12,7 @@ from ..data.codes cimport ROWS_AHEAD
 from ..data.node cimport Span
 from ..data.params cimport classifies
 from ..data.rows cimport NodeRows, weight_of
-from ..data.workspace cimport Worker, Workspace, share, spend
+from ..data.workspace cimport Worker, Workspace, run_in_parallel, spend
 from ..support.lanes cimport vectorised
 from ..support.memory cimport make_room, prefetch
 from ..support.recycling cimport give_back, obtain
@@ -170,7 +170,9 @@ cdef Buckets* fill_buckets(
     # Each helper needs buckets of its own, which must be small beside its rows.
     cdef bint is_shared = rows.count >= 2 * work.n_helpers * (width << bits)
     try:
-        share(work, add_share, &job, Span(NULL, 0, rows.count), rows.count * n_columns // 2 * is_shared)
+        run_in_parallel(
+            work, add_share, &job, Span(NULL, 0, rows.count), rows.count * n_columns // 2 * is_shared
+        )
         add_up_columns(job.buckets)
         result, job.buckets = job.buckets, NULL
     finally:

@@ -41,7 +41,7 @@ cdef struct LaneCuts:  # After one value, in each lane's column. Both are 0 wher
     Lanes key  # As `cut_key`, but in a double: the gap × MAX_VALUES + MAX_VALUES - 1 - the rank.
 
 
-cdef struct RankRows:  # Copies, which the compiler knows that a store of a byte cannot change.
+cdef struct RankRows:  # Local copies, which the compiler need not reload after each byte is stored.
     const uint32_t* rows
     Py_ssize_t count
     const uint8_t* ranks

@@ -5,7 +5,7 @@
 
 from libc.stdint cimport int32_t
 
-from ..data.params cimport FRACTIONS, LEARN, OWN_BRANCH
+from ..data.params cimport BLENDING, LEARN, OWN_BRANCH
 from ..data.workspace cimport Workspace
 from ..tree.layout cimport BLEND, PASS, STOP
 
@@ -35,6 +35,6 @@ cdef inline int32_t fallback_of(
     """Where a node sends a row that none of its splits can place."""
     if work.params.missing == OWN_BRANCH:
         return STOP
-    if work.params.missing == FRACTIONS:
+    if work.params.missing == BLENDING:
         return BLEND
     return missing_child if missing_child != PASS else left_weight <= right_weight * (1 + 1e-12)

@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from ..data.codes cimport ROWS_AHEAD
 from ..data.node cimport Span
 from ..data.scratch cimport Pick
-from ..data.workspace cimport Workspace, share, spend
+from ..data.workspace cimport Workspace, run_in_parallel, spend
 from ..support.fast_paths cimport PICKING_ARCS
 from ..support.memory cimport make_room, prefetch
 
@@ -166,6 +166,8 @@ cdef inline int pick_part(Workspace* work, void* context, Span part) except -1 n
 cdef inline int pick_rows(Workspace* work, Picking* job) except -1 nogil:
     if job.n_columns:
         draw_arcs(work, job)
-        share(work, pick_part, job, Span(NULL, 0, job.n_columns), 2 * job.n_columns * work.node.rows.count)
+        run_in_parallel(
+            work, pick_part, job, Span(NULL, 0, job.n_columns), 2 * job.n_columns * work.node.rows.count
+        )
         work.gathered_column = job.columns[0].column
     return 0

@@ -1,6 +1,6 @@
 # The fast scanner for Poisson deviance. Its sums are of residuals, so it serves only as a bound.
 
-from ..criteria.formulas cimport explained_deviance, lighter_half, reaches
+from ..criteria.formulas cimport explained_deviance, reaches
 from ..data.entry cimport rank_of
 from ..data.rows cimport weight_of
 from .collectors cimport Run, ScanInputs, collector, consider
@@ -33,7 +33,7 @@ cdef inline void scan_poisson(const ScanInputs* scan, Run run, collector* best) 
             row = run.entries[count - size if from_right else size - 1].row
             weight += weight_of(weights, row)
             excess += weight_of(weights, row) * residuals[row]
-            if weight > lighter_half(total):
+            if weight > 0.500001 * total:  # The other end takes the cuts past half the weight.
                 break
             expected, rest = weight * mean, (total - weight) * mean
             near, far = 2 * expected + (excess - abs(excess)) / 2, 2 * rest - (excess + abs(excess)) / 2

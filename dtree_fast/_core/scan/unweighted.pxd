@@ -1,5 +1,5 @@
 # The fast scanners for rows whose weights are 1 or whole counts: one pass over a column,
-# with a few operations a row.
+# with a few operations a row. With counts they serve only entropy, and Gini of three or more classes.
 
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -29,20 +29,22 @@ cdef inline void scan_squares(const ScanInputs* scan, Run run, collector* best) 
     cdef const double* reciprocals = scan.reciprocals
     cdef const Entry* entries = run.entries
     cdef Py_ssize_t size, count = run.count
-    cdef double mean = 0, left = 0, right = 0
+    cdef double mean = 0, left_sum = 0, right_sum = 0
     if run.n_left_out:
         for size in range(count):
             mean += residuals[entries[size].row]
         mean /= count
     for size in range(1, run.min_rows):
-        left += residuals[entries[size - 1].row] - mean
-        right += residuals[entries[count - size].row] - mean
+        left_sum += residuals[entries[size - 1].row] - mean
+        right_sum += residuals[entries[count - size].row] - mean
     for size in range(run.min_rows, (count >> 1) + 1):
-        left += residuals[entries[size - 1].row] - mean
-        right += residuals[entries[count - size].row] - mean
-        consider(best, run, size, counted_squared_gain(left * left, reciprocals, size, count))
+        left_sum += residuals[entries[size - 1].row] - mean
+        right_sum += residuals[entries[count - size].row] - mean
+        consider(best, run, size, counted_squared_gain(left_sum * left_sum, reciprocals, size, count))
         if collector is not Profile or 2 * size < count:
-            consider(best, run, count - size, counted_squared_gain(right * right, reciprocals, size, count))
+            consider(
+                best, run, count - size, counted_squared_gain(right_sum * right_sum, reciprocals, size, count)
+            )
 
 
 cdef inline Py_ssize_t first_cut(Run run) noexcept nogil:

@@ -13,9 +13,9 @@ from .collectors cimport Peak, Run, ScanInputs, collector, consider, residual_of
 cdef struct SideWeights:
     # A cut is scored from the sums of its side of fewer rows, and "the total less the rest". That is
     # imprecise if the rest is light, so such a cut is scored from its light side instead.
-    double least
-    double most  # For the side of fewer rows,
-    double light  # and for the other.
+    double least  # What any leaf must weigh.
+    double most  # The heaviest side of fewer rows to score from.
+    double light  # The heaviest side of more rows to score from.
 
 
 cdef inline SideWeights side_weights(double total, double min_weight) noexcept nogil:
@@ -29,7 +29,8 @@ cdef inline void scan_weighted(
     """Work inwards from both ends, and past the middle for as long as a side is light."""
     cdef const double* weights = scan.weights
     cdef Py_ssize_t size, count = run.count
-    cdef double total = scan.node.weight, mean = 0, left = 0, right = 0, left_weight = 0, right_weight = 0
+    cdef double total = scan.node.weight, mean = 0
+    cdef double left_sum = 0, right_sum = 0, left_weight = 0, right_weight = 0
     cdef Entry low, high
     if run.n_left_out:
         total = 0
@@ -45,12 +46,12 @@ cdef inline void scan_weighted(
                 break
         low, high = run.entries[size - 1], run.entries[count - size]
         left_weight, right_weight = left_weight + weights[low.row], right_weight + weights[high.row]
-        left += weights[low.row] * (residual_of(scan, low, by_label) - mean)
-        right += weights[high.row] * (residual_of(scan, high, by_label) - mean)
+        left_sum += weights[low.row] * (residual_of(scan, low, by_label) - mean)
+        right_sum += weights[high.row] * (residual_of(scan, high, by_label) - mean)
         if size >= run.min_rows and allowed.least <= left_weight <= allowed.most:
-            consider(best, run, size, (1 + by_label) * squared_gain(left, left_weight, total))
+            consider(best, run, size, (1 + by_label) * squared_gain(left_sum, left_weight, total))
         if size >= run.min_rows and allowed.least <= right_weight <= allowed.most:
-            consider(best, run, count - size, (1 + by_label) * squared_gain(right, right_weight, total))
+            consider(best, run, count - size, (1 + by_label) * squared_gain(right_sum, right_weight, total))
 
 
 cdef inline void scan_weighted_gini(const ScanInputs* scan, Run run, collector* best) noexcept nogil:
@@ -80,7 +81,7 @@ cdef inline double anchor_gain(const OutputStats* stats, ClassSlope* classes) no
     """Return minus the cost of this cut's two sides, and set the slopes that bound the next cuts' gains."""
     cdef ClassSlope* one
     cdef Py_ssize_t i
-    cdef double left = 0, right = 0, gain = 0, rest, log_left, log_rest, log_odds
+    cdef double left = 0, right = 0, gain, rest, log_left, log_rest, log_odds
     for i in range(stats.n_present):
         one = &classes[stats.present[i]]
         left += one.left

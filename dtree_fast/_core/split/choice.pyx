@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from ..data.node cimport Span
 from ..data.params cimport CART
-from ..data.workspace cimport Task, Workspace, share
+from ..data.workspace cimport Task, Workspace, run_in_parallel
 from ..scan.ties cimport wins_tie
 from ..support.memory cimport Vector, append
 from .candidates cimport Candidate
@@ -34,10 +34,10 @@ cdef bint has_near_tie(const Workspace* work) noexcept nogil:
 cdef int gather_candidates(
     Workspace* work, Task task, void* context, Span columns, Py_ssize_t n_cells
 ) except -1 nogil:
-    """As `share`, for a task that nominates. This thread ends up with all the candidates."""
+    """As `run_in_parallel`, for a task that nominates. This thread ends up with all the candidates."""
     cdef Py_ssize_t index
     cdef const Vector* found
-    if not share(work, task, context, columns, n_cells):
+    if not run_in_parallel(work, task, context, columns, n_cells):
         return False
     for index in range(work.n_helpers):
         found = &work.helpers[index].candidates

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, NAN
 
-from ..data.params cimport C45, FRACTIONS, OWN_BRANCH
+from ..data.params cimport BLENDING, C45, OWN_BRANCH
 from ..data.rows cimport origin_of
 from ..data.table cimport Cells, Column, read
 from ..data.workspace cimport Workspace, value_of
@@ -47,7 +47,7 @@ cdef int describe_split(
     if work.params.missing == OWN_BRANCH:
         split.on_missing = candidate.missing_child
     if candidate.kind >= LEVELS:
-        split.on_unlisted = STOP if work.params.missing == FRACTIONS else candidate.unlisted_child
+        split.on_unlisted = STOP if work.params.missing == BLENDING else candidate.unlisted_child
         return describe_branches(work, candidate, split, branches)
     if candidate.high_row != PRESENCE and candidate.threshold == candidate.threshold:
         split.threshold = candidate.threshold  # The random splitter does not sort, so it knows no neighbours.

@@ -7,7 +7,7 @@ from libc.string cimport memset
 from ..criteria.formulas cimport class_cost, counted_entropy, x_log_x
 from ..data.entry cimport Entry, rank_of
 from ..data.node cimport ColumnView, Groups, group_weight
-from ..data.params cimport C45, ENTROPY, FRACTIONS, GAIN, MDL
+from ..data.params cimport BLENDING, C45, ENTROPY, GAIN, MDL
 from ..data.workspace cimport Workspace, spend, value_of
 from ..scan.column cimport locate_cut, peak_gain, scans_exactly
 from ..scan.general cimport CutGains, GroupOrder, score_cuts
@@ -71,7 +71,7 @@ cdef void score_branches(
         mix = mix_of(work, groups, first, group + 1)
         first = group + 1
         split_cost -= whole_x_log_x(work, mix.weight)
-        if work.params.missing == FRACTIONS and group == groups.n_known:
+        if work.params.missing == BLENDING and group == groups.n_known:
             break
         if not allows_leaf(limits_of(work, candidate.column), mix.rows, mix.weight):
             return
@@ -81,7 +81,7 @@ cdef void score_branches(
     if n_large < 2:
         return
     candidate.gain = work.node.cost - cost
-    if work.params.missing != FRACTIONS and groups.n_known < groups.count:
+    if work.params.missing != BLENDING and groups.n_known < groups.count:
         candidate.missing_child = n_branches - 1
     elif groups.n_known < groups.count:
         candidate.gain = mix_of(work, groups, 0, groups.n_known).cost - cost
@@ -322,7 +322,7 @@ cdef const Candidate* choose_by_information(
     if work.params.selection == C45:
         return choose_as_c45(work, candidates, count)
     # Splitting ever smaller fractions of rows would make the tree grow exponentially.
-    if work.params.missing == FRACTIONS and work.node.weight < (1 - epsilon()) * work.params.row_weight:
+    if work.params.missing == BLENDING and work.node.weight < (1 - epsilon()) * work.params.row_weight:
         return NULL
     cdef const Candidate* chosen = NULL
     cdef Py_ssize_t i

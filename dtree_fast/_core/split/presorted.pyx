@@ -90,7 +90,7 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
         scanner == SQUARES or scanner == WEIGHTED_SQUARES or scanner == WEIGHTED_TWO
         or (is_loose and run.count >= 8)
     )
-    cdef Py_ssize_t index, n_distinct = 0, n_repeating = 0, end = search.columns.end
+    cdef Py_ssize_t index, n_without_repeats = 0, n_with_repeats = 0, end = search.columns.end
     cdef double met = -INFINITY, margin = 2 * work.node.tolerance
     cdef bint varies, repeats
     cdef int32_t column
@@ -110,9 +110,9 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
         repeats = sorted_columns.n_distinct[column] <= sorted_columns.mostly_distinct
         if uses_lanes and last_rank != MISSING_RANK and not (is_loose and repeats):
             # Columns of distinct values are listed from the front, and those with repeats from the back.
-            search.picked[n_distinct] = search.picked[end - n_repeating] = index
-            n_distinct += varies & (not repeats)
-            n_repeating += varies & repeats
+            search.picked[n_without_repeats] = search.picked[end - n_with_repeats] = index
+            n_without_repeats += varies & (not repeats)
+            n_with_repeats += varies & repeats
             continue
         if not varies:
             continue
@@ -126,10 +126,10 @@ cdef inline int find_peaks(const PeakSearch* search) except -1 nogil:
         if run.count * work.data.n_outputs > 4096:
             spend(work, run.count * work.data.n_outputs)
     if uses_lanes:
-        scan_in_lanes(search, Span(search.picked, 0, n_distinct), False)
-        scan_in_lanes(search, Span(search.picked, end + 1 - n_repeating, end + 1), True)
+        scan_in_lanes(search, Span(search.picked, 0, n_without_repeats), False)
+        scan_in_lanes(search, Span(search.picked, end + 1 - n_with_repeats, end + 1), True)
     if uses_lanes and is_loose:
-        tighten_bounds(search, n_distinct, met)
+        tighten_bounds(search, n_without_repeats, met)
     return 0
 
 

@@ -4,7 +4,7 @@ from libc.stdint cimport int8_t, uint8_t
 
 from ..criteria.criterion cimport Criterion
 from ..data.params cimport (
-    BINARY, C45, CART, FRACTIONS, GAIN, GAIN_RATIO, LEARN, MDL, MULTIWAY, ONE_VS_REST, OWN_BRANCH, RANDOM,
+    BINARY, BLENDING, C45, CART, GAIN, GAIN_RATIO, LEARN, MDL, MULTIWAY, ONE_VS_REST, OWN_BRANCH, RANDOM,
     SUBSET, SURROGATE, GrowParams,
 )
 from ..support.arrays cimport pin
@@ -16,7 +16,7 @@ from ..criteria.registry import CRITERIA
 SELECTIONS = {"cart": CART, "gain": GAIN, "gain_ratio": GAIN_RATIO, "c45": C45}
 NOMINAL_SPLITS = {"auto": SUBSET, "subset": SUBSET, "one_vs_rest": ONE_VS_REST, "multiway": MULTIWAY}
 NUMERIC_SPLITS = {"binary": BINARY, "random": RANDOM, "intervals": MDL}
-MISSING_POLICIES = {"learn": LEARN, "surrogate": SURROGATE, "branch": OWN_BRANCH, "blend": FRACTIONS}
+MISSING_POLICIES = {"learn": LEARN, "surrogate": SURROGATE, "branch": OWN_BRANCH, "blend": BLENDING}
 
 
 cdef GrowParams read_params(params, rows, list pinned) except *:

@@ -16,13 +16,11 @@ from ..data.compaction cimport compact_rows
 from ..data.dataset cimport Dataset
 from ..data.discrete cimport is_mostly_discrete
 from ..data.node cimport NodeStats, Span, has_whole_weights
-from ..data.params cimport (
-    C45, ENTROPY, FRACTIONS, SURROGATE, GrowParams, classifies, gaps_break_ties, sign_of,
-)
+from ..data.params cimport BLENDING, C45, ENTROPY, SURROGATE, GrowParams, classifies, gaps_break_ties, sign_of
 from ..data.presort cimport sort_block, sort_dataset
 from ..data.rows cimport NodeRows, RowBlock, SortedColumns, drop_rows, is_sorted, new_block, origin_of
 from ..data.table cimport DENSE
-from ..data.workspace cimport Worker, Workspace, is_plain, share
+from ..data.workspace cimport Worker, Workspace, is_plain, run_in_parallel
 from ..scan.missing cimport fallback_of
 from ..support.arrays cimport pin
 from ..support.fast_paths cimport COMPACTION
@@ -87,10 +85,10 @@ cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
     if rows.is_final or block.is_small:
         return 0
     cdef bint compacts = work.fast_paths & COMPACTION, is_coded = takes_buckets(self, rows)
-    cdef Py_ssize_t n_levels_left = work.params.max_depth - rows.depth
+    cdef Py_ssize_t depth_left = work.params.max_depth - rows.depth
     if is_small(work, rows) and (
         gaps_break_ties(&work.params) or (self.keeps_sorted and not is_sorted(block))
-        or (compacts and is_sorted(block) and rows.count >= 16 and n_levels_left > 2)
+        or (compacts and is_sorted(block) and rows.count >= 16 and depth_left > 2)
     ):
         return compact_rows(work, rows, True, False)
     if self.keeps_sorted and not (is_coded or is_sorted(block)) and rows.count < block.n_rows:
@@ -103,6 +101,14 @@ cdef inline int move_if_it_pays(Splitter self, NodeRows* rows) except -1 nogil:
     cdef Py_ssize_t most_rows = block.n_rows >> (2 if size > 1 << 22 else 3)
     if compacts and is_sorted(block) and size > CACHED_ROWS and MIN_COMPACTED_ROWS <= rows.count <= most_rows:
         return compact_rows(work, rows, False, False)
+    return 0
+
+
+cdef inline int sort_if_kept(Splitter self, NodeRows* rows) except -1 nogil:
+    """Sort the current node's block, if columns are kept sorted and it is not yet."""
+    if self.keeps_sorted and not is_sorted(rows.block):
+        sort_block(&self.work, rows)
+        self.node.rows = rows[0]
     return 0
 
 
@@ -337,28 +343,21 @@ cdef class Splitter(Worker):
         """Leave in `work.candidates` each split of the current node, in these columns, that may win."""
         self.work.candidates.size = self.work.proposals.size = 0
         if takes_buckets(self, rows):
-            if rows.block.coded.codes == NULL:
-                code_block(&self.work, rows.block)
+            code_block(&self.work, rows.block)
             if search_buckets(&self.work, rows, columns):
                 return 0
             give_up_buckets(self, rows)
-        if self.keeps_sorted and not is_sorted(rows.block):
-            sort_block(&self.work, rows)
-            self.node.rows = rows[0]
+        sort_if_kept(self, rows)
         extend_terms(self)
         return search_node(&self.work, columns)
 
     cdef int prepare_views(self, NodeRows* rows) except -1 nogil:
         """In place of a search, make the current node ready for `group_view` and `partition`."""
         if takes_buckets(self, rows):
-            if rows.block.coded.codes == NULL:
-                code_block(&self.work, rows.block)
+            code_block(&self.work, rows.block)
             self.node.needs_residuals, self.unused_values.size = True, 0
             return summarise_node(&self.work, &self.node, &self.unused_values)
-        if self.keeps_sorted and not is_sorted(rows.block):
-            sort_block(&self.work, rows)
-            self.node.rows = rows[0]
-        return 0
+        return sort_if_kept(self, rows)
 
     cdef const Candidate* winner(self) noexcept nogil:
         """The best of `work.candidates`, or NULL if there is none that gains enough."""
@@ -403,7 +402,7 @@ cdef class Splitter(Worker):
         cdef Workspace* work = &self.work
         cdef const SortedColumns* columns = &rows.block.sorted
         cdef Py_ssize_t n_children = chosen.n_children
-        cdef bint holds_back = work.params.missing == SURROGATE or work.params.missing == FRACTIONS
+        cdef bint holds_back = work.params.missing == SURROGATE or work.params.missing == BLENDING
         if self.node.row_ids != rows.block.row_ids + rows.start or self.node.rows.count != rows.count:
             enter(self, rows)
         record.first_split, record.n_splits = splits.size, 1
@@ -416,7 +415,7 @@ cdef class Splitter(Worker):
             &chosen.split, <Branch*>branches.data, chosen.low_rank, chosen.low_code,
             n_children if holds_back else chosen.missing_child, n_children + holds_back,
             <Part*>reserve(&self.parts, n_children + 1, sizeof(Part)),
-            n_children == 2 and work.params.missing != FRACTIONS,
+            n_children == 2 and work.params.missing != BLENDING,
         )
         if chosen.low_code != NO_RANK:
             partition_coded(work, &division)
@@ -430,7 +429,7 @@ cdef class Splitter(Worker):
         if chosen.low_code == NO_RANK:
             partition_rows(work, &division)
         if list_children(self, chosen, &division) and columns.entries != NULL and columns.owners == NULL:
-            share(
+            run_in_parallel(
                 work, partition_columns, &division, Span(columns.listed, 0, columns.count),
                 columns.count * rows.count,
             )

@@ -11,11 +11,16 @@ cdef extern from * nogil:
     /* Without these, AddressSanitizer would miss overruns into a piece's slack, and uses of a spare. */
     #ifdef __SANITIZE_ADDRESS__
     #include <sanitizer/asan_interface.h>
+    #include <string.h>
+    /* Nothing may rely on what a spare held. */
+    #define scramble(start, n_bytes) memset(start, 0xA5, n_bytes)
     #else
+    #define scramble(start, n_bytes)
     #define ASAN_POISON_MEMORY_REGION(start, n_bytes) ((void)(start), (void)(n_bytes))
     #define ASAN_UNPOISON_MEMORY_REGION(start, n_bytes) ((void)(start), (void)(n_bytes))
     #endif
     """
+    void scramble(void* start, size_t n_bytes)
     void poison "ASAN_POISON_MEMORY_REGION"(void* start, size_t n_bytes)
     void unpoison "ASAN_UNPOISON_MEMORY_REGION"(void* start, size_t n_bytes)
 
@@ -46,6 +51,7 @@ cdef inline void* obtain(Spares* spares, size_t n_bytes) except NULL nogil:
         piece[0] = n_bytes
     poison(piece + 2, piece[0])
     unpoison(piece + 2, n_wanted)
+    scramble(piece + 2, n_wanted)
     return piece + 2
 
 

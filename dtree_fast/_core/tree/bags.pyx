@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from ..support.hashing cimport random_bits
+
 import numpy as np
 
 cdef object empty = np.empty, int32 = np.int32
@@ -9,10 +11,7 @@ cdef object empty = np.empty, int32 = np.int32
 
 cdef inline double uniform(uint64_t seed, uint64_t position) noexcept nogil:
     """A number in [0, 1), from any position of Steele, Lea and Flood's SplitMix64 sequence."""
-    cdef uint64_t bits = seed * 0xD1342543DE82EF95ULL + (position + 1) * 0x9E3779B97F4A7C15ULL
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-    return <int64_t>((bits ^ (bits >> 31)) >> 11) / 9007199254740992.0
+    return <int64_t>(random_bits(seed * 0xD1342543DE82EF95ULL, position) >> 11) / 9007199254740992.0
 
 
 def draw_evenly(uint64_t seed, int64_t first, Py_ssize_t count, int32_t n_rows):

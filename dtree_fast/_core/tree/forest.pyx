@@ -123,16 +123,16 @@ cdef inline size_t chosen(
 cdef inline void descend(const Pass* rows, Loop loop, Batch* batch, Py_ssize_t count) noexcept nogil:
     """Find the leaves of a batch's first `count` descents."""
     cdef double depth = rows.trees[batch.trees[0]].mean_depth
-    # These shares of the mean depth balance looks at who has arrived against steps wasted at leaves.
-    cdef int _, n_levels = 1 + <int>min(0.75 * depth, 31.0)
+    # Arrivals are checked only every few steps, for the reason given in `steps.pack_steps`.
+    cdef int _, n_steps = 1 + <int>min(0.75 * depth, 31.0)
     cdef Py_ssize_t i, moving
     cdef Descent* descent
     while count:
-        for _ in range(n_levels):
+        for _ in range(n_steps):
             for i in range(count):
                 descent = &batch.descents[i]
                 descent.step += descent.step.to_children + chosen(rows, loop, batch, descent)
-        moving, n_levels = 0, 1 + <int>min(0.2 * depth, 7.0)
+        moving, n_steps = 0, 1 + <int>min(0.2 * depth, 7.0)
         for i in range(count):
             descent = &batch.descents[i]
             batch.leaves[descent.place], batch.descents[moving] = descent.step, descent[0]

@@ -36,7 +36,8 @@ cdef inline double midpoint(double low, double high) noexcept nogil:
     cdef double scale = decimal_scale(max(-low, high), 5 if is_single else 12)
     cdef double low_digits = rounded(low * scale), high_digits = rounded(high * scale)
     cdef double middle = low / 2 + high / 2, decimal
-    if abs(low * scale - low_digits) + abs(high * scale - high_digits) < 0.02:  # It seldom is, in long ones.
+    # A quick test that rules out most numbers of many digits.
+    if abs(low * scale - low_digits) + abs(high * scale - high_digits) < 0.02:
         decimal = (low_digits / 2 + high_digits / 2) / scale
         if low_digits / scale == low and high_digits / scale == high:
             middle = decimal

@@ -1,5 +1,5 @@
 # A binary tree as a forest holds it. `steps` and the arrays beside them are all that prediction
-# reads, and `residuals` adds what it takes to restore the tree's records exactly.
+# reads, and `remainder` adds what it takes to restore the tree's records exactly.
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
@@ -37,7 +37,7 @@ cdef struct Packing:
     Vector levels
     Vector answers  # The leaves' predictions or class shares,
     Vector slots  # and each share's slot. A leaf's last is stored as ~slot.
-    Vector residuals
+    Vector remainder
     Records records  # Only if a step asks.
     uint32_t all_flags
     int32_t n_outputs

@@ -12,5 +12,5 @@ class PackedTree:
     def parts(self) -> tuple[bytes, bytes, bytes]: ...
 
 def unpack_records(
-    tree: Any, steps: NDArray[Any], answers: NDArray[np.float64], residuals: NDArray[np.uint8]
+    tree: Any, steps: NDArray[Any], answers: NDArray[np.float64], remainder: NDArray[np.uint8]
 ) -> bool: ...

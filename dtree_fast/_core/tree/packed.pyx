@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 from .buffers cimport address, records_of
 from .layout cimport LEVELS, PASS, THRESHOLD, Branch, Node, Split, Value
-from .residuals cimport read_residuals, write_residuals
+from .remainder cimport read_remainder, write_remainder
 from ..support.memory cimport append, reallocate, release
 
 
@@ -76,7 +76,7 @@ cdef int pack_tree(Packing* packing, Records tree) except -1 nogil:
     cdef const Node* node
     cdef Py_ssize_t index
     cdef double visits = 0
-    for index in reversed(range(tree.n_nodes)):  # The order in which the residuals read the answers.
+    for index in reversed(range(tree.n_nodes)):  # The order in which the remainder reads the answers.
         node = &tree.nodes[index]
         if node.n_children:
             steps[index].to_children = node.first_child - index
@@ -88,11 +88,11 @@ cdef int pack_tree(Packing* packing, Records tree) except -1 nogil:
             with gil:
                 raise ValueError("A forest holds only trees without empty leaves.")
     packing.mean_depth = visits / max(tree.nodes[0].n_rows, 1)
-    write_residuals(tree, packing)
+    write_remainder(tree, packing)
     trim(&packing.levels, sizeof(float))
     trim(&packing.answers, sizeof(double))
     trim(&packing.slots, sizeof(int32_t))
-    return trim(&packing.residuals, 1)
+    return trim(&packing.remainder, 1)
 
 
 cdef bytes copied(Vector vector, size_t item_size):
@@ -119,7 +119,7 @@ cdef class PackedTree:
         release(&self.packing.levels)
         release(&self.packing.answers)
         release(&self.packing.slots)
-        release(&self.packing.residuals)
+        release(&self.packing.remainder)
 
     @property
     def nbytes(self):
@@ -127,29 +127,29 @@ cdef class PackedTree:
         cdef Packing* packing = &self.packing
         return (
             packing.steps.size * sizeof(ForestStep) + packing.answers.size * sizeof(double)
-            + 4 * (packing.levels.size + packing.slots.size) + packing.residuals.size
+            + 4 * (packing.levels.size + packing.slots.size) + packing.remainder.size
             + sum([array.nbytes for array in (*self.records, *self.extras.values())])
         )
 
     def parts(self):
-        """The bytes of the steps, answers and residuals that `unpack_records` needs."""
+        """The bytes of the steps, answers and remainder that `unpack_records` needs."""
         answers = b"" if self.packing.is_classifier else copied(self.packing.answers, sizeof(double))
-        return copied(self.packing.steps, sizeof(ForestStep)), answers, copied(self.packing.residuals, 1)
+        return copied(self.packing.steps, sizeof(ForestStep)), answers, copied(self.packing.remainder, 1)
 
 
 cdef Vector borrowed(array) except *:
     return Vector(<void*>address(array.view("u1")), len(array), 0)
 
 
-def unpack_records(tree, steps, answers, residuals):
+def unpack_records(tree, steps, answers, remainder):
     """Fill the zeroed records of `tree`, which has a node for each step. False if the parts are damaged."""
     cdef Packing packing
     packing.steps, packing.answers = borrowed(steps), borrowed(answers)
-    packing.residuals = borrowed(residuals)
+    packing.remainder = borrowed(remainder)
     packing.n_outputs, packing.is_classifier = len(tree.n_classes), tree.is_classifier
     cdef Records records = records_of(tree)
     cdef Py_ssize_t n_splits = len(tree.splits), n_branches = len(tree.branches), n_values = len(tree.values)
     cdef bint is_whole
     with nogil:
-        is_whole = read_residuals(records, n_splits, n_branches, n_values, &packing)
+        is_whole = read_remainder(records, n_splits, n_branches, n_values, &packing)
     return is_whole

@@ -30,7 +30,7 @@ cdef enum:
     BATCH_ROWS = 32
 
 
-cdef struct Level:  # An inner node on the current path.
+cdef struct Ancestor:  # An inner node on the current path.
     const Node* node
     int32_t next_child
     int32_t last_edge  # The top of the stack of edges at this node.
@@ -66,14 +66,14 @@ cdef struct Walk:
     double* out
     Py_ssize_t row_stride
 
-    Level* levels
+    Ancestor* ancestors
     # The path's edges. For each vector of rows an edge holds its column's share and cover so far,
     # then reach at each point, then 1 / factor at each point. Edge 0 stands for an untested column.
     Lanes* edges
     Link* edge_links
     int32_t* latest_edge
     int32_t last_edge
-    # Sums of answer * reach over the finished leaves below each level. Only the slots that occur
+    # Sums of answer * reach over the finished leaves below each ancestor. Only the slots that occur
     # there have one, so that many classes cost little.
     Lanes* subtotals
     Link* subtotal_links
@@ -102,38 +102,38 @@ cdef inline Lanes if_equal(Lanes a, Lanes b, Lanes x) noexcept nogil:
     return unless_above((a - b) * (a - b), spread(0.0), x)
 
 
-cdef inline void enter(Walk* walk, Level* level, const Node* node) noexcept nogil:
+cdef inline void enter_ancestor(Walk* walk, Ancestor* ancestor, const Node* node) noexcept nogil:
     """Route the batch's rows at an inner node, whether or not they reach it."""
     cdef Node own = node[0]  # Copies, which the compiler can keep in registers.
     cdef Cells cells = walk.cells[0]
     cdef Records tree = walk.tree
     cdef int32_t primary = tree.splits[own.first_split].feature, column, child, rank, seen
     cdef Py_ssize_t row, first_row = walk.first_row
-    level.node, level.next_child, level.any_stops = node, 0, False
-    level.last_edge, level.first_subtotal = walk.last_edge, walk.n_subtotals
-    level.n_deciding, level.deciding[0] = 1, primary
+    ancestor.node, ancestor.next_child, ancestor.any_stops = node, 0, False
+    ancestor.last_edge, ancestor.first_subtotal = walk.last_edge, walk.n_subtotals
+    ancestor.n_deciding, ancestor.deciding[0] = 1, primary
     for row in range(walk.n_vectors):
-        (<Lanes*>level.decider)[row] = spread(<double>primary)
-        (<Lanes*>level.choice)[row] = spread(0.0)
+        (<Lanes*>ancestor.decider)[row] = spread(<double>primary)
+        (<Lanes*>ancestor.choice)[row] = spread(0.0)
     for row in range(walk.n_rows):
         child = choose_child(&own, tree.splits, tree.branches, &cells, first_row + row, &rank)
-        level.choice[row] = child
+        ancestor.choice[row] = child
         if child == STOP:
-            level.any_stops = True
+            ancestor.any_stops = True
         if 0 < rank < own.n_splits:
-            level.decider[row] = column = tree.splits[own.first_split + rank].feature
+            ancestor.decider[row] = column = tree.splits[own.first_split + rank].feature
             seen = 0
-            while seen < level.n_deciding and level.deciding[seen] != column:
+            while seen < ancestor.n_deciding and ancestor.deciding[seen] != column:
                 seen += 1
-            level.deciding[seen] = column
-            level.n_deciding = max(level.n_deciding, seen + 1)
+            ancestor.deciding[seen] = column
+            ancestor.n_deciding = max(ancestor.n_deciding, seen + 1)
     if walk.is_lone_row:
-        (<Lanes*>level.decider)[0] = spread(level.decider[0])
-        (<Lanes*>level.choice)[0] = spread(level.choice[0])
+        (<Lanes*>ancestor.decider)[0] = spread(ancestor.decider[0])
+        (<Lanes*>ancestor.choice)[0] = spread(ancestor.choice[0])
 
 
 cdef inline void push_edge(
-    Walk* walk, const Level* level, int32_t column, int32_t child, double child_cover
+    Walk* walk, const Ancestor* ancestor, int32_t column, int32_t child, double child_cover
 ) noexcept nogil:
     """Extend the path to a child, or to STOP, for the rows that `column` placed."""
     cdef int32_t place = walk.places[column]
@@ -150,11 +150,11 @@ cdef inline void push_edge(
     cdef Lanes least, slope
     cdef Lanes tiny = spread(1e-150)  # Keeps a factor invertible where share and cover are both zero.
     for vector in range(walk.n_vectors):
-        choice, cover = (<const Lanes*>level.choice)[vector], spread(child_cover)
+        choice, cover = (<const Lanes*>ancestor.choice)[vector], spread(child_cover)
         share = if_equal(choice, spread(<double>child), one)
         share = share + if_equal(choice, spread(<double>BLEND), cover)
-        if level.n_deciding > 1:  # The rows that another column placed pass unchanged.
-            other = (<const Lanes*>level.decider)[vector] - spread(<double>column)
+        if ancestor.n_deciding > 1:  # The rows that another column placed pass unchanged.
+            other = (<const Lanes*>ancestor.decider)[vector] - spread(<double>column)
             share = either(other * other, zero, one, share)
             cover = either(other * other, zero, one, cover)
         share, cover = share * earlier[0], cover * earlier[1]
@@ -169,9 +169,9 @@ cdef inline void push_edge(
         earlier += 2 + 2 * n
 
 
-cdef inline void pop_edges(Walk* walk, const Level* level) noexcept nogil:
+cdef inline void pop_edges(Walk* walk, const Ancestor* ancestor) noexcept nogil:
     cdef Link link
-    while walk.last_edge > level.last_edge:
+    while walk.last_edge > ancestor.last_edge:
         link = walk.edge_links[walk.last_edge]
         walk.latest_edge[link.key] = link.earlier
         walk.last_edge -= 1
@@ -209,8 +209,8 @@ cdef inline void add_credit(
         out[row * stride] += times * credit[row]
 
 
-cdef inline void finish_leaf(Walk* walk, const Level* level, const Node* answering) noexcept nogil:
-    """Credit the edges from `level` to a leaf, and add the leaf to the level's subtotals."""
+cdef inline void finish_leaf(Walk* walk, const Ancestor* ancestor, const Node* answering) noexcept nogil:
+    """Credit the edges from `ancestor` to a leaf, and add the leaf to the ancestor's subtotals."""
     cdef const Value* values = walk.tree.values + answering.first_value
     cdef const Lanes* reach = edge_at(walk, walk.last_edge) + 2
     cdef Py_ssize_t n = walk.n_points, vector, point
@@ -220,13 +220,13 @@ cdef inline void finish_leaf(Walk* walk, const Level* level, const Node* answeri
     cdef Lanes* subtotal
     cdef Lanes answer, term
     cdef bint is_new
-    for edge in range(level.last_edge + 1, walk.last_edge + 1):
+    for edge in range(ancestor.last_edge + 1, walk.last_edge + 1):
         integrate(walk, edge, reach, 2 + 2 * n, credit)
         for at in range(first, answering.n_values):
             add_credit(walk, edge, values[at].slot, credit, values[at].amount * unit)
     for at in range(first, answering.n_values):
         slot, answer = values[at].slot, spread(values[at].amount * unit)
-        is_new = walk.latest_subtotal[slot] < level.first_subtotal
+        is_new = walk.latest_subtotal[slot] < ancestor.first_subtotal
         if is_new:
             walk.subtotal_links[walk.n_subtotals] = Link(slot, walk.latest_subtotal[slot])
             walk.latest_subtotal[slot] = walk.n_subtotals
@@ -239,8 +239,8 @@ cdef inline void finish_leaf(Walk* walk, const Level* level, const Node* answeri
             subtotal += n
 
 
-cdef inline void finish_subtree(Walk* walk, const Level* level, int32_t first) noexcept nogil:
-    """Credit the edges from `level` to an inner child, whose subtotals start at `first`."""
+cdef inline void finish_subtree(Walk* walk, const Ancestor* ancestor, int32_t first) noexcept nogil:
+    """Credit the edges from `ancestor` to an inner child, whose subtotals start at `first`."""
     cdef double credit[BATCH_ROWS]
     cdef Py_ssize_t at, size = walk.n_vectors * walk.n_points
     cdef int32_t edge, index, n_kept = first
@@ -249,10 +249,10 @@ cdef inline void finish_subtree(Walk* walk, const Level* level, int32_t first) n
     cdef Link link
     for index in range(first, walk.n_subtotals):
         link, subtotal = walk.subtotal_links[index], subtotal_at(walk, index)
-        for edge in range(level.last_edge + 1, walk.last_edge + 1):
+        for edge in range(ancestor.last_edge + 1, walk.last_edge + 1):
             integrate(walk, edge, subtotal, walk.n_points, credit)
             add_credit(walk, edge, link.key, credit, 1.0)
-        if link.earlier >= level.first_subtotal:  # A sibling had this slot too.
+        if link.earlier >= ancestor.first_subtotal:  # A sibling had this slot too.
             merged = subtotal_at(walk, link.earlier)
             for at in range(size):
                 merged[at] = merged[at] + subtotal[at]
@@ -265,7 +265,7 @@ cdef inline void finish_subtree(Walk* walk, const Level* level, int32_t first) n
     walk.n_subtotals = n_kept
 
 
-cdef inline void start_block(Walk* walk) noexcept nogil:
+cdef inline void start_batch(Walk* walk) noexcept nogil:
     cdef Lanes* edge = walk.edges
     cdef Py_ssize_t _vector, point, n = walk.n_points
     for _vector in range(walk.n_vectors):
@@ -278,19 +278,19 @@ cdef inline void start_block(Walk* walk) noexcept nogil:
     memset(walk.latest_subtotal, -1, walk.n_slots * sizeof(int32_t))
 
 
-cdef inline void walk_block(Walk* walk) noexcept nogil:
+cdef inline void walk_batch(Walk* walk) noexcept nogil:
     """Visit the tree depth first. Staying at an inner node counts as its last child, a leaf."""
-    cdef Level* level = walk.levels
+    cdef Ancestor* ancestor = walk.ancestors
     cdef const Node* node = walk.tree.nodes
     cdef const Node* below
     cdef int32_t child, rank
     cdef double cover
     cdef bint is_leaf
-    start_block(walk)
-    enter(walk, level, node)
+    start_batch(walk)
+    enter_ancestor(walk, ancestor, node)
     while True:
-        node, child = level.node, level.next_child
-        level.next_child += 1
+        node, child = ancestor.node, ancestor.next_child
+        ancestor.next_child += 1
         if child < node.n_children:
             below = &walk.tree.nodes[node.first_child + child]
             cover, is_leaf = below.weight / node.weight, below.n_children == 0
@@ -298,22 +298,22 @@ cdef inline void walk_block(Walk* walk) noexcept nogil:
                 below = node
         elif child == node.n_children:
             child, below, cover, is_leaf = STOP, node, stopping_cover(&walk.tree, node), True
-            if not (cover or level.any_stops):
+            if not (cover or ancestor.any_stops):
                 continue
-        elif level == walk.levels:
+        elif ancestor == walk.ancestors:
             return
         else:
-            level -= 1
-            finish_subtree(walk, level, level[1].first_subtotal)
-            pop_edges(walk, level)
+            ancestor -= 1
+            finish_subtree(walk, ancestor, ancestor[1].first_subtotal)
+            pop_edges(walk, ancestor)
             continue
         if is_leaf and walk.tree.values[below.first_value + below.n_values - 1].slot < walk.first_slot:
             continue
-        for rank in range(level.n_deciding):
-            push_edge(walk, level, level.deciding[rank], child, cover)
+        for rank in range(ancestor.n_deciding):
+            push_edge(walk, ancestor, ancestor.deciding[rank], child, cover)
         if is_leaf:
-            finish_leaf(walk, level, below)
-            pop_edges(walk, level)
+            finish_leaf(walk, ancestor, below)
+            pop_edges(walk, ancestor)
         else:
-            level += 1
-            enter(walk, level, below)
+            ancestor += 1
+            enter_ancestor(walk, ancestor, below)

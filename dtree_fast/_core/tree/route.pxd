@@ -53,15 +53,15 @@ cdef inline int32_t choose_child(
 ) noexcept nogil:
     """The child of an inner node that `row` takes, or STOP or BLEND.
 
-    `decider` is set to the rank of the split that decided, or to n_splits for the fallback.
+    `decider` is set to the position of the split that decided, or to n_splits for the fallback.
     """
     cdef const Split* split
-    cdef int32_t rank, child
-    for rank in range(node.n_splits):
-        split = &splits[node.first_split + rank]
+    cdef int32_t position, child
+    for position in range(node.n_splits):
+        split = &splits[node.first_split + position]
         child = direction(split, branches, value_at(cells, row, split.feature))
         if child != PASS:
-            decider[0] = rank
+            decider[0] = position
             return child
     decider[0] = node.n_splits
     return node.fallback

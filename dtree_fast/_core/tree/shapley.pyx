@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from .buffers cimport records_of
 from .layout cimport Node, Records, Value
-from .quadrature cimport BATCH_ROWS, Level, Link, Walk, stopping_cover, walk_block
+from .quadrature cimport BATCH_ROWS, Ancestor, Link, Walk, stopping_cover, walk_batch
 from ..data.table cimport Table
 from ..support.lanes cimport N_LANES, Lanes, has_lanes, vectorised
 from ..support.memory cimport Vector, append, release, reserve, reserve_aligned
@@ -17,13 +17,13 @@ cdef enum:
     CACHED_BYTES = 1 << 19  # A batch is made smaller if its work space would exceed this.
 
 
-cdef vectorised walk_block_vectorised(Walk* shared) noexcept nogil:
+cdef vectorised walk_batch_vectorised(Walk* shared) noexcept nogil:
     cdef Walk walk = shared[0]  # A copy, which the compiler can keep in registers.
     if walk.is_lone_row:
         walk.n_rows = walk.n_vectors = 1  # As constants, these remove the loops over rows.
-        walk_block(&walk)
+        walk_batch(&walk)
     else:
-        walk_block(&walk)
+        walk_batch(&walk)
 
 
 cdef void fill_lanes(Walk* walk, const double* rule, Py_ssize_t n_points) noexcept nogil:
@@ -153,11 +153,11 @@ cdef class TreeShap:
         cdef Vector space = Vector(NULL, 0, 0)
         try:
             with nogil:
-                self.add_blocks(&walk, stop, &rule[0, 0], rule.shape[1], n_subtotals, &space)
+                self.add_batches(&walk, stop, &rule[0, 0], rule.shape[1], n_subtotals, &space)
         finally:
             release(&space)
 
-    cdef int add_blocks(
+    cdef int add_batches(
         self, Walk* walk, Py_ssize_t stop, const double* rule, Py_ssize_t n_points,
         Py_ssize_t n_subtotals, Vector* space,
     ) except -1 nogil:
@@ -168,7 +168,7 @@ cdef class TreeShap:
         n_vectors = max(1, min(n_vectors, BATCH_ROWS // N_LANES, (stop - walk.first_row) // N_LANES + 1))
         cdef size_t n_bytes = (
             (n_vectors * lanes + 2 * n) * sizeof(Lanes)
-            + self.depth * sizeof(Level)
+            + self.depth * sizeof(Ancestor)
             + (n_edges + n_subtotals) * sizeof(Link)
             + (self.n_places + self.n_slots) * sizeof(int32_t)
         )
@@ -176,8 +176,8 @@ cdef class TreeShap:
         walk.subtotals = walk.edges + n_vectors * edge_lanes
         walk.points = walk.edges + n_vectors * lanes
         walk.weights = walk.points + n
-        walk.levels = <Level*>(walk.weights + n)
-        walk.edge_links = <Link*>(walk.levels + self.depth)
+        walk.ancestors = <Ancestor*>(walk.weights + n)
+        walk.edge_links = <Link*>(walk.ancestors + self.depth)
         walk.subtotal_links = walk.edge_links + n_edges
         walk.latest_edge = <int32_t*>(walk.subtotal_links + n_subtotals)
         walk.latest_subtotal = walk.latest_edge + self.n_places
@@ -187,9 +187,9 @@ cdef class TreeShap:
             walk.n_rows = min(n_vectors * N_LANES, stop - walk.first_row)
             walk.n_vectors = (walk.n_rows + N_LANES - 1) // N_LANES
             if has_lanes():
-                walk_block_vectorised(walk)
+                walk_batch_vectorised(walk)
             else:  # The compiler splits each vector into what the processor has.
-                walk_block(walk)
+                walk_batch(walk)
             walk.first_row += walk.n_rows
             walk.out += walk.n_rows * walk.row_stride
         return 0

@@ -101,7 +101,8 @@ cdef int pack_steps(Records tree, const int32_t* places, Steps* packed) except -
         all_flags |= flags[index]
         visits += max(node.n_rows, 0)
     packed.all_flags = all_flags
-    # These shares of the training rows' mean depth balance the looks against steps wasted at leaves.
+    # Checking which rows have arrived takes time, and so does stepping rows that are already at a leaf.
+    # These shares of the training rows' mean depth balance the two.
     cdef double mean_depth = visits / max(tree.nodes[0].n_rows, 1)
     packed.first_stride = 1 + <int>min(0.75 * mean_depth, 31.0)
     packed.stride = 1 + <int>min(0.25 * mean_depth, 7.0)
@@ -136,7 +137,7 @@ cdef inline uint32_t compared(const Step* step, uint8_t flags, double value) noe
 
 
 cdef inline Py_ssize_t stride_down(
-    const Steps* packed, Reader reader, int n_levels, Cursor* cursors, Py_ssize_t count, Py_ssize_t* stops
+    const Steps* packed, Reader reader, int n_steps, Cursor* cursors, Py_ssize_t count, Py_ssize_t* stops
 ) noexcept nogil:
     """Advance each cursor a few levels, and keep those that have not arrived."""
     cdef const Step* steps = <const Step*>packed.steps.data
@@ -145,7 +146,7 @@ cdef inline Py_ssize_t stride_down(
     cdef const Step* step
     cdef Cursor cursor
     cdef int _
-    for _ in range(n_levels):  # One level a pass, so that no step waits for another.
+    for _ in range(n_steps):  # One level a pass, so that no step waits for another.
         for i in range(count):
             step = &steps[cursors[i].node]
             cursors[i].node = step.first_child + compared(
@@ -208,16 +209,16 @@ cdef inline void find_by_reading(
     )
     cdef Cursor cursors[<int>BATCH]
     cdef Py_ssize_t first = 0, count, i
-    cdef int n_levels
+    cdef int n_steps
     while first < cells.n_rows:
         count = min(<Py_ssize_t>BATCH, cells.n_rows - first)
         for i in range(count):
             cursors[i] = Cursor(matrix.data + (first + i) * matrix.stride, first + i, 0)
         first += count
-        n_levels = packed.first_stride
+        n_steps = packed.first_stride
         while count and only_compares:
-            count = stride_down(packed, reader, n_levels, cursors, count, stops)
-            n_levels = packed.stride
+            count = stride_down(packed, reader, n_steps, cursors, count, stops)
+            n_steps = packed.stride
         while count:
             count = step_down(packed, reader, source, source_row, cursors, count, stops)
 

@@ -104,7 +104,7 @@ def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
     cdef Branch* branches = <Branch*>address(arrays[2].view("u1"))
     cdef Value* values = <Value*>address(arrays[3].view("u1"))
     cdef Py_ssize_t n_nodes = 1, n_splits = 0, n_branches = 0, n_values = 0, n_waiting = 1
-    cdef Py_ssize_t index, at, rank
+    cdef Py_ssize_t index, at, position
     cdef Node* node
     cdef Split* split
     with nogil:
@@ -130,9 +130,9 @@ def renumber(tree, const unsigned char[::1] is_cut, dict room=None):
                 node.first_child = node.n_children = node.first_split = node.n_splits = 0
                 node.fallback = PASS
                 continue
-            for rank in range(node.n_splits):
-                split = &splits[n_splits + rank]
-                split[0] = old.splits[node.first_split + rank]
+            for position in range(node.n_splits):
+                split = &splits[n_splits + position]
+                split[0] = old.splits[node.first_split + position]
                 for at in range(split.n_branches):
                     branches[n_branches + at] = old.branches[split.first_branch + at]
                 split.first_branch = n_branches if split.n_branches else 0

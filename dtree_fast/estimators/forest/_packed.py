@@ -19,7 +19,7 @@ from ...tree import Tree, trusted_tree
 from .._state import check_tree
 
 _STEP = np.dtype([("test", "u8"), ("column", "u4"), ("to_children", "u4")])
-# Steps, answers and residuals.
+# Steps, answers, and the remainder of its records.
 _PARTS: tuple[np.dtype[Any], ...] = _STEP, np.dtype("f8"), np.dtype("u1")
 
 

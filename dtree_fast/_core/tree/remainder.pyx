@@ -16,7 +16,7 @@ from ..support.memory cimport reserve
 cdef enum:
     RECORD_BYTES = 128  # More than the fields of any one record can take.
 
-cdef struct Residuals:
+cdef struct Remainder:
     Records tree
     Packing* packing
     uint8_t* stream
@@ -29,13 +29,13 @@ cdef struct Residuals:
     bint is_damaged
 
 
-cdef inline uint8_t read_byte(Residuals* coder) noexcept nogil:
+cdef inline uint8_t read_byte(Remainder* coder) noexcept nogil:
     coder.at += 1
     coder.is_damaged |= coder.at > coder.end
     return 0 if coder.is_damaged else coder.stream[coder.at - 1]
 
 
-cdef inline uint64_t read_difference(Residuals* coder) noexcept nogil:
+cdef inline uint64_t read_difference(Remainder* coder) noexcept nogil:
     cdef uint64_t difference = 0
     cdef int k, present
     if coder.flag == 256:
@@ -50,7 +50,7 @@ cdef inline uint64_t read_difference(Residuals* coder) noexcept nogil:
     return difference
 
 
-cdef inline void write_difference(Residuals* coder, uint64_t difference) noexcept nogil:
+cdef inline void write_difference(Remainder* coder, uint64_t difference) noexcept nogil:
     cdef uint8_t* stream = coder.stream
     cdef Py_ssize_t at, start
     cdef int k, present = 0
@@ -70,7 +70,7 @@ cdef inline void write_difference(Residuals* coder, uint64_t difference) noexcep
     coder.flag <<= 1
 
 
-cdef inline int32_t code_int(Residuals* coder, bint reads, int32_t actual, int32_t guess) noexcept nogil:
+cdef inline int32_t code_int(Remainder* coder, bint reads, int32_t actual, int32_t guess) noexcept nogil:
     """Write `actual`, or read it, and return it."""
     if reads:
         return guess ^ <int32_t>read_difference(coder)
@@ -78,7 +78,7 @@ cdef inline int32_t code_int(Residuals* coder, bint reads, int32_t actual, int32
     return actual
 
 
-cdef inline double code_float(Residuals* coder, bint reads, double actual, double guess) noexcept nogil:
+cdef inline double code_float(Remainder* coder, bint reads, double actual, double guess) noexcept nogil:
     cdef ForestTest word, guessed
     word.threshold, guessed.threshold = actual, guess
     if guess != guess:  # Processors differ in the NaN that they make.
@@ -96,14 +96,14 @@ cdef inline double not_a_number() noexcept nogil:
     return word.threshold
 
 
-cdef inline int make_room(Residuals* coder, bint reads) except -1 nogil:
+cdef inline int extend_stream(Remainder* coder, bint reads) except -1 nogil:
     if not reads and coder.at + RECORD_BYTES > coder.end:
-        coder.stream = <uint8_t*>reserve(&coder.packing.residuals, coder.at + RECORD_BYTES, 1)
-        coder.end = coder.packing.residuals.capacity
+        coder.stream = <uint8_t*>reserve(&coder.packing.remainder, coder.at + RECORD_BYTES, 1)
+        coder.end = coder.packing.remainder.capacity
     return 0
 
 
-cdef inline bint take(Residuals* coder, Py_ssize_t* n_left, int32_t count, int32_t* first) noexcept nogil:
+cdef inline bint take(Remainder* coder, Py_ssize_t* n_left, int32_t count, int32_t* first) noexcept nogil:
     """Give a node or a split the last `count` records that are not yet filled, if there are so many."""
     coder.is_damaged |= not 0 <= count <= n_left[0]
     if not coder.is_damaged:
@@ -113,7 +113,7 @@ cdef inline bint take(Residuals* coder, Py_ssize_t* n_left, int32_t count, int32
 
 
 cdef inline int code_class_weights(
-    Residuals* coder, bint reads, Node* node, const Node* children, double* impurity
+    Remainder* coder, bint reads, Node* node, const Node* children, double* impurity
 ) except -1 nogil:
     """A leaf's last class is guessed to have the remaining weight, and a parent's its children's."""
     cdef Value* values = <Value*>coder.tree.values
@@ -125,7 +125,7 @@ cdef inline int code_class_weights(
         left, right = children[0].first_value, children[1].first_value
         left_end, right_end = left + children[0].n_values, right + children[1].n_values
     for at in range(node.first_value, node.first_value + node.n_values):
-        make_room(coder, reads)
+        extend_stream(coder, reads)
         slot = (slot & INT32_MAX >> 1) + 1 if slot >= 0 else 0
         if left < left_end or right < right_end:
             slot = min(
@@ -148,7 +148,7 @@ cdef inline int code_class_weights(
 
 
 cdef inline int code_predictions(
-    Residuals* coder, bint reads, Node* node, const Node* children, double* impurity
+    Remainder* coder, bint reads, Node* node, const Node* children, double* impurity
 ) except -1 nogil:
     """A leaf's predictions are among the answers, and a parent's are guessed to be their mean."""
     cdef Value* values = <Value*>coder.tree.values
@@ -156,7 +156,7 @@ cdef inline int code_predictions(
     cdef int32_t output
     for output in range(node.n_values):
         if children:
-            make_room(coder, reads)
+            extend_stream(coder, reads)
             left = values[children[0].first_value + output].amount
             right = values[children[1].first_value + output].amount
             share = children[1].weight / node.weight
@@ -175,7 +175,7 @@ cdef inline int code_predictions(
     return 0
 
 
-cdef inline int code_branches(Residuals* coder, bint reads, Split* split) except -1 nogil:
+cdef inline int code_branches(Remainder* coder, bint reads, Split* split) except -1 nogil:
     cdef Branch* branches = <Branch*>coder.tree.branches
     cdef Branch branch = Branch(-1, 0)
     cdef Py_ssize_t at
@@ -183,7 +183,7 @@ cdef inline int code_branches(Residuals* coder, bint reads, Split* split) except
     if reads and not take(coder, &coder.n_branches, split.n_branches, &split.first_branch):
         return 0
     for at in range(split.first_branch, split.first_branch + split.n_branches):
-        make_room(coder, reads)
+        extend_stream(coder, reads)
         branch.key = code_float(coder, reads, branches[at].key, branch.key + 1)
         branch.child = code_int(coder, reads, branches[at].child, branch.child)
         if reads:
@@ -192,12 +192,12 @@ cdef inline int code_branches(Residuals* coder, bint reads, Split* split) except
 
 
 cdef inline int code_split(
-    Residuals* coder, bint reads, Split* stored, const ForestStep* step, double improvement
+    Remainder* coder, bint reads, Split* stored, const ForestStep* step, double improvement
 ) except -1 nogil:
     cdef Split split = stored[0]
     cdef bint has_levels = step.column & (HAS_BITS | HAS_LIST) != 0
     cdef double high, threshold = not_a_number() if has_levels else step.test.threshold
-    make_room(coder, reads)
+    extend_stream(coder, reads)
     split.feature = code_int(coder, reads, split.feature, step.column & COLUMN_MASK)
     split.kind = code_int(coder, reads, split.kind, LEVELS if has_levels else THRESHOLD)
     split.on_missing = code_int(coder, reads, split.on_missing, PASS)
@@ -216,13 +216,13 @@ cdef inline int code_split(
     return 0
 
 
-cdef inline int code_node(Residuals* coder, bint reads, Py_ssize_t index) except -1 nogil:
+cdef inline int code_node(Remainder* coder, bint reads, Py_ssize_t index) except -1 nogil:
     cdef const ForestStep* step = <const ForestStep*>coder.packing.steps.data + index
     cdef Node node = coder.tree.nodes[index]
     cdef const Node* children = NULL
     cdef int32_t rank, n_rows = 1, n_values = coder.packing.n_outputs
     cdef double impurity, gain
-    make_room(coder, reads)
+    extend_stream(coder, reads)
     if step.to_children:
         coder.is_damaged |= step.to_children >= coder.tree.n_nodes - 1 - index
         if coder.is_damaged:
@@ -245,7 +245,7 @@ cdef inline int code_node(Residuals* coder, bint reads, Py_ssize_t index) except
         code_class_weights(coder, reads, &node, children, &impurity)
     else:
         code_predictions(coder, reads, &node, children, &impurity)
-    make_room(coder, reads)
+    extend_stream(coder, reads)
     node.impurity = code_float(coder, reads, node.impurity, impurity)
     if children:
         node.first_child, node.n_children = index + step.to_children, 2
@@ -267,10 +267,10 @@ cdef inline int code_node(Residuals* coder, bint reads, Py_ssize_t index) except
     return 0
 
 
-cdef inline int code_tree(Residuals* coder, bint reads) except -1 nogil:
+cdef inline int code_tree(Remainder* coder, bint reads) except -1 nogil:
     cdef const Node* root = coder.tree.nodes
     cdef Py_ssize_t index = coder.tree.n_nodes
-    make_room(coder, reads)
+    extend_stream(coder, reads)
     coder.root_cost = code_float(coder, reads, root.weight * root.impurity, 0)
     while index and not coder.is_damaged:
         index -= 1
@@ -278,21 +278,21 @@ cdef inline int code_tree(Residuals* coder, bint reads) except -1 nogil:
     return 0
 
 
-cdef int write_residuals(Records tree, Packing* packing) except -1 nogil:
-    """Fill `packing.residuals`, given its steps and answers."""
-    cdef Residuals coder = Residuals(tree, packing, NULL, 0, 0, 0, 256, 0, 0, 0, 0, 0, False)
-    reserve(&packing.residuals, 16 * tree.n_nodes, 1)
+cdef int write_remainder(Records tree, Packing* packing) except -1 nogil:
+    """Fill `packing.remainder`, given its steps and answers."""
+    cdef Remainder coder = Remainder(tree, packing, NULL, 0, 0, 0, 256, 0, 0, 0, 0, 0, False)
+    reserve(&packing.remainder, 16 * tree.n_nodes, 1)
     code_tree(&coder, False)
-    packing.residuals.size = coder.at
+    packing.remainder.size = coder.at
     return 0
 
 
-cdef bint read_residuals(
+cdef bint read_remainder(
     Records tree, Py_ssize_t n_splits, Py_ssize_t n_branches, Py_ssize_t n_values, Packing* packing
 ) except -1 nogil:
     """Fill records that are all zero, and return whether the bytes fitted them. Any bytes are safe."""
-    cdef Residuals coder = Residuals(
-        tree, packing, <uint8_t*>packing.residuals.data, 0, packing.residuals.size, 0, 256, 0,
+    cdef Remainder coder = Remainder(
+        tree, packing, <uint8_t*>packing.remainder.data, 0, packing.remainder.size, 0, 256, 0,
         n_splits, n_branches, n_values, 0, False,
     )
     code_tree(&coder, True)
