@@ -45,8 +45,7 @@ def grow(sample: Sample, params: GrowParams, n_jobs: int | None, progress: Progr
         greedy = grow_from(params.plan)
         if not params.looks_ahead or greedy.node_count == 1:
             return greedy
-        pinned = replace(params, plan=_pinned(params.plan, greedy))
-        searched = grow_from(search_plan(table, rows, pinned, progress))
+        searched = grow_from(search_plan(table, rows, params, greedy, progress))
     return searched if is_better(searched, greedy, sample, params) else greedy
 
 
@@ -55,17 +54,6 @@ def _with_forced(tree: Tree, paths: list[tuple[int, ...]]) -> Tree:
         return tree
     nodes = [reduce(lambda node, side: tree.first_child[node] + side, path, 0) for path in paths]
     return tree.with_extras(forced=[(node,) for node in sorted(nodes)])
-
-
-def _pinned(forced: Plan | None, tree: Tree, node: int = 0) -> Plan | None:
-    """The forced splits that the tree made, each with the test and the side for gaps it got."""
-    if forced is None or not tree.is_forced[node]:
-        return None
-    if forced.threshold is None and forced.sides is None:
-        forced = Plan.of_split(tree.records, node)._replace(forced=forced.forced)
-    first = tree.first_child[node]
-    left, right = _pinned(forced.left, tree, first), _pinned(forced.right, tree, first + 1)
-    return forced._replace(missing=int(tree.nodes["fallback"][node]), left=left, right=right)
 
 
 def grow_records(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from math import inf
 from typing import Literal
 
 import numpy as np
@@ -48,7 +47,6 @@ class GrowParams:
         None  # The columns that "auto" finds to have many levels.
     )
     monotonic: NDArray[np.int8] | None = None
-    bounds: tuple[float, float] = (-inf, inf)  # On the root's prediction, under `monotonic`.
     plan: Plan | None = None  # The splits at the top of the tree.
     looks_ahead: bool = False
     seed: int = 0

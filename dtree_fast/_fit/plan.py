@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import NamedTuple
 
 from .._tree.records import LEVELS, PASS, Records
@@ -48,20 +49,49 @@ class Plan(NamedTuple):
     is_required: bool = False
 
     @classmethod
-    def of_split(cls, tree: Records, node: int) -> Plan:
-        """The split of one grown node."""
-        split = tree.splits[tree.nodes["first_split"][node]]
-        column, kind, _, unlisted, first, count, threshold, *_ = split.item()
-        if kind != LEVELS:
-            return cls(column, threshold)
-        sides = {int(code): child for code, child in tree.branches[first : first + count].tolist()}
-        return cls(column, None, sides, unlisted)
+    def of_subtree(cls, tree: Records, top: int) -> Plan | None:
+        """The splits that a grown tree made at one node and below it."""
+        nodes = tree.nodes[["first_child", "n_children", "first_split", "fallback"]].tolist()
+        splits = tree.splits.tolist()
 
-    def refuse(self, fault: str, n_rows: int) -> None:
-        """Hear that the split cannot be made, and raise if it is required."""
+        def plan(node: int) -> Plan | None:
+            child, n_children, split, missing = nodes[node]
+            if n_children == 0:
+                return None
+            column, kind, _, unlisted, first, count, threshold, *_ = splits[split]
+            below = missing, plan(child), plan(child + 1)
+            if kind != LEVELS:
+                return cls(column, threshold, None, PASS, *below)
+            sides = {
+                int(code): side for code, side in tree.branches[first : first + count].tolist()
+            }
+            return cls(column, None, sides, unlisted, *below)
+
+        return plan(top)
+
+    def splits(self) -> list[Plan]:
+        """This split and all below it, level by level."""
+        found = [self]
+        for plan in found:
+            found += [child for child in (plan.left, plan.right) if child]
+        return found
+
+    @property
+    def side_of_others(self) -> int:
+        """The child of the levels not in `sides`: `unlisted`, or else the one with more levels."""
+        assert self.sides is not None
+        is_mostly_right = 2 * sum(self.sides.values()) >= len(self.sides)
+        return int(is_mostly_right) if self.unlisted == PASS else self.unlisted
+
+    def instead(self, fault: str, n_rows: int) -> Plan | None:
+        """What to try at a node where this split cannot be made. A required split raises."""
         if self.is_required:
             reason = _FAULTS[fault].format(rows=n_rows)
             raise ValueError(f"{self.forced} cannot be made: {reason}.")
+        if fault == "empty left" and self.missing == 0 and self.sides is None and not self.forced:
+            # Only missing rows would go left, but a threshold can set them apart only on the right.
+            return Plan(self.column, inf, missing=1, left=self.right, right=self.left)
+        return None
 
     def optional(self) -> Plan:
         """The same plan, for a part of the rows. A split that they do not allow is left out."""

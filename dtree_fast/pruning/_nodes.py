@@ -49,7 +49,9 @@ def cheapest_subtree(
 
 def check_in_range(tree: Tree, cost: NDArray[np.float64]) -> None:
     """Refuse costs that overflowed or underflowed, which would prune the wrong nodes."""
-    is_lost = tree.node_count > 1 and tree.nodes["impurity"][0] < np.finfo(float).tiny
+    # Only a forced split can divide a root that is truly pure.
+    is_tiny = tree.nodes["impurity"][0] < np.finfo(float).tiny
+    is_lost = is_tiny and not (tree.is_leaf | tree.is_forced).all()
     if is_lost or not np.isfinite(cost.max()):
         raise ValueError(
             "The tree cannot be pruned, because its losses are too large or too small for "

@@ -225,3 +225,10 @@ def test_it_saves_and_exports(tmp_path):
         assert np.array_equal(clone(twin).fit(X, y > 0).apply(X), model.apply(X))
     assert "age <= 30" in dtree_fast.export_text(model)
     assert np.array_equal(dtree_fast.to_sklearn(model).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("pruning", ["cost_complexity", "reduced_error"])
+def test_a_forced_split_of_equal_targets_can_be_pruned(pruning):
+    X = np.arange(40.0)[:, None]
+    model = DecisionTreeRegressor(forced_splits={"column": 0, "at": 20}, pruning=pruning)
+    assert model.fit(X, np.ones(40)).get_n_leaves() == 2

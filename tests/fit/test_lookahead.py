@@ -6,7 +6,8 @@ from sklearn.base import clone
 
 import dtree_fast
 from dtree_fast import DecisionTreeClassifier, DecisionTreeRegressor
-from dtree_fast._fit import lookahead
+from dtree_fast._fit.lookahead import features, planning, verdict
+from dtree_fast._fit.plan import Plan
 
 
 def objective(model):
@@ -27,6 +28,10 @@ def least_objective(X, y, depth, classifies):
             sides = column <= value, column > value
             best = min(best, sum(least_objective(X[s], y[s], depth - 1, classifies) for s in sides))
     return best
+
+
+def keep_small_gains(monkeypatch):
+    monkeypatch.setattr(verdict, "_FEWEST_TESTED_ROWS", np.inf)
 
 
 def messy_table(n_rows=500):
@@ -78,7 +83,7 @@ def test_it_learns_xor_among_noise(limit, form, seed):
     ids=str,
 )
 def test_it_beats_the_greedy_tree_within_the_same_limits(model, limit, monkeypatch):
-    monkeypatch.setattr(lookahead, "_LEAST_STANDARD_ERRORS", 0)  # Keep small gains too.
+    keep_small_gains(monkeypatch)
     X, y, weights = messy_table()
     y = y > 0 if isinstance(model, DecisionTreeClassifier) else y - y.min() + 1
     greedy = clone(model).set_params(**limit).fit(X, y, weights)
@@ -97,15 +102,108 @@ def test_it_beats_the_greedy_tree_within_the_same_limits(model, limit, monkeypat
         assert (np.diff(curves, axis=0) >= 0).all()
 
 
-def test_a_gain_in_squared_error_is_kept_only_if_it_stands_out_from_chance(monkeypatch):
-    X, y, weights = messy_table()
-    params = {"max_leaf_nodes": 7, "monotonic_cst": {"c": 1, "a": -1}}
-    greedy = DecisionTreeRegressor(**params).fit(X, y, weights).predict(X)
-    model = DecisionTreeRegressor(splitter="lookahead", **params)
-    assert np.array_equal(model.fit(X, y, weights).predict(X), greedy)
-    monkeypatch.setattr(lookahead, "_LEAST_STANDARD_ERRORS", 0)
-    gains = weights * ((greedy - y) ** 2 - (model.fit(X, y, weights).predict(X) - y) ** 2)
-    assert 0 < gains[weights > 0].mean() < 0.7 * gains[weights > 0].sem()
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
+def test_a_gain_is_kept_only_if_it_stands_out_from_chance(criterion, monkeypatch):
+    def row_losses(splitter):
+        model = kind(criterion=criterion, splitter=splitter, max_depth=3).fit(X, y, weights)
+        if criterion == "gini":
+            return 2 * (model.predict_proba(X)[:, 1] - y) ** 2 + (model.predict(X) != y)
+        return np.abs(model.predict(X) - y) ** (2 if criterion == "squared_error" else 1)
+
+    kind = DecisionTreeClassifier if criterion == "gini" else DecisionTreeRegressor
+    verdicts = set()
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, weights = rng.normal(size=(400, 5)), rng.uniform(0.5, 1, 400)
+        y = X[:, 0] + X[:, 1] * X[:, 2] * (seed % 2) + rng.normal(size=400)
+        y = y > 0 if criterion == "gini" else y
+        greedy, kept = row_losses("best"), row_losses("lookahead")
+        with monkeypatch.context() as patch:
+            keep_small_gains(patch)
+            searched = row_losses("lookahead")
+        if not np.array_equal(searched, greedy):
+            gains = weights * (greedy - searched)
+            stands_out = gains.mean() > 550 / 400 * gains.std() / np.sqrt(400)
+            assert np.array_equal(kept, searched if stands_out else greedy)
+            verdicts.add(stands_out)
+    assert verdicts == {False, True}
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"criterion": "entropy", "min_samples_leaf": 25},
+        {"min_weight_fraction_leaf": 0.06, "min_samples_split": 150},
+        {"min_impurity_decrease": 0.004, "categorical_split": "one_vs_rest"},
+        {"monotonic_cst": {"c": 1, "a": -1}, "forced_splits": {"column": "c", "at": 0}},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("classifies", [True, False])
+def test_the_splitter_accepts_every_split_that_the_search_plans(params, classifies, monkeypatch):
+    faults, instead = [], Plan.instead
+
+    def note_fault(plan, fault, n_rows):
+        other = instead(plan, fault, n_rows)
+        faults.extend([fault] * (other is None))
+        return other
+
+    monkeypatch.setattr(Plan, "instead", note_fault)
+    keep_small_gains(monkeypatch)
+    X, y, weights = messy_table(1500)
+    model = DecisionTreeClassifier(**params, max_depth=4)
+    if not classifies:
+        model = DecisionTreeRegressor(**params | {"criterion": "squared_error"}, max_depth=4)
+    y = y > 0 if classifies else y
+    greedy = objective(model.fit(X, y, weights))
+    assert objective(model.set_params(splitter="lookahead").fit(X, y, weights)) < greedy
+    assert faults == []
+
+
+def test_it_learns_xor_of_gaps_and_a_level():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2000, 5)), columns=list("abcde"))
+    X["b"], X["kind"] = X.b.mask(rng.random(2000) < 0.5), rng.choice(list("uv"), 2000)
+    y = X.b.isna() ^ (X.kind == "u")
+    assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) == 1
+
+
+def test_thresholds_stay_fine_among_many_columns():
+    X = np.random.default_rng(0).normal(size=(3000, 200))
+    y = (X[:, 7] > 0.2) ^ (X[:, 150] > -0.1)
+    assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) > 0.98
+
+
+def test_one_vs_rest_sets_one_level_apart():
+    X, y, _ = messy_table(2000)
+    model = DecisionTreeClassifier(max_depth=4, categorical_split="one_vs_rest")
+    X = X.dropna()
+    y = y[X.index] + X.shop.isin(["shop 3"]) * 3 > 0
+    greedy = objective(model.fit(X, y))
+    assert objective(model.set_params(splitter="lookahead").fit(X, y)) < greedy
+    splits, branches = model.tree_.splits, model.tree_.branches
+    by_levels = splits[splits["n_branches"] > 0]
+    assert len(by_levels) > 0
+    for split in by_levels:
+        assert 1 in np.bincount(branches["child"][split["first_branch"] :][: split["n_branches"]])
+
+
+def test_more_classes_than_a_small_tree_can_predict():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 6))
+    y = np.where(rng.random(4000) < 0.2, rng.integers(2, 300, 4000), (X[:, 1] > 0) ^ (X[:, 4] > 0))
+    assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) > 0.77
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
+def test_the_scale_of_targets_and_weights_changes_no_split(scale):
+    X, y, weights = messy_table(1500)
+    model = DecisionTreeRegressor(max_depth=4)
+    greedy = model.fit(X, y, weights).apply(X)
+    leaves = model.set_params(splitter="lookahead").fit(X, y, weights).apply(X)
+    assert not np.array_equal(leaves, greedy)
+    assert np.array_equal(model.fit(X, y * scale, weights).apply(X), leaves)
+    assert np.array_equal(model.fit(X, y, weights * scale).apply(X), leaves)
 
 
 def test_it_lowers_the_cost_of_errors():
@@ -119,7 +217,7 @@ def test_it_lowers_the_cost_of_errors():
 
 
 def test_a_sample_of_a_large_table_gives_one_tree_for_any_threads(monkeypatch):
-    monkeypatch.setattr(lookahead, "_SEARCHED_ROWS", 2000)
+    monkeypatch.setattr(planning, "_SEARCHED_ROWS", 2000)
     X, y, weights = messy_table(12_000)
     model = DecisionTreeRegressor(max_depth=3, min_samples_leaf=400)
     greedy = objective(model.fit(X, y, weights))
@@ -140,7 +238,7 @@ def test_sparse_tables_and_several_outputs(monkeypatch):
         dense = objective(model.fit(X, y))
         assert dense < objective(kind(max_depth=3).fit(X, y))
         assert objective(model.fit(sparse.csc_array(X), y)) == pytest.approx(dense)
-    monkeypatch.setattr(lookahead, "_MAX_DENSE_CELLS", 0)
+    monkeypatch.setattr(features, "_DENSE_CELLS", 0)
     assert objective(model.fit(sparse.csc_array(X), y)) < objective(kind(max_depth=3).fit(X, y))
 
 

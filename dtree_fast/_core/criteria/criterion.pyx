@@ -4,6 +4,8 @@ from ..data.node cimport Item, NodeStats, OutputStats
 from ..data.params cimport CLASS_WEIGHTS
 from ..data.workspace cimport Workspace
 
+import numpy as np
+
 
 cdef class Criterion:
     """`degree` is the power of the targets' unit that the impurity has, as 2 for squared error."""
@@ -18,6 +20,14 @@ cdef class Criterion:
 
     def check_least(self, double least):
         """Raise ValueError if the loss is not defined for so low a target."""
+
+    def losses(self, const double[::1] targets, const double[::1] predictions):
+        """The `loss` of each row."""
+        cdef Py_ssize_t i
+        cdef double[::1] result = np.empty(len(targets))
+        for i in range(min(targets.shape[0], predictions.shape[0])):
+            result[i] = self.loss(targets[i], predictions[i])
+        return result.base
 
     cdef double describe(self, Workspace* work, NodeStats* node, OutputStats* stats) except? -1 nogil:
         """Set the cost and prediction of a node's output.

@@ -29,7 +29,6 @@ cdef class Grower:
         cdef OpenNode root = OpenNode(self.splitter.start_tree(params, rows), 0)
         self.take_up(&root)
         self.root_weight = root.rows.weight
-        root.rows.lower, root.rows.upper = params.bounds
         return self.wait(&root.rows, add_nodes(&self.tree, 1))
 
     cdef int wait(self, const NodeRows* rows, int32_t index) except -1 nogil:

@@ -72,7 +72,8 @@ cdef int describe_plan(Workspace* work, plan, const Groups* groups, Split* split
     sides = plan.sides
     if plan.unlisted == PASS:  # Such a split lists exactly the levels at its node.
         codes = [int(value_of(work, groups.groups[i].row, split.feature)) for i in range(groups.n_known)]
-        sides = {code: plan.sides.get(code, RIGHT) for code in codes}
+        other_side = plan.side_of_others
+        sides = {code: plan.sides.get(code, other_side) for code in codes}
     split.kind, split.on_unlisted = LEVELS, plan.unlisted
     split.first_branch, split.n_branches = branches.size, len(sides)
     for code in sorted(sides):
@@ -170,8 +171,8 @@ cdef str try_plan(Grower grower, plan, ChosenSplit* chosen):
 cdef Py_ssize_t follow_plan(Grower grower, params) except -1:
     """Split the waiting root as `params.plan` says, and return the number of splits made.
 
-    The nodes below those are left waiting, the first on top. `Plan.refuse` hears of a split that
-    cannot be made, and unless it raises, that node is left waiting too.
+    The nodes below those are left waiting, the first on top. So is a node whose split cannot be made,
+    unless `Plan.instead` raises or has another.
     """
     cdef list planned = [(params.plan, ())]
     cdef Py_ssize_t n_splits = 0, n_branches, n_values, i
@@ -197,9 +198,12 @@ cdef Py_ssize_t follow_plan(Grower grower, params) except -1:
                 if plan.forced:
                     grower.forced_paths.append(path)
                 continue
-            plan.refuse(fault, grower.current.rows.count)
+            plan = plan.instead(fault, grower.current.rows.count)
             grower.tree.branches.size, grower.tree.values.size = n_branches, n_values
             grower.wait(&grower.current.rows, grower.current.index)
+            if plan is not None:
+                planned.append((plan, path))
+                continue
         # Sink this node to the bottom of the stack, so that the next planned one is on top.
         nodes = <OpenNode*>grower.waiting.data
         for i in reversed(range(1, grower.waiting.size)):

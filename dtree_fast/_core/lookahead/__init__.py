@@ -1,0 +1,1 @@
+"""Trial trees on binned columns, from which look-ahead takes its plan."""

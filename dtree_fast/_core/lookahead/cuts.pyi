@@ -1,0 +1,3 @@
+from typing import TypeAlias
+
+Cut: TypeAlias = tuple[int, bytes]
