@@ -39,14 +39,17 @@ def read_forced(given: Any, schema: Schema, path: tuple[str, ...] = ()) -> Plan 
             f"{where} must be a column's name, or a dict with the key 'column' and any of 'at', "
             f"'missing', 'left' and 'right'. Got {given!r} instead."
         )
-    index, at, missing = _position(given["column"], schema, where), *map(given.get, _KEYS[1:3])
+    index = _position(given["column"], schema, where)
+    at, missing = given.get("at"), given.get("missing")
     if missing not in tuple(_SIDES) or (missing is not None and at is None):
         raise ParameterError(
             f"'missing' in {where} must be 'left' or 'right', and needs 'at'. Got {missing!r}."
         )
     name = f"The split on {given['column']!r}{'' if at is None else f' at {at!r}'} in {where}"
-    left, right = (read_forced(given.get(key), schema, (*path, key)) for key in _KEYS[3:])
-    plan = Plan(index, None, None, PASS, _SIDES[missing], left, right, name, is_required=True)
+    left, right = (read_forced(given.get(key), schema, (*path, key)) for key in ("left", "right"))
+    plan = Plan(
+        index, missing=_SIDES[missing], left=left, right=right, forced=name, is_required=True
+    )
     return plan if at is None else _with_test(plan, at, schema.columns[index])
 
 
@@ -61,6 +64,7 @@ def _position(key: Any, schema: Schema, where: str) -> int:
 
 
 def _with_test(plan: Plan, at: Any, column: Column) -> Plan:
+    """The plan with the threshold or the levels that `at` stands for."""
     is_list = isinstance(at, (set, frozenset)) or np.ndim(at) > 0
     values = list(at) if is_list else [at]
     if column.kind == "boolean" and len(values) == 1 and values[0] == 1:
@@ -72,8 +76,11 @@ def _with_test(plan: Plan, at: Any, column: Column) -> Plan:
                 "threshold, or name the column in categorical_features."
             )
         return plan._replace(threshold=_threshold(values[0], column, plan.forced))
-    codes = {_code(value, column, plan.forced) for value in values if value is not None}
-    if any(value is None for value in values):
+    levels = [value for value in values if not _is_missing(value)]
+    codes = {_code(value, column, plan.forced) for value in levels}
+    if len(levels) < len(values):
+        if plan.missing == 1:
+            raise ValueError(f"{plan.forced} sends missing values left, but 'missing' is 'right'.")
         plan = plan._replace(missing=0)
     if column.kind == "nominal":
         # A split must list some level, even if only missing rows go left.
@@ -87,7 +94,12 @@ def _with_test(plan: Plan, at: Any, column: Column) -> Plan:
     return plan._replace(threshold=max(codes) + 0.5)
 
 
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, (float, np.floating)) and isnan(value))
+
+
 def _cells(value: Any, column: Column, where: str) -> Any:
+    """One value, read as a cell of this column would be."""
     return parse_times(read_array(np.fromiter([value], object, 1), where), column, where)
 
 
@@ -104,12 +116,12 @@ def _code(value: Any, column: Column, name: str) -> int:
 
 
 def _threshold(value: Any, column: Column, name: str) -> float:
-    if isinstance(value, float) and value == inf:  # It parts known values from missing ones.
-        return inf
+    if isinstance(value, (float, np.floating)) and value == inf:
+        return inf  # It parts known values from missing ones.
     where = f"{name} cannot be made: its column"
     cells = _cells(value, column, where)
     threshold = float(encode_column(cells, column, where)[0])
-    if isnan(threshold) or not isfinite(threshold):
+    if not isfinite(threshold):
         raise ValueError(f"{name} cannot be made: {value!r} is no threshold.")
     if column.unit is not None:
         # Cells round up to the column's unit. A threshold must round down, so mirror it.

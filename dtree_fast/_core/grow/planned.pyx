@@ -26,6 +26,7 @@ import numpy as np
 
 cdef enum:
     LEFT, RIGHT, MISSING
+    FIRST_WHOLE_FLOAT = 1 << 23  # From here on, a float32 has no fraction.
 
 
 cdef str search_column(
@@ -60,13 +61,14 @@ cdef int describe_plan(Workspace* work, plan, const Groups* groups, Split* split
         split.threshold, split.low, split.high = plan.threshold, -INFINITY, INFINITY
         for group in range(groups.n_known):
             value = value_of(work, groups.groups[group].row, split.feature)
-            if plan.forced and abs(value) < 1 << 23 and value == <float>split.threshold:
-                split.threshold = max(split.threshold, value)  # The user's 0.3 means float32's too.
+            # The user's 0.3 includes float32's 0.3, which is larger. Whole numbers are taken as given.
+            if plan.forced and abs(value) < <int>FIRST_WHOLE_FLOAT and value == <float>split.threshold:
+                split.threshold = max(split.threshold, value)
             if value > split.threshold:
                 split.high = value
                 break
             split.low = value
-        if not plan.forced and split.low > -INFINITY:
+        if not plan.forced and split.low > -INFINITY:  # Look-ahead gives a bin's edge. Centre it.
             split.threshold = midpoint(split.low, split.high) if split.high < INFINITY else INFINITY
         return 0
     sides = plan.sides
@@ -95,9 +97,9 @@ cdef str score_plan(Workspace* work, plan, const Groups* groups, ChosenSplit* ch
     cdef CutGains found
     if groups.n_known == 0:
         return "empty left"
-    if plan.forced and not plan.is_required:  # All the rows met the limits, and these are only some.
+    if plan.forced and not plan.is_required:  # A fold. The whole table met the limits.
         limits.rows, limits.weight = 1, 0
-    # The left groups, the missing one, and the right ones. The split is a cut beside the missing one.
+    # Order the groups as left, missing, right. The split is then a cut on one side of the missing group.
     cdef int32_t[::1] order = np.empty(count, np.int32)
     for group in range(count):
         side = MISSING if group == groups.n_known else direction(

@@ -139,7 +139,7 @@ class _Planner:
 
         columns = searched_columns(self.table, len(self.origins), self.limits, greedy.splits())
         features, search = set_up(greedy, columns)
-        work = allowed_work(features, self.terms, self.n_rows)
+        work = allowed_work(features, self.terms, self.n_rows, self.params)
         work *= len(rows) / len(self.origins)
         polishing = work * POLISHING_SHARE * features.is_coarse
         plan = _plan_of(search.run(work - polishing), features)
