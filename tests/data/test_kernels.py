@@ -70,3 +70,13 @@ def test_a_time_zone_that_the_machine_lacks_is_named_as_such():
     stored = pickle.dumps(dt.DecisionTreeClassifier().fit(X, [0, 1]))
     with pytest.raises(ValueError, match=r"^The model has .* 'Europe/Olso'.*tzdata"):
         pickle.loads(stored.replace(b"Europe/Oslo", b"Europe/Olso"))
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()], ids=str)
+def test_arrow_text_whose_buffers_are_not_aligned(kind):
+    """Dask's workers get such buffers. Reading them as aligned stops a sanitized build."""
+    levels = ["oak", "a name of more than twelve bytes", "elm"]
+    text = pa.array(levels * 4, kind)
+    moved = [part and pa.py_buffer(b"." + part.to_pybytes()).slice(1) for part in text.buffers()]
+    table = pa.table({"wood": pa.Array.from_buffers(kind, len(text), moved)})
+    assert dt.DecisionTreeClassifier().fit(table, levels * 4).predict(table).tolist() == levels * 4

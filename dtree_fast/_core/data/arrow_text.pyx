@@ -80,23 +80,31 @@ cdef struct Vocabulary:
     int32_t count
 
 
+cdef inline int64_t number_at(const ArrowArray* chunk, bint is_wide, int64_t index) noexcept nogil:
+    """An offset, or a quarter of a view. Buffers that came out of a pickle may not be aligned."""
+    cdef int32_t narrow
+    cdef int64_t wide
+    if is_wide:
+        memcpy(&wide, chunk.buffers[1] + 8 * index, 8)
+        return wide
+    memcpy(&narrow, chunk.buffers[1] + 4 * index, 4)
+    return narrow
+
+
 cdef inline Text text_at(const ArrowArray* chunk, Layout layout, int64_t row) noexcept nogil:
-    cdef const int32_t* narrow = <const int32_t*>chunk.buffers[1]
-    cdef const int64_t* wide = <const int64_t*>chunk.buffers[1]
-    cdef int64_t end = chunk.offset + chunk.length
+    cdef bint is_wide = layout == OFFSETS_64
     cdef const char* data
-    if layout == OFFSETS_32:
-        data = chunk.buffers[2]
-        return Text(data + narrow[row], narrow[row + 1] - narrow[row], data + narrow[end])
-    if layout == OFFSETS_64:
-        data = chunk.buffers[2]
-        return Text(data + wide[row], wide[row + 1] - wide[row], data + wide[end])
+    cdef int64_t start, size
+    if layout != VIEWS:
+        data, start = chunk.buffers[2], number_at(chunk, is_wide, row)
+        size = number_at(chunk, is_wide, row + 1) - start
+        return Text(data + start, size, data + number_at(chunk, is_wide, chunk.offset + chunk.length))
     # A view is a size, and then up to 12 bytes of text, or else a prefix, a buffer and an offset.
-    cdef const int32_t* view = narrow + 4 * row
-    if view[0] <= 12:
-        return Text(<const char*>(view + 1), view[0], <const char*>(view + 4))
-    data = chunk.buffers[2 + view[2]] + view[3]
-    return Text(data, view[0], data + view[0])
+    data, size = chunk.buffers[1] + 16 * row, number_at(chunk, False, 4 * row)
+    if size <= 12:
+        return Text(data + 4, size, data + 16)
+    data = chunk.buffers[2 + number_at(chunk, False, 4 * row + 2)] + number_at(chunk, False, 4 * row + 3)
+    return Text(data, size, data + size)
 
 
 cdef inline uint64_t digest_of(Text text) noexcept nogil:
