@@ -174,6 +174,12 @@ def test_thresholds_stay_fine_among_many_columns():
     assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) > 0.98
 
 
+def test_it_learns_xor_among_a_thousand_bits():
+    X = np.random.default_rng(0).random((2000, 1000)) < 0.5
+    y = X[:, 70] ^ X[:, 900]
+    assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) == 1
+
+
 def test_one_vs_rest_sets_one_level_apart():
     X, y, _ = messy_table(2000)
     model = DecisionTreeClassifier(max_depth=4, categorical_split="one_vs_rest")

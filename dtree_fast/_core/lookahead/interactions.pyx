@@ -10,7 +10,7 @@ cdef enum:  # So that a sum of products of two signs and a residual fits 32 bits
     MOST_ROWS = 1024
     SIGN_UNIT = 64
     RESIDUAL_UNIT = 127
-    FEWEST_ROWS = 256  # With fewer, some pair of noise columns would stand out as far.
+    FEWEST_ROWS = 128  # With fewer, some pair of noise columns would stand out as far.
 
 
 cdef void write_residuals(
