@@ -148,3 +148,22 @@ def test_a_deep_tree_that_changes_from_buckets_to_sorting(criterion, weights, n_
     weights = weights and make_weights(rng, len(X), weights)
     model = cart(criterion, max_depth=11, n_jobs=n_jobs)
     assert_general_scanner_agrees(model, X, targets(rng, X, criterion), weights)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"splitter": "lookahead"},
+        {"forced_splits": {"column": 0, "at": 0.3, "left": {"column": 3, "at": [1, 4]}}},
+        {"forced_splits": {"column": 3, "left": {"column": 2}, "right": {"column": 0, "at": 1.1}}},
+    ],
+    ids=["lookahead", "given", "searched"],
+)
+def test_planned_splits_of_large_nodes(settings, dtype, criterion):
+    rng = np.random.default_rng(0)
+    X = COLUMNS["gaps"](rng).round(1).astype(dtype)
+    X[:, 3] = rng.integers(5, size=N_ROWS)
+    model = cart(criterion, max_depth=3, categorical_features=[3], **settings)
+    assert_general_scanner_agrees(model, X, targets(rng, X, criterion))

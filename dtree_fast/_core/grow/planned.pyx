@@ -3,10 +3,13 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t
 
-from ..data.node cimport ColumnView, Groups, OutputStats, group_weight
+from ..data.node cimport ColumnView, Group, Groups, OutputStats, group_weight
 from ..data.params cimport BINARY, LEARN, RANDOM, GrowParams, classifies
+from ..data.rows cimport RowBlock, is_sorted, origin_of
+from ..data.table cimport Column, read
 from ..data.views cimport view_column
 from ..data.workspace cimport Workspace, value_of
+from ..scan.coded_groups cimport group_at_threshold, group_levels
 from ..scan.general cimport CutGains, GroupOrder, score_cuts
 from ..scan.groups cimport group_view
 from ..scan.limits cimport LeafLimits, allows_leaf, limits_of
@@ -52,6 +55,47 @@ cdef str search_column(
     return None
 
 
+cdef inline bint stands_for(double threshold, double value) noexcept nogil:
+    """A user's 0.3 includes float32's 0.3, which is larger. Whole numbers are taken as given."""
+    return abs(value) < <int>FIRST_WHOLE_FLOAT and value == <float>threshold
+
+
+cdef int group_by_side(Workspace* work, int32_t column, double threshold, Groups* groups) except -1 nogil:
+    """A group for each side of a threshold, which names the row that is nearest to it."""
+    cdef Column source = work.data.cells.columns[column]
+    cdef double value, low = -INFINITY, high = INFINITY
+    cdef Py_ssize_t i
+    group_at_threshold(work, column, threshold, groups)
+    cdef Group* left = <Group*>groups.groups
+    cdef Group* right = left + max(groups.n_known - 1, 0)
+    for i in range(work.node.rows.count):
+        value = read(&source, origin_of(work.node.rows.block, work.node.row_ids[i]))
+        if (low < value) & (value <= threshold):
+            low, left.row = value, work.node.row_ids[i]
+        if (threshold < value) & (value < high):
+            high, right.row = value, work.node.row_ids[i]
+    return 0
+
+
+cdef int group_for_plan(Workspace* work, plan, Groups* groups) except -1:
+    """Group the node's rows by the plan's column. A node that takes buckets is too large to sort."""
+    cdef const RowBlock* block = work.node.rows.block
+    cdef int32_t column = plan.column
+    cdef ColumnView view
+    cdef double above
+    if block.coded.codes != NULL and not is_sorted(block):
+        if work.data.n_levels[column]:
+            return group_levels(work, column, groups)
+        if plan.threshold is not None:
+            group_by_side(work, column, plan.threshold, groups)
+            above = value_of(work, groups.groups[max(groups.n_known - 1, 0)].row, column)
+            if plan.forced and above > plan.threshold and stands_for(plan.threshold, above):
+                group_by_side(work, column, above, groups)
+            return 0
+    view_column(work, column, False, &view)
+    return group_view(work, &view, groups)
+
+
 cdef int describe_plan(Workspace* work, plan, const Groups* groups, Split* split, Vector* branches) except -1:
     """Write down a split whose threshold or levels are given."""
     cdef Py_ssize_t group
@@ -61,8 +105,7 @@ cdef int describe_plan(Workspace* work, plan, const Groups* groups, Split* split
         split.threshold, split.low, split.high = plan.threshold, -INFINITY, INFINITY
         for group in range(groups.n_known):
             value = value_of(work, groups.groups[group].row, split.feature)
-            # The user's 0.3 includes float32's 0.3, which is larger. Whole numbers are taken as given.
-            if plan.forced and abs(value) < <int>FIRST_WHOLE_FLOAT and value == <float>split.threshold:
+            if plan.forced and stands_for(split.threshold, value):
                 split.threshold = max(split.threshold, value)
             if value > split.threshold:
                 split.high = value
@@ -143,7 +186,6 @@ cdef str try_plan(Grower grower, plan, ChosenSplit* chosen):
     cdef Splitter splitter = grower.splitter
     cdef Workspace* work = &splitter.work
     cdef Vector* branches = &grower.tree.branches
-    cdef ColumnView view
     cdef Groups groups
     if grower.current.rows.depth >= work.params.max_depth:
         return "max_depth"
@@ -154,8 +196,7 @@ cdef str try_plan(Grower grower, plan, ChosenSplit* chosen):
     if work.node.is_pure and not plan.forced:
         return "no split"
     splitter.prepare_views(&grower.current.rows)
-    view_column(work, plan.column, False, &view)
-    group_view(work, &view, &groups)
+    group_for_plan(work, plan, &groups)
     if plan.sides is None and plan.threshold is None:
         fault = search_column(splitter, plan.column, &groups, chosen, branches)
     else:
