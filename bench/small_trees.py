@@ -80,6 +80,21 @@ def cost(draw: Draw) -> Iterator[Figure]:
         worst = max(ratios, key=ratios.__getitem__)
         yield Figure(f"Median cost, {size}", float(np.median([*ratios.values()])), "greedy fits")
         yield Figure(f"Largest cost, {size} ({worst})", ratios[worst], "greedy fits", at_most=10)
+    yield from _cost_on_arrays(draw)
+
+
+def _cost_on_arrays(draw: Draw) -> Iterator[Figure]:
+    """A greedy fit is quickest on an array of floats, so look-ahead costs most beside it there."""
+    for n_rows in 1_000, 20_000, 1_000_000:
+        X = np.random.default_rng(draw.seed).normal(size=(n_rows, 10)).astype(np.float32)
+        y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] > 0
+        ratios = (
+            _seconds(DecisionTreeClassifier(splitter="lookahead", **limit), X, y, 3)
+            / _seconds(DecisionTreeClassifier(**limit), X, y, 3)
+            for limit in _SIZES.values()
+        )
+        title = f"Largest cost on an array of {n_rows:,} × 10"
+        yield Figure(title, max(ratios), "greedy fits", at_most=10)
 
 
 def _solvers() -> dict[str, Callable[[int], Any]]:

@@ -28,12 +28,22 @@ FORESTS = [
 ]
 # Shallow trees on many rows are searched through buckets.
 SHALLOW = [cart(name, max_depth=3, n_jobs=2) for name in ("gini", "entropy", "squared_error")]
+LOOKAHEAD = [
+    cart(name, splitter="lookahead", max_leaf_nodes=8, **columns)
+    for name, columns in [
+        ("gini", {}),
+        ("entropy", NOMINAL),
+        ("squared_error", {}),
+        ("poisson", {}),
+    ]
+]
 
 
 def fits():
     """Unfitted models, each with its X, y and weights."""
     rng = np.random.default_rng(0)
-    for model in [*MODELS, cart("gamma"), cart("gini", ccp_alpha=1e-3), *FORESTS, *SHALLOW]:
+    others = [cart("gamma"), cart("gini", ccp_alpha=1e-3)]
+    for model in [*MODELS, *others, *FORESTS, *SHALLOW, *LOOKAHEAD]:
         n_rows = 80_000 if model in SHALLOW else 4000
         X, y = table(n_rows, model, n_classes=3)
         yield model, X, y, None
