@@ -46,7 +46,7 @@ class Plan(NamedTuple):
     left: Plan | None = None
     right: Plan | None = None
     forced: str = ""  # What errors call a split that the user gave.
-    is_required: bool = False
+    is_required: bool = False  # If the split cannot be made, that is an error.
 
     @classmethod
     def of_subtree(cls, tree: Records, top: int) -> Plan | None:
@@ -70,7 +70,7 @@ class Plan(NamedTuple):
         return plan(top)
 
     def splits(self) -> list[Plan]:
-        """This split and all below it, level by level."""
+        """This split and all below it, breadth first."""
         found = [self]
         for plan in found:
             found += [child for child in (plan.left, plan.right) if child]

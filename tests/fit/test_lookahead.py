@@ -194,6 +194,79 @@ def test_one_vs_rest_sets_one_level_apart():
         assert 1 in np.bincount(branches["child"][split["first_branch"] :][: split["n_branches"]])
 
 
+def test_one_vs_rest_holds_where_two_levels_would_gain_more():
+    X = np.random.default_rng(0).integers(0, 4, (2000, 3))
+    model = DecisionTreeClassifier(
+        splitter="lookahead",
+        max_depth=2,
+        categorical_features=[0, 1, 2],
+        categorical_split="one_vs_rest",
+    )
+    tree = model.fit(X, (X[:, 0] < 2) ^ (X[:, 1] < 2)).tree_
+    assert 1 in np.bincount(tree.branches["child"][: tree.splits["n_branches"][0]])
+
+
+@pytest.mark.parametrize("n_levels", [4, 6])
+@pytest.mark.parametrize("seed", range(4))
+def test_it_learns_xor_of_groups_of_levels_among_many_columns(n_levels, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, n_levels, (2000, 200))
+    y = (rng.permutation(n_levels)[X[:, 70]] + rng.permutation(n_levels)[X[:, 150]]) % 2
+    model = DecisionTreeClassifier(
+        splitter="lookahead", max_depth=2, categorical_features=list(range(200))
+    )
+    assert model.fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("n_rows", [2048, 4096])
+def test_it_sees_columns_that_repeat_in_a_cycle(n_rows):
+    X = np.random.default_rng(0).integers(0, 2, (n_rows, 60))
+    X[:, 40], X[:, 50] = np.resize([1, 0], n_rows), np.resize([1, 1, 0, 0], n_rows)
+    y = X[:, 40] ^ X[:, 50]
+    assert DecisionTreeClassifier(splitter="lookahead", max_depth=2).fit(X, y).score(X, y) == 1
+
+
+def test_it_keeps_the_greedy_split_of_a_rare_value():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 2, (16_000, 8)), np.ones(16_000)])
+    X[5001:5009, -1] = 0  # Too few to be in the sample that places the bins.
+    y = np.where(X[:, -1], X[:, 2] != X[:, 5], 2)
+    model = DecisionTreeClassifier(splitter="lookahead", max_leaf_nodes=5, class_weight="balanced")
+    assert model.fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("scale", [None, 1.0, 2.0**700])
+def test_with_surrogates_it_is_never_worse_than_the_greedy_tree(scale):
+    kind = DecisionTreeRegressor if scale else DecisionTreeClassifier
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(80, 4))
+        y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=80)
+        X[rng.random(X.shape) < 0.3], costs = np.nan, []
+        for splitter in "best", "lookahead":
+            model = kind(splitter=splitter, max_depth=3, missing="surrogate")
+            if scale:
+                costs.append(((model.fit(X, y * scale).predict(X) / scale - y) ** 2).sum())
+            else:
+                costs.append(objective(model.fit(X, y > 0)))
+        assert costs[1] <= costs[0] + 1e-9
+
+
+def test_the_target_of_a_row_without_weight_changes_nothing():
+    X = np.random.default_rng(0).normal(size=(1000, 5))
+    y, weights = 1.0 * ((X[:, 0] > 0) ^ (X[:, 1] > 0)), np.ones(1000)
+    y[0], weights[0] = 1e300, 0
+    model = DecisionTreeRegressor(splitter="lookahead", max_depth=2).fit(X, y, weights)
+    assert model.score(X[1:], y[1:]) > 0.9
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_a_forced_split_of_equal_targets(kind):
+    model = kind(splitter="lookahead", max_depth=3, forced_splits={"column": 0, "at": 4})
+    assert model.fit(np.arange(10)[:, None], np.zeros(10)).get_n_leaves() == 2
+
+
 def test_more_classes_than_a_small_tree_can_predict():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 6))

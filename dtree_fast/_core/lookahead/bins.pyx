@@ -18,6 +18,7 @@ cdef enum:
 
 
 cdef Py_ssize_t count_known(const double* sample, Py_ssize_t count) noexcept nogil:
+    """The length of a sorted sample without the NaNs at its end."""
     while count and sample[count - 1] != sample[count - 1]:
         count -= 1
     return count
@@ -67,7 +68,10 @@ cdef Py_ssize_t place_quantiles(
 cdef bint bin_values(
     Column source, const uint32_t[::1] rows, const double* edges, Py_ssize_t n_edges, uint8_t* bins
 ) noexcept nogil:
-    """Count the edges below each value, and return whether any is missing. Infinities follow the edges."""
+    """Count the edges below each value, and return whether any value is missing.
+
+    `edges` must be padded with infinity to `MAX_EDGES`.
+    """
     cdef double[<int>TILE_ROWS] values
     cdef uint32_t[<int>TILE_ROWS] counts
     cdef Py_ssize_t i, size, step, first = 0
@@ -104,8 +108,8 @@ def bin_columns(
 ):
     """Bin some rows and columns of a dense table. `n_levels` and `kept_edges` are those columns'.
 
-    A level's bin is its code. A value's bin is the first whose edge it does not exceed. Where bins must
-    hold several values, `kept_edges` are among the edges. Missing cells have a bin after all others.
+    A level's bin is its code. A value's bin is the first whose edge it does not exceed. The edges come
+    from a sample of the rows, and from `kept_edges`. Missing cells have a bin after all others.
 
     Returns, by column: the rows' bins, the edges, the number of bins for known values, and whether any
     value is missing. Last comes the number of columns that have many values.
@@ -119,7 +123,9 @@ def bin_columns(
     cdef double[:, ::1] edges = np.full((n_columns, <int>MAX_EDGES), INFINITY)
     cdef double[:, ::1] samples = np.zeros((n_columns, n_sampled))
     cdef uint8_t[::1] n_known = np.empty(n_columns, np.uint8), has_gaps = np.empty(n_columns, np.uint8)
-    cdef const uint32_t[::1] sampled = np.asarray(rows)[np.arange(n_sampled) * n_rows // n_sampled]
+    cdef uint32_t[::1] sampled = np.empty(n_sampled, np.uint32)
+    for i in range(n_sampled):
+        sampled[i] = rows[sampled_index(i, n_sampled, n_rows)]
     for index in range(n_columns):
         source = table.cells.columns[columns[index]]
         for i in range(0 if n_levels[index] else n_sampled):
@@ -144,6 +150,9 @@ def bin_columns(
         else:
             for i in range(cap_repeats(sample, count, 1)):
                 n_edges = insert_edge(&edges[index, 0], n_edges, sample[i])
+            for edge in kept_edges[index]:  # One beyond the sample sets apart values too rare to be in it.
+                if n_edges < most_edges and not (n_edges and sample[0] <= edge <= sample[n_values - 1]):
+                    n_edges = insert_edge(&edges[index, 0], n_edges, edge)
         n_known[index] = n_edges + 1
         with nogil:
             has_gaps[index] = bin_values(source, rows, &edges[index, 0], n_edges, &bins[index, 0])

@@ -1,3 +1,3 @@
 from typing import TypeAlias
 
-Cut: TypeAlias = tuple[int, bytes]
+BinSplit: TypeAlias = tuple[int, bytes]

@@ -1,8 +1,11 @@
 """Score every cut of a node at once, from its histogram.
 
 A histogram has a *plane* for each sum that is kept. A plane is laid out by bin and then by feature, so
-each step here is one flat loop, which the compiler vectorises. A *cut* is a feature, and a byte for
-each of its bins that is 1 if the bin goes right.
+each step here is one flat loop, which the compiler vectorises. A *place* is an index into a plane. It
+stands for one bin of one feature, and for the cut after that bin.
+
+A cut is scored by its *excess*: how far a slot's sum on the left exceeds the left's share of the node's.
+The cut that wins becomes a `BinSplit`: a feature, and a byte for each bin that is 1 if it goes right.
 """
 
 cimport cython
@@ -17,7 +20,7 @@ cdef enum:
     MAX_BINS = 256
     N_SCRATCH = 7  # The planes of `Scores`.
 
-Cut = tuple[int, bytes]
+BinSplit = tuple[int, bytes]
 
 
 cdef inline void cumulate(CutScanner self, const float* plane, float* left) noexcept nogil:
@@ -63,10 +66,10 @@ cdef void order_levels(
             self.work += 6 + self.layout.n_planes
 
 
-cdef inline void score_one_amount(CutScanner self, const BinnedRows* rows) noexcept nogil:
+cdef inline void score_one_slot(CutScanner self, const BinnedRows* rows) noexcept nogil:
     """Score one output, or two classes by the second, from the factors in `promise`."""
     cdef Scores at = self.scores
-    cdef Py_ssize_t i, plane = self.layout.n_amounts - 1, size = self.layout.size
+    cdef Py_ssize_t i, plane = self.layout.n_slots - 1, size = self.layout.size
     cdef float weight = rows.sums[plane + 1], total = rows.sums[plane], mean = total / weight, zero = 0
     cdef float excess, left, right, lower = rows.lower, upper = rows.upper
     cdef float errors = min(total, weight - total)
@@ -87,7 +90,7 @@ cdef inline void score_one_amount(CutScanner self, const BinnedRows* rows) noexc
     self.work += (0.45 if self.layout.counts_errors else 0.3) * size
 
 
-cdef inline void score_amounts(CutScanner self, const BinnedRows* rows) noexcept nogil:
+cdef inline void score_slots(CutScanner self, const BinnedRows* rows) noexcept nogil:
     """Score any classes or outputs, from the factors in `promise`.
 
     Gini would peel off one class at a time, and a small tree has no room for that. So the promise of a
@@ -95,13 +98,13 @@ cdef inline void score_amounts(CutScanner self, const BinnedRows* rows) noexcept
     """
     cdef Scores at = self.scores
     cdef Py_ssize_t i, plane, size = self.layout.size
-    cdef float weight = rows.sums[self.layout.n_amounts], total, mean, excess, factor, most = 0, zero = 0
+    cdef float weight = rows.sums[self.layout.n_slots], total, mean, excess, factor, most = 0, zero = 0
     cdef float* surplus = at.n_rows
     cdef bint counts_errors = self.layout.counts_errors
     memset(at.gain, 0, size * sizeof(float))
     memset(surplus, 0, size * sizeof(float))
     memset(at.most_left, 0, 2 * size * sizeof(float))
-    for plane in range(self.layout.n_amounts):
+    for plane in range(self.layout.n_slots):
         if not has_plane(&self.layout, rows, plane):
             continue
         total, mean = rows.sums[plane], rows.sums[plane] / weight
@@ -128,11 +131,11 @@ cdef inline void score_cuts(CutScanner self, const BinnedRows* rows) noexcept no
     cdef Scores at = self.scores
     cdef Layout layout = self.layout
     cdef Py_ssize_t i
-    cdef float weight = rows.sums[layout.n_amounts], n_rows = rows.count, left, right, factor, zero = 0
+    cdef float weight = rows.sums[layout.n_slots], n_rows = rows.count, left, right, factor, zero = 0
     cdef float min_rows = self.limits.rows, min_weight = least_weight(&self.limits, weight)
     cdef const float* left_rows = at.weight
-    cumulate(self, rows.histogram + layout.n_amounts * layout.size, at.weight)
-    if layout.n_planes > layout.n_amounts + 1:
+    cumulate(self, rows.histogram + layout.n_slots * layout.size, at.weight)
+    if layout.n_planes > layout.n_slots + 1:
         cumulate(self, rows.histogram + (layout.n_planes - 1) * layout.size, at.n_rows)
         left_rows = at.n_rows
     for i in range(layout.size):  # The factor that turns a squared excess into a gain.
@@ -142,10 +145,10 @@ cdef inline void score_cuts(CutScanner self, const BinnedRows* rows) noexcept no
             (min(left, right) >= min_weight) & (min(left_rows[i], n_rows - left_rows[i]) >= min_rows)
         ) else zero
     self.work += 150 + 0.3 * layout.size
-    if layout.n_amounts == 1 + layout.counts_errors:
-        score_one_amount(self, rows)
+    if layout.n_slots == 1 + layout.counts_errors:
+        score_one_slot(self, rows)
     else:
-        score_amounts(self, rows)
+        score_slots(self, rows)
 
 
 cdef vectorised score_cuts_in_lanes(CutScanner self, const BinnedRows* rows) noexcept nogil:
@@ -168,16 +171,16 @@ cdef vectorised find_peak_in_lanes(const int32_t* bits, int32_t size, int32_t* p
 
 @cython.final
 cdef class CutScanner:
-    """`work` counts what it and its users have done, in units of about a nanosecond."""
+    """Scans one node at a time. `work` counts the whole search's effort, in rough nanoseconds."""
 
     def __init__(self, features, bint is_weighted, params):
         cdef Py_ssize_t stride = (len(features.n_bins) + 7) // 8 * 8, size = stride * features.n_bins.max()
-        cdef Py_ssize_t n_amounts = params.n_classes.sum()
+        cdef Py_ssize_t n_slots = params.n_classes.sum()
         cdef float[::1] space = np.empty(N_SCRATCH * size + 8, np.float32)
         cdef float* first = <float*>(<size_t>&space[0] + 31 & ~<size_t>31)
         cdef const int8_t[::1] signs
         self.layout = Layout(
-            n_amounts, n_amounts + 1 + is_weighted, size, stride,
+            n_slots, n_slots + 1 + is_weighted, size, stride,
             params.classifies and len(params.n_classes) == 1,
         )
         self.scores = Scores(
@@ -196,9 +199,9 @@ cdef class CutScanner:
     cdef void scan(self, const BinnedRows* rows, Py_ssize_t leading_plane) noexcept:
         """Fill in each cut's promise and gain. Levels are ordered by their mean in `leading_plane`."""
         cdef Py_ssize_t size = self.layout.size
-        cdef double weight = rows.sums[self.layout.n_amounts]
+        cdef double weight = rows.sums[self.layout.n_slots]
         order_levels(
-            self, rows.histogram + leading_plane * size, rows.histogram + self.layout.n_amounts * size,
+            self, rows.histogram + leading_plane * size, rows.histogram + self.layout.n_slots * size,
             rows.sums[leading_plane] / weight, weight,
         )
         if has_lanes():
@@ -207,7 +210,7 @@ cdef class CutScanner:
             score_cuts(self, rows)
 
     cdef void scan_penalties(self, const BinnedRows* rows, const float* penalties, float bound) noexcept:
-        """Fill in each cut's gain, as how far the sum of a plane on its left stays below `bound`."""
+        """Fill in each cut's gain, as how far the `penalties` on its left sum to less than `bound`."""
         cdef Scores at = self.scores
         cdef Py_ssize_t i, size = self.layout.size
         cdef float n_rows = rows.count, min_rows = self.limits.rows, gain, zero = 0
@@ -229,8 +232,8 @@ cdef class CutScanner:
         self.work += 100 + 0.12 * self.layout.size
         return place
 
-    cdef tuple cut_at(self, Py_ssize_t place):
-        """The cut at a place of the latest scan, or None for -1."""
+    cdef tuple split_at(self, Py_ssize_t place):
+        """The split that cuts at a place of the latest scan, or None for -1."""
         if place < 0:
             return None
         cdef Py_ssize_t feature = place % self.layout.stride, end = place // self.layout.stride + 1, index, i
@@ -242,9 +245,10 @@ cdef class CutScanner:
                 sides[self.orders[index, i]] = i >= end
         return feature, (<char*>sides)[:self.n_bins[feature]]
 
-    cdef double sum_right(self, const float* plane, tuple cut) noexcept:
-        cdef Py_ssize_t feature = cut[0], bin
-        cdef const uint8_t* sides = <bytes>cut[1]
+    cdef double sum_right(self, const float* plane, tuple split) noexcept:
+        """The sum of a plane over the bins that a split sends right."""
+        cdef Py_ssize_t feature = split[0], bin
+        cdef const uint8_t* sides = <bytes>split[1]
         cdef double total = 0
         for bin in range(self.n_bins[feature]):
             total += plane[bin * self.layout.stride + feature] * sides[bin]

@@ -1,8 +1,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .nodes import Node, Nodes
+from .cuts import BinSplit
+from .nodes import TrialNode
+from .trials import Trials
 
-def most_interacting(
-    nodes: Nodes, node: Node, targets: NDArray[np.float64], most_work: float
-) -> tuple[int, ...]: ...
+def interacting_split(
+    trials: Trials,
+    node: TrialNode,
+    targets: NDArray[np.float64],
+    most_work: float,
+    regroups_levels: bool,
+) -> BinSplit | None: ...

@@ -8,18 +8,18 @@ from .cuts cimport BinnedRows, CutScanner, Layout
 
 @cython.final
 @cython.no_gc
-cdef class Node:
+cdef class TrialNode:
     cdef BinnedRows rows
     cdef uint32_t* row_ids  # With the histogram, NULL unless the node is open.
     cdef readonly Py_ssize_t depth_left
     cdef readonly double cost  # As a leaf, less a sum over its rows that is the same in any tree.
     cdef bint is_scanned
-    cdef tuple promising_cut  # The best to grow on from,
-    cdef tuple last_cut  # and the best between two leaves,
-    cdef double gain  # which saves this much.
+    cdef tuple promising_split  # The best if its children will be split again.
+    cdef tuple last_split  # The best if they stay leaves.
+    cdef double gain  # The cost that `last_split` saves.
 
 
-cdef class Nodes:
+cdef class TrialNodes:
     cdef CutScanner scanner
     cdef Layout layout
     cdef const uint8_t[:, ::1] bins  # By feature and row.
@@ -34,14 +34,16 @@ cdef class Nodes:
     cdef Vector spare_histograms
 
     cdef double cost_of(self, const double* sums) noexcept
-    cdef bint may_split(self, Node node) noexcept
-    cdef int scan(self, Node node) except -1
-    cdef tuple children(self, Node node, tuple cut)
+    cdef bint may_split(self, TrialNode node) noexcept
+    cdef int scan(self, TrialNode node) except -1
+    cdef tuple children(self, TrialNode node, tuple split)
     cdef Py_ssize_t partition(
-        self, tuple cut, const uint32_t* rows, Py_ssize_t count, uint32_t* left, uint32_t* right
+        self, tuple split, const uint32_t* rows, Py_ssize_t count, uint32_t* left, uint32_t* right
     ) except -1
-    cpdef int open(self, Node parent, tuple cut, Node left, Node right, bint keeps_parent) except -1
-    cpdef int close(self, Node node) except -1
+    cpdef int open(
+        self, TrialNode parent, tuple split, TrialNode left, TrialNode right, bint keeps_parent
+    ) except -1
+    cpdef int close(self, TrialNode node) except -1
 
 
 cdef inline void add_row(float* plane, const uint16_t* places, Py_ssize_t count, float amount) noexcept nogil:

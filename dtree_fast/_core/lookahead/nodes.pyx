@@ -5,6 +5,7 @@ A node's sums come from its parent's histogram, which is all that a leaf needs. 
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport free
@@ -24,7 +25,7 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
-cdef class Node:
+cdef class TrialNode:
     def __dealloc__(self):
         free(self.rows.sums)
         free(self.rows.histogram)
@@ -35,14 +36,14 @@ cdef class Node:
         return self.rows.count
 
 
-cdef Node new_node(Nodes self, Py_ssize_t depth_left, double lower, double upper):
-    cdef Node node = Node.__new__(Node)
+cdef TrialNode new_node(TrialNodes self, Py_ssize_t depth_left, double lower, double upper):
+    cdef TrialNode node = TrialNode.__new__(TrialNode)
     node.depth_left, node.rows.lower, node.rows.upper = depth_left, lower, upper
     reallocate(&node.rows.sums, self.layout.n_planes * sizeof(double))
     return node
 
 
-cdef int give_histogram(Nodes self, Node node) except -1:
+cdef int give_histogram(TrialNodes self, TrialNode node) except -1:
     if self.spare_histograms.size == 0:
         return reallocate(&node.rows.histogram, self.layout.n_planes * self.layout.size * sizeof(float))
     self.spare_histograms.size -= 1
@@ -50,11 +51,11 @@ cdef int give_histogram(Nodes self, Node node) except -1:
     return 0
 
 
-cdef void add_rows(Nodes self, Node node) noexcept nogil:
+cdef void add_rows(TrialNodes self, TrialNode node) noexcept nogil:
     cdef Py_ssize_t i, term, row, plane, size = self.layout.size
     cdef Py_ssize_t n_terms = self.planes.shape[1], n_features = self.places.shape[1]
     cdef float* histogram = node.rows.histogram
-    cdef float* weights = histogram + self.layout.n_amounts * size
+    cdef float* weights = histogram + self.layout.n_slots * size
     cdef const int32_t* planes = &self.planes[0, 0]
     cdef const float* amounts = &self.amounts[0, 0]
     cdef const uint16_t* places = &self.places[0, 0]
@@ -72,28 +73,29 @@ cdef void add_rows(Nodes self, Node node) noexcept nogil:
     self.scanner.work += node.rows.count * n_terms * (0.3 * n_features + 1.5)
 
 
-cdef int fill_histogram(Nodes self, Node node) except -1:
+cdef int fill_histogram(TrialNodes self, TrialNode node) except -1:
     give_histogram(self, node)
     if node.rows.count * self.places.shape[1] < <int>CELLS_WORTH_THE_GIL:
         add_rows(self, node)
     else:
         with nogil:
             add_rows(self, node)
+        PyErr_CheckSignals()
     return 0
 
 
-cdef Py_ssize_t heaviest_class(Nodes self, const double* sums) noexcept:
+cdef Py_ssize_t heaviest_class(TrialNodes self, const double* sums) noexcept:
     cdef Py_ssize_t plane, best = 0
     for plane in range(1, self.n_classes):
         best = plane if sums[plane] > sums[best] else best
     return best
 
 
-cdef double impurity_cost(Nodes self, const double* sums) noexcept:
+cdef double impurity_cost(TrialNodes self, const double* sums) noexcept:
     """Weight × impurity, less terms that cancel in a gain. It is infinite for a forbidden leaf."""
     cdef Py_ssize_t plane
-    cdef double cost = 0, weight = sums[self.layout.n_amounts], total
-    for plane in range(self.layout.n_amounts):
+    cdef double cost = 0, weight = sums[self.layout.n_slots], total
+    for plane in range(self.layout.n_slots):
         if self.criterion.formula == ENTROPY:
             cost -= weight * x_log_x(sums[plane] / weight)
         elif self.criterion.statistic != TARGET_SUM:
@@ -106,9 +108,9 @@ cdef double impurity_cost(Nodes self, const double* sums) noexcept:
     return cost
 
 
-cdef bint pass_bounds_down(Nodes self, int sign, BinnedRows* left, BinnedRows* right) noexcept:
+cdef bint pass_bounds_down(TrialNodes self, int sign, BinnedRows* left, BinnedRows* right) noexcept:
     """Narrow two children's monotonic bounds, or return False if their predictions break them."""
-    cdef Py_ssize_t weight = self.layout.n_amounts
+    cdef Py_ssize_t weight = self.layout.n_slots
     cdef double on_left = left.sums[weight - 1] / left.sums[weight]
     cdef double on_right = right.sums[weight - 1] / right.sums[weight]
     cdef double low = on_left if sign > 0 else on_right, high = on_right if sign > 0 else on_left
@@ -121,7 +123,7 @@ cdef bint pass_bounds_down(Nodes self, int sign, BinnedRows* left, BinnedRows* r
     return True
 
 
-cdef class Nodes:
+cdef class TrialNodes:
     """Makes nodes from a `Features` and a `Terms`, within the limits of a `GrowParams`."""
 
     def __init__(self, features, terms, criterion, params):
@@ -145,12 +147,16 @@ cdef class Nodes:
         release(&self.spare_histograms)
 
     @property
+    def n_features(self):
+        return self.bins.shape[0]
+
+    @property
     def work(self):
         return self.scanner.work
 
     def root(self, const uint32_t[::1] rows, Py_ssize_t depth_left, double lower, double upper):
         """An open node of these rows, whose prediction has these bounds."""
-        cdef Node node = new_node(self, depth_left, lower, upper)
+        cdef TrialNode node = new_node(self, depth_left, lower, upper)
         cdef Py_ssize_t plane
         cdef double* sums = node.rows.sums
         cdef tuple everything = (0, b"\1" * self.scanner.n_bins[0])
@@ -170,7 +176,7 @@ cdef class Nodes:
         cdef double cost = impurity_cost(self, sums)
         return cost - sums[heaviest_class(self, sums)] if self.layout.counts_errors else cost
 
-    cdef bint may_split(self, Node node) noexcept:
+    cdef bint may_split(self, TrialNode node) noexcept:
         cdef Py_ssize_t plane, n_present = 0
         for plane in range(self.n_classes):
             n_present += node.rows.sums[plane] != 0
@@ -178,31 +184,31 @@ cdef class Nodes:
             n_present > 1 or not self.layout.counts_errors
         )
 
-    cdef int scan(self, Node node) except -1:
-        """Find an open node's best cuts, and leave the scores of all in the scanner."""
+    cdef int scan(self, TrialNode node) except -1:
+        """Find an open node's best splits, and leave the scores of all in the scanner."""
         cdef CutScanner scanner = self.scanner
         scanner.scan(&node.rows, heaviest_class(self, node.rows.sums))
         cdef Py_ssize_t place = scanner.peak(scanner.scores.gain)
         node.is_scanned, node.gain = True, scanner.scores.gain[place] if place >= 0 else 0
-        node.promising_cut = node.last_cut = scanner.cut_at(place)
+        node.promising_split = node.last_split = scanner.split_at(place)
         if self.layout.counts_errors and node.depth_left > 1:
-            node.promising_cut = scanner.cut_at(scanner.peak(scanner.scores.promise))
+            node.promising_split = scanner.split_at(scanner.peak(scanner.scores.promise))
         return 0
 
-    cdef tuple children(self, Node node, tuple cut):
-        """The two leaves that a cut makes of an open node, or None if a limit forbids it."""
-        if cut is None or not self.may_split(node):
+    cdef tuple children(self, TrialNode node, tuple split):
+        """The two leaves that a split makes of an open node, or None if a limit forbids it."""
+        if split is None or not self.may_split(node):
             return None
-        cdef Node left = new_node(self, node.depth_left - 1, node.rows.lower, node.rows.upper)
-        cdef Node right = new_node(self, node.depth_left - 1, node.rows.lower, node.rows.upper)
+        cdef TrialNode left = new_node(self, node.depth_left - 1, node.rows.lower, node.rows.upper)
+        cdef TrialNode right = new_node(self, node.depth_left - 1, node.rows.lower, node.rows.upper)
         cdef double* left_sums = left.rows.sums
         cdef double* right_sums = right.rows.sums
-        cdef Py_ssize_t plane, weight = self.layout.n_amounts, last = self.layout.n_planes - 1
+        cdef Py_ssize_t plane, weight = self.layout.n_slots, last = self.layout.n_planes - 1
         cdef CutScanner scanner = self.scanner
         for plane in range(self.layout.n_planes):
             right_sums[plane] = 0
             if has_plane(&self.layout, &node.rows, plane):
-                right_sums[plane] = scanner.sum_right(node.rows.histogram + plane * self.layout.size, cut)
+                right_sums[plane] = scanner.sum_right(node.rows.histogram + plane * self.layout.size, split)
             left_sums[plane] = node.rows.sums[plane] - right_sums[plane]
         left.rows.count, right.rows.count = <Py_ssize_t>left_sums[last], <Py_ssize_t>right_sums[last]
         scanner.work += 400
@@ -210,7 +216,7 @@ cdef class Nodes:
             return None
         if min(left_sums[weight], right_sums[weight]) < least_weight(&scanner.limits, node.rows.sums[weight]):
             return None
-        cdef int sign = scanner.limits.signs[<Py_ssize_t>cut[0]] if scanner.limits.signs != NULL else 0
+        cdef int sign = scanner.limits.signs[<Py_ssize_t>split[0]] if scanner.limits.signs != NULL else 0
         if sign and not pass_bounds_down(self, sign, &left.rows, &right.rows):
             return None
         left.cost, right.cost = self.cost_of(left_sums), self.cost_of(right_sums)
@@ -222,11 +228,11 @@ cdef class Nodes:
         return (left, right) if left.cost + right.cost < INFINITY else None
 
     cdef Py_ssize_t partition(
-        self, tuple cut, const uint32_t* rows, Py_ssize_t count, uint32_t* left, uint32_t* right
+        self, tuple split, const uint32_t* rows, Py_ssize_t count, uint32_t* left, uint32_t* right
     ) except -1:
         """Deal rows to two lists, each with room for all, and return how many go left."""
-        cdef const uint8_t* bins = &self.bins[<Py_ssize_t>cut[0], 0]
-        cdef const uint8_t* sides = <bytes>cut[1]
+        cdef const uint8_t* bins = &self.bins[<Py_ssize_t>split[0], 0]
+        cdef const uint8_t* sides = <bytes>split[1]
         cdef Py_ssize_t i, n_right = 0
         cdef uint32_t row
         for i in range(count):
@@ -236,7 +242,9 @@ cdef class Nodes:
         self.scanner.work += 0.6 * count
         return count - n_right
 
-    cpdef int open(self, Node parent, tuple cut, Node left, Node right, bint keeps_parent) except -1:
+    cpdef int open(
+        self, TrialNode parent, tuple split, TrialNode left, TrialNode right, bint keeps_parent
+    ) except -1:
         """Open the closed children of an open node, if either may be split.
 
         The larger one's histogram is the parent's less the smaller one's. It takes over the parent's
@@ -246,10 +254,12 @@ cdef class Nodes:
             return 0
         reallocate(&left.row_ids, parent.rows.count * sizeof(uint32_t))
         reallocate(&right.row_ids, parent.rows.count * sizeof(uint32_t))
-        left.rows.count = self.partition(cut, parent.row_ids, parent.rows.count, left.row_ids, right.row_ids)
+        left.rows.count = self.partition(
+            split, parent.row_ids, parent.rows.count, left.row_ids, right.row_ids
+        )
         right.rows.count = parent.rows.count - left.rows.count
-        cdef Node small = left if left.rows.count <= right.rows.count else right
-        cdef Node large = right if small is left else left
+        cdef TrialNode small = left if left.rows.count <= right.rows.count else right
+        cdef TrialNode large = right if small is left else left
         cdef Py_ssize_t i, plane, size = self.layout.size
         fill_histogram(self, small)
         if keeps_parent:
@@ -265,7 +275,7 @@ cdef class Nodes:
                     rest[i] -= part[i]
         return 0
 
-    cpdef int close(self, Node node) except -1:
+    cpdef int close(self, TrialNode node) except -1:
         if node.rows.histogram != NULL:
             (<float**>append(&self.spare_histograms, 1, sizeof(float*)))[0] = node.rows.histogram
         free(node.row_ids)

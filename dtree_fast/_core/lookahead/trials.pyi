@@ -1,21 +1,22 @@
 from typing import Any
 
-from .cuts import Cut
-from .nodes import Node, Nodes
+from .cuts import BinSplit
+from .nodes import TrialNode, TrialNodes
 
 class Subtree:
-    node: Node
-    cut: Cut | None
+    node: TrialNode
+    split: BinSplit | None
     left: Subtree
     right: Subtree
     cost: float
+    rounded_cost: float
     n_leaves: int
     def with_children(self, left: Subtree, right: Subtree) -> Subtree: ...
 
-class Trials(Nodes):
+class Trials(TrialNodes):
     def grow(
-        self, node: Node, n_leaves: int, cut: Cut | None = None, guide: Any = None
+        self, node: TrialNode, n_leaves: int, split: BinSplit | None = None, guide: Any = None
     ) -> Subtree: ...
-    def best_cuts(self, node: Node, count: int) -> list[Cut]: ...
-    def median_cut(self, node: Node, feature: int) -> Cut: ...
-    def refitted_cut(self, tree: Subtree) -> Cut | None: ...
+    def best_splits(self, node: TrialNode, count: int) -> list[BinSplit]: ...
+    def median_split(self, node: TrialNode, feature: int) -> BinSplit: ...
+    def refitted_split(self, tree: Subtree) -> BinSplit | None: ...

@@ -58,7 +58,7 @@ class _Planner:
         self.table, self.rows, self.params = table, rows, params
         self.greedy, self.progress = greedy, progress
         self.n_rows = n_rows = rows.targets.shape[1]
-        n_searched = min(n_rows, max(_SEARCHED_ROWS, n_rows // 8))
+        n_searched = min(n_rows, max(_SEARCHED_ROWS, n_rows // 8), 1 << 24)  # Float32 counts them.
         kept: Any = slice(None)
         if n_searched < n_rows:
             kept = np.sort(np.random.RandomState(0).permutation(n_rows)[:n_searched])
@@ -152,10 +152,10 @@ class _Planner:
 
 
 def _plan_of(tree: Subtree, features: Features) -> Plan | None:
-    if tree.cut is None:
+    if tree.split is None:
         return None
     left, right = _plan_of(tree.left, features), _plan_of(tree.right, features)
-    return features.plan_of(tree.cut)._replace(left=left, right=right)
+    return features.plan_of(tree.split)._replace(left=left, right=right)
 
 
 def _without_last_splits(plan: Plan | None) -> Plan | None:

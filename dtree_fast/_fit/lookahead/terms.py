@@ -20,7 +20,8 @@ class Terms:
     weighted. Classes add up to the weight, so their rows have no term for it. Weights are scaled to
     a mean of 1, and numeric targets are centred and scaled, so that float32 can hold them.
 
-    `first_target` is the weighted residual of the first output, or of its commonest class.
+    Interactions are sought in `first_target`: the weighted residual of the first output, or of its
+    commonest class.
     """
 
     def __init__(

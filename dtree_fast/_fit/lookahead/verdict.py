@@ -19,23 +19,28 @@ _FEWEST_TESTED_ROWS, _MOST_TESTED_ROWS = 100, 2500
 # Among any number of rows, a few far targets can bring a gain that new rows do not repeat.
 _LEAST_IN_REGRESSION = 0.85
 _ROUNDING = 1e-9
+_LEAST_IMPURITY = 1e-290  # Below it, those of the leaves lose digits to underflow.
 
 
-def _objective(tree: Tree) -> float:
-    """The leaves' weight × impurity, plus their errors, over the root's weight × impurity."""
-    nodes = tree.nodes
-    # Gains are stored as shares, so unlike impurities they cannot overflow.
-    share = 1 - tree.splits["improvement"][nodes["first_split"][~tree.is_leaf]].sum()
+def _objective(tree: Tree) -> float | None:
+    """The leaves' weight × impurity, plus their errors, over the root's weight × impurity.
+
+    It is None if the root is pure, or if the targets' scale puts impurities beyond float64.
+    """
+    weights, impurities = tree.nodes["weight"], tree.nodes["impurity"]
+    if not (impurities[0] > _LEAST_IMPURITY and np.isfinite(impurities).all()):
+        return None
+    costs = weights / weights[0] * impurities
     if tree.is_classifier and tree.n_outputs == 1:
-        share += tree.errors[tree.is_leaf].sum() / nodes["weight"][0] / nodes["impurity"][0]
-    return float(share)
+        costs += tree.errors / weights[0]
+    return float(costs[tree.is_leaf].sum() / impurities[0])
 
 
 def _losses(tree: Tree, sample: Sample, params: GrowParams) -> NDArray[np.float64]:
     """What each row adds to the objective. Classes are scored as Gini would score them."""
     answers, targets = tree.answer_rows(sample.table), sample.targets
     if not params.classifies:
-        scale = np.abs(targets).max()  # So that no square overflows.
+        scale = np.abs(targets).max() or 1.0  # So that no square overflows.
         losses = CRITERIA[params.criterion].losses(
             (targets / scale).ravel(), (answers / scale).ravel()
         )
@@ -47,15 +52,20 @@ def _losses(tree: Tree, sample: Sample, params: GrowParams) -> NDArray[np.float6
 
 def is_better(searched: Tree, greedy: Tree, sample: Sample, params: GrowParams) -> bool:
     """Whether the searched tree has the lower objective, by more than rounding or chance."""
-    if not _objective(searched) < _objective(greedy) - _ROUNDING:
-        return False
     n_rows = int(greedy.nodes["n_rows"][0])
-    if n_rows < _FEWEST_TESTED_ROWS or (params.classifies and n_rows > _MOST_TESTED_ROWS):
-        return True
-    gains = _losses(greedy, sample, params) - _losses(searched, sample, params)
-    if sample.weights is not None:
-        kept = sample.weights > 0
-        gains = gains[kept] * (sample.weights[kept] / sample.weights.max())
+    is_exempt = n_rows < _FEWEST_TESTED_ROWS or (params.classifies and n_rows > _MOST_TESTED_ROWS)
+    after, before = _objective(searched), _objective(greedy)
+    if after is not None and before is not None:
+        is_lower = after < before - _ROUNDING
+        if is_exempt or not is_lower:
+            return is_lower
+    if sample.weights is not None and not sample.weights.all():
+        sample = sample.take(np.flatnonzero(sample.weights))
+    weights = 1.0 if sample.weights is None else sample.weights / sample.weights.max()
+    losses = _losses(greedy, sample, params)
+    gains = weights * (losses - _losses(searched, sample, params))
+    if is_exempt:
+        return bool(gains.sum() > _ROUNDING * abs((weights * losses).sum()))
     least = 0 if params.classifies else _LEAST_IN_REGRESSION
-    n_errors = max(least, min(_CHANCE_ROWS / n_rows, _MOST_STANDARD_ERRORS))
-    return bool(gains.sum() > n_errors * gains.std() * sqrt(n_rows))
+    n_standard_errors = max(least, min(_CHANCE_ROWS / n_rows, _MOST_STANDARD_ERRORS))
+    return bool(gains.sum() > n_standard_errors * gains.std() * sqrt(n_rows))
