@@ -228,7 +228,7 @@ def test_it_sees_columns_that_repeat_in_a_cycle(n_rows):
 
 def test_it_keeps_the_greedy_split_of_a_rare_value():
     rng = np.random.default_rng(0)
-    X = np.column_stack([rng.integers(0, 2, (16_000, 8)), np.ones(16_000)])
+    X = np.column_stack([rng.integers(0, 2, (16_000, 40)), np.ones(16_000)])
     X[5001:5009, -1] = 0  # Too few to be in the sample that places the bins.
     y = np.where(X[:, -1], X[:, 2] != X[:, 5], 2)
     model = DecisionTreeClassifier(splitter="lookahead", max_leaf_nodes=5, class_weight="balanced")
