@@ -6,17 +6,18 @@ from math import inf
 from typing import NamedTuple
 
 from .._tree.records import LEVELS, PASS, Records
+from .._utils.plurals import counted
 
 _FAULTS = {
-    "empty left": "none of the {rows} rows that reach it has a value that goes left",
-    "empty right": "none of the {rows} rows that reach it has a value that goes right",
+    "empty left": "its node has {rows}, and none has a value that goes left",
+    "empty right": "its node has {rows}, and none has a value that goes right",
     "leaf size": (
-        "of the {rows} rows that reach it, a branch would get less than min_samples_leaf or "
+        "its node has {rows}, and a branch would get less than min_samples_leaf or "
         "min_weight_fraction_leaf allows"
     ),
-    "node size": "only {rows} rows reach it, too few for min_samples_split or min_samples_leaf",
+    "node size": "its node has only {rows}, too few for min_samples_split or min_samples_leaf",
     "no split": (
-        "its column has no split of the {rows} rows that reach it. Either they are alike in that "
+        "its column has no split of the node's {rows}. Either the rows are alike in that "
         "column or in y, or min_samples_leaf, min_weight_fraction_leaf or monotonic_cst forbids "
         "every split"
     ),
@@ -86,7 +87,7 @@ class Plan(NamedTuple):
     def instead(self, fault: str, n_rows: int) -> Plan | None:
         """What to try at a node where this split cannot be made. A required split raises."""
         if self.is_required:
-            reason = _FAULTS[fault].format(rows=n_rows)
+            reason = _FAULTS[fault].format(rows=counted(n_rows, "row"))
             raise ValueError(f"{self.forced} cannot be made: {reason}.")
         if fault == "empty left" and self.missing == 0 and self.sides is None and not self.forced:
             # Only missing rows would go left, but a threshold can set them apart only on the right.
