@@ -31,13 +31,13 @@ def with_guards(params: GrowParams, table: Table, origins: NDArray[Any] | None) 
     if params.nominal != "auto" or params.is_guarded is not None:
         return params
     is_guarded = params.n_levels > _FEW_LEVELS
-    for index in np.flatnonzero(is_guarded):
+    for index in is_guarded.nonzero()[0]:
         column = table.column(index)
         # The first rows nearly always settle it.
         parts = (column[rows if origins is None else origins[rows]] for rows in np.s_[:300, :])
         counts = (np.bincount(codes[codes >= 0].astype(np.intp)) for codes in parts)
         is_guarded[index] = any(np.count_nonzero(rows) > _FEW_LEVELS for rows in counts)
-    return replace(params, is_guarded=is_guarded) if is_guarded.any() else params
+    return replace(params, is_guarded=is_guarded) if np.count_nonzero(is_guarded) else params
 
 
 def pays_to_presort(table: Table, params: GrowParams) -> bool:
@@ -62,9 +62,14 @@ def _min_bucket_rows(table: Table, params: GrowParams, shared: SharedDataset | N
     leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
     if leaf_rows >= params.small_node_rows // 8 or not pays_to_presort(table, params):
         return 1
-    # A deep tree sorts its rows in the end, so it gains only while they outgrow the cache. Sorting
-    # later would also fetch each cell of a data frame from a cache line of its own.
-    return _CACHED_ROWS if table.n_rows >= (150_000 if shared is None else 500_000) else 0
+    # A deep tree sorts its rows in the end, so it gains only if they outgrow the cache.
+    if table.n_rows < (150_000 if shared is None else 500_000):
+        return 0
+    # Where a row's cells lie apart, as in a data frame, a small node would fetch each from a cache
+    # line of its own. So it is better to sort early.
+    return (
+        1 if isinstance(table.data, np.ndarray) and table.data.flags.c_contiguous else _CACHED_ROWS
+    )
 
 
 def make_splitter(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
+    array.setflags(False)  # Read-only. This is quicker than `array.flags`.
     return array
 
 

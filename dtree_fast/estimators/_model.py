@@ -74,7 +74,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
 
     def _replace_fitted(self, schema: Schema, attributes: dict[str, Any]) -> Self:
         """Replace every fitted attribute at once, so that Ctrl-C cannot leave half a model."""
-        kept = {k: v for k, v in vars(self).items() if not k.endswith("_") or k.startswith("_")}
+        kept = {k: v for k, v in vars(self).items() if k[-1] != "_" or k[0] == "_"}
         self.__dict__ = kept | self._describe(schema) | attributes
         return self
 
@@ -85,7 +85,7 @@ class Model(BaseEstimator, metaclass=ABCMeta):
             "schema_": schema,
             "n_features_in_": len(is_nominal),
             "n_outputs_": len(schema.n_classes),
-            "is_categorical_": is_nominal if is_nominal.any() else None,
+            "is_categorical_": is_nominal if np.count_nonzero(is_nominal) else None,
         }
         if schema.feature_names is not None:
             attributes["feature_names_in_"] = np.array(schema.feature_names, dtype=object)

@@ -141,9 +141,10 @@ def test_the_wider_gap_wins_a_tie_in_any_order_of_the_columns(n_rows, order):
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 @pytest.mark.parametrize(("weights", "n_jobs"), [(None, 1), ("whole", 2)])
-def test_a_deep_tree_that_changes_from_buckets_to_sorting(criterion, weights, n_jobs):
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_deep_tree_that_changes_from_buckets_to_sorting(order, criterion, weights, n_jobs):
     rng = np.random.default_rng(0)
-    X = np.asfortranarray(rng.normal(size=(160_000, 4)))
+    X = rng.normal(size=(160_000, 4)).copy(order)
     X[rng.random(X.shape) < 0.02] = np.nan
     weights = weights and make_weights(rng, len(X), weights)
     model = cart(criterion, max_depth=11, n_jobs=n_jobs)
