@@ -212,7 +212,7 @@ class TreeClassifier(Classifier, PrunableEstimator):
             )
         warn(
             f"The pruned tree is a single leaf, which predicts {label!r} for every row. That "
-            f"class has {share:.0%} of the training weight, and no split did enough better than "
+            f"class has {share:.2%} of the training weight, and no split did enough better than "
             f"always predicting it. To find the other classes, {ways_out}. To rank rows by "
             "their rates, use pruning=CostComplexity(cost='impurity', scoring='neg_log_loss')."
         )
