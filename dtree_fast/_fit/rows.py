@@ -17,7 +17,7 @@ from .params import UNLIMITED, GrowParams
 # multiplied by a power of two, which is exact, so that the largest is at its top.
 _SAFE_EXPONENTS = range(-60, 151)
 # Larger whole weights are more often amounts, such as exposures, than counts of equal rows.
-MAX_COPIES = 10
+_MAX_COPIES = 10
 
 
 def _exponent_to_remove(least: float, most: float) -> int:
@@ -77,12 +77,12 @@ def apply_weights(rows: TrainingRows, weights: NDArray[Any]) -> None:
 
 def _weight_of_one_copy(weights: NDArray[Any], least: float, most: float) -> float:
     """The largest number of which each weight is a small multiple, or else 0."""
-    if len(weights) * MAX_COPIES > UNLIMITED or least < 1e-300:
+    if len(weights) * _MAX_COPIES > UNLIMITED or least < 1e-300:
         return 0.0
     if weights.dtype.kind == "i":
         # A bootstrap's counts stay whole, unless their sum would make the table of 1 / n too long.
-        return float(most <= MAX_COPIES or weights.mean() <= MAX_COPIES)
-    for copies in range(1, int(MAX_COPIES * (least / most) + 1e-9) + 1):
+        return float(most <= _MAX_COPIES or weights.mean() <= _MAX_COPIES)
+    for copies in range(1, int(_MAX_COPIES * (least / most) + 1e-9) + 1):
         # The first few weights nearly always settle it.
         counts = (part / (least / copies) for part in (weights[:16], weights))
         if all(np.abs(part - part.round()).max() < 1e-14 for part in counts):

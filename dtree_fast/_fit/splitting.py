@@ -53,17 +53,17 @@ def pays_to_presort(table: Table, params: GrowParams) -> bool:
     return not table.is_sparse and kept_sorted < params.max_features * _NODE_SORT_COST
 
 
-def _min_bucket_rows(table: Table, params: GrowParams, shared: SharedDataset | None) -> int:
+def _min_bucket_rows(table: Table, params: GrowParams, keeps_sorted: bool, is_shared: bool) -> int:
     """The size from which a node is better searched through buckets, or 0. The tree is the same."""
     # A column's buckets would take more memory than its sorted cells.
     if table.n_rows < 3 * 256 * (2 + max(2, *params.n_classes)):
         return 0
     n_leaves = min(2 ** min(params.max_depth, 31), params.max_leaves or table.n_rows)
     leaf_rows = max(table.n_rows // max(n_leaves, 1), params.min_split_rows // 2)
-    if leaf_rows >= params.small_node_rows // 8 or not pays_to_presort(table, params):
+    if leaf_rows >= params.small_node_rows // 8 or not keeps_sorted:
         return 1
     # A deep tree sorts its rows in the end, so it gains only if they outgrow the cache.
-    if table.n_rows < (150_000 if shared is None else 500_000):
+    if table.n_rows < (500_000 if is_shared else 150_000):
         return 0
     # Where a row's cells lie apart, as in a data frame, a small node would fetch each from a cache
     # line of its own. So it is better to sort early.
@@ -86,13 +86,9 @@ def make_splitter(
     else:
         with shared.lock:
             dataset = shared.dataset = shared.dataset or Dataset(table, *columns, is_shared=True)
-    return Splitter(
-        dataset,
-        pays_to_presort(table, params),
-        _min_bucket_rows(table, params, shared),
-        progress,
-        pool,
-    )
+    keeps_sorted = pays_to_presort(table, params)
+    min_bucket_rows = _min_bucket_rows(table, params, keeps_sorted, shared is not None)
+    return Splitter(dataset, keeps_sorted, min_bucket_rows, progress, pool)
 
 
 def best_split(splitter: Splitter, params: GrowParams, rows: TrainingRows) -> Any:

@@ -4,6 +4,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
+from ..data.discrete cimport MAX_VALUES
 from ..data.table cimport Column, Table, read
 from ..support.bits cimport highest_bit
 
@@ -13,7 +14,6 @@ cdef enum:
     MAX_EDGES = 128
     SAMPLED_PER_BIN = 8
     FEWEST_SAMPLED = 512
-    FEW_VALUES = 32  # The splitter need not sort a column that has no more.
     TILE_ROWS = 256
 
 
@@ -141,7 +141,7 @@ def bin_columns(
         count, n_values, n_edges = count_known(sample, n_sampled), 1, 0
         for i in range(1, count):
             n_values += sample[i] != sample[i - 1]
-        n_continuous += n_values > <int>FEW_VALUES
+        n_continuous += n_values > <int>MAX_VALUES  # The splitter need not sort a column of fewer.
         if n_values > most_edges:
             kept = kept_edges[index][:most_edges // 2]
             n_edges = place_quantiles(sample, count, &edges[index, 0], most_edges - len(kept))
